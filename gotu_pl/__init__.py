@@ -1,0 +1,1 @@
+"""Generalization on the unseen: tasks, models, callbacks and exact theory."""

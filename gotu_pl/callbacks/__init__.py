@@ -1,0 +1,1 @@
+"""Callbacks that measure and steer training. Each works in a plain `Trainer`."""

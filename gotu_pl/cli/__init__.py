@@ -1,0 +1,1 @@
+"""The `gotu` command, one file a subcommand."""

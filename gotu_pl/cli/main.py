@@ -1,0 +1,56 @@
+"""The entry point: picks the subcommand, loads only that one, and turns its errors into exit codes."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from gotu_pl.errors import InputError, did_you_mean
+
+# Each has a module of its name beside this one, with a function run(arguments) that returns the exit code.
+_COMMANDS = {
+    "fit": "train a model on the seen set, and measure it on the unseen",
+    "list": "show the shipped configs, tasks and presets",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run `gotu` with these arguments (default: the command line's), and return the exit code."""
+    command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        if command in ("-h", "--help"):
+            print(_help())
+            return 0
+        if command == "--version":
+            from importlib.metadata import version
+
+            print("gotu", version("gotu_pl"))
+            return 0
+        if command not in _COMMANDS:
+            hint = did_you_mean(command, _COMMANDS) or f" The commands are: {', '.join(_COMMANDS)}."
+            raise InputError(f"'{command}' is not a command.{hint}")
+        return importlib.import_module(f"gotu_pl.cli.{command}").run(rest)
+    except InputError as error:
+        print(f"gotu: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except SystemExit as stop:  # how a parser ends after --help or a usage error
+        if isinstance(stop.code, str):
+            raise
+        return stop.code or 0
+
+
+def _help() -> str:
+    parser = argparse.ArgumentParser(
+        prog="gotu",
+        description="What does a network do on the part of the domain that it never saw?",
+        epilog="start here:\n  gotu fit --config configs/curriculum_parity30.yaml\n\n"
+        "`gotu COMMAND --help` gives a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, purpose in _COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    return parser.format_help().rstrip()

@@ -1,0 +1,48 @@
+"""Objects by their import path, and packages whose exports load on first use."""
+
+import importlib
+import pkgutil
+import re
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from gotu_pl.errors import InputError
+
+_IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
+
+
+def is_import_path(text: str) -> bool:
+    """Whether the text has the form `module.name`."""
+    return _IMPORT_PATH.fullmatch(text) is not None
+
+
+def import_object(path: str) -> Any:
+    """The object at `module.name`. This runs the module, so the path must be trusted."""
+    try:
+        return pkgutil.resolve_name(path)
+    except Exception as error:
+        raise InputError(f"Cannot import '{path}': {type(error).__name__}: {error}") from error
+
+
+def import_path(value: Any) -> str | None:
+    """The path from which a class or function can be imported again, or None (a lambda, a local, an instance)."""
+    module, name = getattr(value, "__module__", None) or "", getattr(value, "__name__", "")
+    parts = module.split(".")
+    # The shortest path is the public one, which survives a move of the file that defines the object.
+    for length in range(1, len(parts) + 1):
+        package = ".".join(parts[:length])
+        if getattr(sys.modules.get(package), name, None) is value:
+            return f"{package}.{name}"
+    return None
+
+
+def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]:
+    """A module-level `__getattr__` that finds each name in the given submodule of `package`."""
+
+    def find(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module '{package}' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
+
+    return find

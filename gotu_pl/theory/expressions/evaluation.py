@@ -1,0 +1,117 @@
+"""The value of a tree at many points, in double precision."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from gotu_pl.errors import InputError
+from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Variable, Weight
+
+# A sum this small beside its terms is rounding error. Making it 0 is what lets 0.1*x0 + 0.2*x1 == 0.3 hold.
+_ROUNDING = 2.0**-48
+_COORDINATES_AT_ONCE = 2**23
+
+_COMPARE = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_UNARY: dict[str, Callable[[Tensor], Tensor]] = {
+    "neg": torch.neg,
+    "inv": torch.reciprocal,
+    "sign": torch.sign,
+    "abs": torch.abs,
+    "not": torch.logical_not,
+}
+_BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "mul": torch.mul,
+    "pow": torch.pow,
+    "min": torch.minimum,
+    "max": torch.maximum,
+    "and": torch.logical_and,
+    "or": torch.logical_or,
+}
+
+
+class Coordinates(Protocol):
+    """Points as an expression reads them, which need not be stored one by one."""
+
+    def column(self, index: int) -> Tensor:
+        """x_index at each point, as float64."""
+
+    def weight(self, indices: Sequence[int]) -> Tensor:
+        """How many of these coordinates differ from 1 at each point, as float64."""
+
+
+class _Points:
+    def __init__(self, points: Tensor) -> None:
+        self.points = points
+
+    def column(self, index: int) -> Tensor:
+        return self.points[:, index].double()
+
+    def weight(self, indices: Sequence[int]) -> Tensor:
+        chosen = self.points if len(indices) == self.points.shape[1] else self.points[:, list(indices)]
+        return torch.count_nonzero(chosen != 1, dim=1).double()
+
+
+def evaluate(node: Node, points: Tensor) -> Tensor:
+    """The values (n,) at points (n, d): bool for a condition, otherwise float64."""
+    blocks = points.split(max(1, _COORDINATES_AT_ONCE // points.shape[1]))
+    return torch.cat([evaluate_at(node, _Points(block)).to(points.device).expand(len(block)) for block in blocks])
+
+
+def evaluate_at(node: Node, at: Coordinates) -> Tensor:
+    """The values at the given coordinates; a scalar where the expression has no variable."""
+    match node:
+        case Number(value):
+            return torch.tensor(float(value), dtype=torch.float64)
+        case Variable(index):
+            return at.column(index)
+        case Weight(indices):
+            return at.weight(indices)
+        case Opaque() if isinstance(at, _Points):
+            return _call(node, at.points)
+        case Apply("and", ()):
+            return torch.tensor(True)
+        case Apply("add", operands):
+            return _sum(evaluate_at(operand, at) for operand in operands)
+        case Apply(operation, (left, right)) if operation in _COMPARE:
+            return _COMPARE[operation](_sum([evaluate_at(left, at), -evaluate_at(right, at)]), 0)
+        case Apply(operation, (operand,)) if operation in _UNARY:
+            return _UNARY[operation](evaluate_at(operand, at))
+        case Apply(operation, operands):
+            return reduce(_BINARY[operation], (evaluate_at(operand, at) for operand in operands))
+    raise TypeError(f"{node} cannot be evaluated at {type(at).__name__}")
+
+
+def _sum(terms: Iterable[Tensor]) -> Tensor:
+    total = magnitude = torch.zeros((), dtype=torch.float64)
+    for term in terms:
+        total, magnitude = total + term, magnitude + term.abs()
+    return total.masked_fill(total.abs() < _ROUNDING * magnitude, 0)
+
+
+def _call(node: Opaque, points: Tensor) -> Tensor:
+    dtype = torch.bool if node.condition else torch.float64
+    if not len(points):
+        return torch.zeros(0, dtype=dtype)
+    contract = f"It gets a tensor of points of shape (n, {node.dimension}), and must return one value for each."
+    try:
+        # A copy, so that a function that works in place cannot change the sample.
+        values = torch.as_tensor(node.function(points.clone())).detach()
+    except Exception as error:
+        raise InputError(f"{node.name} failed with {type(error).__name__}: {error}\n{contract}") from error
+    if values.shape not in ((len(points),), (len(points), 1)):
+        raise InputError(f"{node.name} returned shape {tuple(values.shape)} for {len(points)} points. {contract}")
+    if node.condition != (values.dtype == torch.bool):
+        wanted = "true or false" if node.condition else "numbers (true and false could count as 0/1 or as ±1)"
+        raise InputError(f"{node.name} must return {wanted}, not {values.dtype}.")
+    return values.reshape(-1).to(dtype)

@@ -1,0 +1,158 @@
+"""The tree of an expression."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from torch import Tensor
+from typing_extensions import override
+
+COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+ASSOCIATIVE = frozenset({"add", "mul", "min", "max", "and", "or"})
+
+
+class Node:
+    """A number-valued expression, or a condition."""
+
+    @property
+    def variables(self) -> frozenset[int]:
+        """The indices of the variables that occur."""
+        return frozenset()
+
+    @property
+    def size(self) -> int:
+        """The number of operations and operands."""
+        return 1
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether the value is true or false, rather than a number."""
+        return False
+
+    def relabel(self, index: Callable[[int], int]) -> "Node":
+        """The same expression with each x_i replaced by x_index(i)."""
+        return self
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    """An exact constant: 0.1 is 1/10."""
+
+    value: Fraction
+
+
+@dataclass(frozen=True)
+class Variable(Node):
+    """One coordinate."""
+
+    index: int
+
+    @cached_property
+    @override
+    def variables(self) -> frozenset[int]:
+        return frozenset({self.index})
+
+    @override
+    def relabel(self, index: Callable[[int], int]) -> Node:
+        return Variable(index(self.index))
+
+
+@dataclass(frozen=True)
+class Weight(Node):
+    """How many of the given coordinates differ from 1."""
+
+    indices: tuple[int, ...]
+
+    @cached_property
+    @override
+    def variables(self) -> frozenset[int]:
+        return frozenset(self.indices)
+
+    @property
+    @override
+    def size(self) -> int:
+        return len(self.indices)
+
+    @override
+    def relabel(self, index: Callable[[int], int]) -> Node:
+        return Weight(tuple(map(index, self.indices)))
+
+
+@dataclass(frozen=True)
+class Apply(Node):
+    """An operation on operands.
+
+    The operations are those of `ASSOCIATIVE` (any number of operands), `COMPARISONS` and `pow` (two), and `neg`,
+    `inv`, `sign`, `abs` and `not` (one).
+    """
+
+    operation: str
+    operands: tuple[Node, ...]
+
+    @cached_property
+    @override
+    def variables(self) -> frozenset[int]:
+        return frozenset().union(*(operand.variables for operand in self.operands))
+
+    @cached_property
+    @override
+    def size(self) -> int:
+        return 1 + sum(operand.size for operand in self.operands)
+
+    @property
+    @override
+    def is_condition(self) -> bool:
+        return self.operation in COMPARISONS or self.operation in ("and", "or", "not")
+
+    @override
+    def relabel(self, index: Callable[[int], int]) -> Node:
+        return Apply(self.operation, tuple(operand.relabel(index) for operand in self.operands))
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque(Node):
+    """A Python function from points (n, d) to values (n,). Nothing is known of it but what it returns."""
+
+    function: Callable[[Tensor], Tensor]
+    name: str
+    dimension: int
+    condition: bool
+
+    @cached_property
+    @override
+    def variables(self) -> frozenset[int]:
+        return frozenset(range(self.dimension))
+
+    @property
+    @override
+    def is_condition(self) -> bool:
+        return self.condition
+
+
+def combine(operation: str, operands: Iterable[Node]) -> Node:
+    """An associative operation as one flat node, so that its operands can be seen to be interchangeable."""
+    flat: list[Node] = []
+    for operand in operands:
+        flat.extend(operand.operands if isinstance(operand, Apply) and operand.operation == operation else [operand])
+    return flat[0] if len(flat) == 1 else Apply(operation, tuple(flat))
+
+
+def negation(condition: Node) -> Node:
+    """The opposite condition."""
+    if isinstance(condition, Apply) and condition.operation == "not":
+        return condition.operands[0]
+    return Apply("not", (condition,))
+
+
+def conjuncts(condition: Node) -> list[Node]:
+    """The smallest conditions whose `and` is this one, by De Morgan's law where it is negated."""
+    match condition:
+        case Apply("and", operands):
+            return [part for operand in operands for part in conjuncts(operand)]
+        case Apply("not", (Apply("or", operands),)):
+            return [part for operand in operands for part in conjuncts(negation(operand))]
+    return [condition]
+
+
+ALWAYS = Apply("and", ())

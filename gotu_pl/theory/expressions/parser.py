@@ -1,0 +1,283 @@
+"""Tokens to a tree, by recursive descent. Each method reads one level of precedence, the loosest first."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import NamedTuple
+
+from gotu_pl.errors import InputError, LimitError, did_you_mean
+from gotu_pl.theory import limits
+from gotu_pl.theory.expressions import arithmetic
+from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Variable, Weight, combine, negation
+from gotu_pl.theory.expressions.tokens import Token, marked_error, tokenize
+
+_OF_VARIABLES = ("parity", "majority", "maj", "weight")
+_OF_VALUES = ("cyclic", "min", "max", "sign", "abs")
+_CLOSING = {"(": ")", "{": "}"}
+_TOO_BIG = f"Written out, this has more than the limit of {limits.MAX_EXPRESSION_SIZE:,} operations and operands."
+
+
+class _Part(NamedTuple):
+    """What a stretch of the text means: one node, or several for a tuple."""
+
+    nodes: tuple[Node, ...]
+    start: int
+    end: int
+
+
+def parse(text: str, dimension: int, *, condition: bool) -> Node:
+    """The tree of a condition, or of a number-valued expression, in the variables x0 ... x(dimension - 1)."""
+    if len(text) > limits.MAX_EXPRESSION_LENGTH:
+        raise LimitError(f"The expression has {len(text):,} characters; the limit is {limits.MAX_EXPRESSION_LENGTH:,}.")
+    if not text.strip():
+        raise InputError("The expression is empty.")
+    return _Parser(text, dimension).whole(condition)
+
+
+class _Parser:
+    def __init__(self, text: str, dimension: int) -> None:
+        self.text, self.dimension = text, dimension
+        self.tokens = list(tokenize(text))
+        self.position = self.depth = self.generated = 0
+
+    def whole(self, condition: bool) -> Node:
+        part = self.disjunction()
+        if self.next.kind == "number":
+            raise self.error(self.next, "An operator is missing before this number.")
+        if self.next.kind != "end":
+            raise self.error(self.next, f"'{self.next.text}' is not expected here.")
+        node = self.condition(part) if condition else self.number(part)
+        if node.size > limits.MAX_EXPRESSION_SIZE:
+            raise LimitError(_TOO_BIG)
+        return node
+
+    def disjunction(self) -> _Part:
+        return self.joined("or", self.conjunction)
+
+    def conjunction(self) -> _Part:
+        return self.joined("and", self.inversion)
+
+    def joined(self, word: str, read: Callable[[], _Part]) -> _Part:
+        parts = [read()]
+        while self.accept(word):
+            parts.append(read())
+        return parts[0] if len(parts) == 1 else self.since(parts[0], combine(word, map(self.condition, parts)))
+
+    def inversion(self) -> _Part:
+        if token := self.accept("not"):
+            with self.nested(token):
+                return self.since(token, negation(self.condition(self.inversion())))
+        return self.comparison()
+
+    def comparison(self) -> _Part:
+        sides, signs = [self.sum()], []
+        while token := self.accept(*COMPARISONS):
+            signs.append(token)
+            sides.append(self.sum())
+        if not signs:
+            return sides[0]
+        if len(signs) > 1 and any(sign.text == "!=" for sign in signs):
+            raise self.error(signs[1], "A chain with != can be read two ways. Join the comparisons with 'and'.")
+        links = [self.compare(sign, *pair) for sign, pair in zip(signs, pairwise(sides), strict=True)]
+        return self.since(sides[0], combine("and", links))
+
+    def compare(self, sign: Token, left: _Part, right: _Part) -> Node:
+        if len(left.nodes) != len(right.nodes):
+            raise self.error(sign, f"This compares {len(left.nodes)} values with {len(right.nodes)}.")
+        if len(left.nodes) == 1:
+            return Apply(sign.text, (self.number(left), self.number(right)))
+        if sign.text not in ("==", "!="):
+            raise self.error(sign, "Tuples can only be compared with == and !=.")
+        equal = combine("and", (Apply("==", pair) for pair in zip(left.nodes, right.nodes, strict=True)))
+        return equal if sign.text == "==" else negation(equal)
+
+    def sum(self) -> _Part:
+        first = self.product()
+        terms = []
+        while sign := self.accept("+", "-"):
+            term = self.number(self.product())
+            terms.append(term if sign.text == "+" else arithmetic.negative(term))
+        return self.built(first, arithmetic.fold, "add", [self.number(first), *terms]) if terms else first
+
+    def product(self) -> _Part:
+        first = self.signed()
+        factors, divided = [], False
+        while True:
+            if sign := self.accept("*", "/"):
+                part, divided = self.signed(), sign.text == "/"
+                if divided:
+                    part = self.built(part, arithmetic.reciprocal, self.number(part))
+            elif self.next.kind in ("variable", "name") or self.next.text in _CLOSING:
+                part = self.power()
+                if divided:
+                    raise self.error(part, "It is unclear whether this is above or below the '/'. Add * or brackets.")
+            else:
+                break
+            factors.append(self.number(part))
+        return self.built(first, arithmetic.fold, "mul", [self.number(first), *factors]) if factors else first
+
+    def signed(self) -> _Part:
+        if sign := self.accept("+", "-"):
+            with self.nested(sign):
+                operand = self.number(self.signed())
+            return self.since(sign, operand if sign.text == "+" else arithmetic.negative(operand))
+        return self.power()
+
+    def power(self) -> _Part:
+        base = self.atom()
+        if sign := self.accept("^"):
+            with self.nested(sign):
+                exponent = self.signed()
+            return self.built(base, arithmetic.power, self.number(base), self.number(exponent))
+        return base
+
+    def atom(self) -> _Part:
+        token = self.take()
+        if token.kind == "number":
+            return self.built(token, arithmetic.literal, token.text)
+        if token.kind == "variable":
+            return self.since(token, Variable(self.index(token)))
+        if token.kind == "name" and token.text in _OF_VARIABLES:
+            return self.since(token, self.of_variables(token))
+        if token.kind == "name" and token.text in _OF_VALUES:
+            return self.since(token, self.of_values(token))
+        if token.kind == "name":
+            known = [name for name in _OF_VARIABLES + _OF_VALUES if name != "maj"]
+            hint = did_you_mean(token.text, known) or f" Variables are x0, x1, ...; functions are {', '.join(known)}."
+            raise self.error(token, f"'{token.text}' is not a known name.{hint}")
+        if token.text in _CLOSING:
+            parts = self.bracketed(token)
+            return self.since(token, *(parts[0].nodes if len(parts) == 1 else map(self.number, parts)))
+        raise self.error(token, "A number, a variable or a bracket is missing here.")
+
+    def bracketed(self, opening: Token) -> list[_Part]:
+        with self.nested(opening):
+            parts = [self.disjunction()]
+            while self.accept(","):
+                parts.append(self.disjunction())
+        self.close(opening)
+        return parts
+
+    def of_values(self, name: Token) -> Node:
+        opening = self.accept("(")
+        if opening is None:
+            raise self.error(name, f"'{name.text}' needs brackets, as in {name.text}(x0).")
+        values = [self.number(part) for part in self.bracketed(opening)]
+        if name.text in ("min", "max"):
+            return combine(name.text, values)
+        if len(values) != 1:
+            raise self.error(name, f"'{name.text}' takes one value, not {len(values)}.")
+        if name.text != "cyclic":
+            return Apply(name.text, (values[0],))
+        self.generate(name, values[0].size * self.dimension)
+        return combine("add", (self.rotated(values[0], shift) for shift in range(self.dimension)))
+
+    def rotated(self, node: Node, shift: int) -> Node:
+        return node.relabel(lambda index: (index + shift) % self.dimension)
+
+    def of_variables(self, name: Token) -> Node:
+        opening = self.accept("(")
+        indices = self.indices(opening) if opening else list(range(self.dimension))
+        self.generate(name, len(indices))
+        if name.text == "weight":
+            return Weight(tuple(indices))
+        if name.text == "parity":
+            return combine("mul", map(Variable, indices))
+        if len(indices) % 2 == 0:
+            raise self.error(
+                name,
+                f"The majority of {len(indices)} variables can be a tie. Take an odd number of them, "
+                f"or write sign({len(indices)} - 2*weight{'(...)' if opening else ''}), which is 0 on ties.",
+            )
+        return Apply("sign", (combine("add", map(Variable, indices)),))
+
+    def indices(self, opening: Token) -> list[int]:
+        indices: list[int] = []
+        while not indices or self.accept(","):
+            first = self.take()
+            low = self.index(first)
+            high = self.index(self.take()) if self.accept("..") else low
+            if high < low:
+                raise self.error(self.since(first), f"This range runs backwards. Write {high}..{low}.")
+            if repeated := set(indices).intersection(range(low, high + 1)):
+                raise self.error(self.since(first), f"x{min(repeated)} is listed twice.")
+            indices.extend(range(low, high + 1))
+        self.close(opening)
+        return indices
+
+    def index(self, token: Token) -> int:
+        if not token.text.isdigit():
+            raise self.error(token, "A variable or a range is expected here, as in parity(0..3) or parity(x0, x5).")
+        if len(token.text) > 1 and token.text.startswith("0"):
+            raise self.error(token, "An index with a leading 0 can be read two ways. Write x1, or x0*x1.")
+        if len(token.text) > 9 or int(token.text) >= self.dimension:
+            raise self.error(
+                token,
+                f"x{token.text[:12]} is beyond the dimension {self.dimension}: "
+                f"the variables are x0 to x{self.dimension - 1}.",
+            )
+        return int(token.text)
+
+    def number(self, part: _Part) -> Node:
+        if len(part.nodes) > 1:
+            raise self.error(part, "A tuple can only be compared with a tuple. (Decimals take a point: 1.5.)")
+        if part.nodes[0].is_condition:
+            raise self.error(
+                part,
+                "A number is needed here, and a condition could count as 0/1 or as ±1. "
+                "Write it with arithmetic, sign, min or max.",
+            )
+        return part.nodes[0]
+
+    def condition(self, part: _Part) -> Node:
+        if len(part.nodes) > 1 or not part.nodes[0].is_condition:
+            raise self.error(
+                part,
+                "A condition is needed here, and either 1 or -1 could count as true. Compare it, as in x0 == 1. "
+                "(In a target, min and max give AND and OR.)",
+            )
+        return part.nodes[0]
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.position]
+
+    def take(self) -> Token:
+        token = self.next
+        self.position += token.kind != "end"
+        return token
+
+    def accept(self, *symbols: str) -> Token | None:
+        return self.take() if self.next.kind == "symbol" and self.next.text in symbols else None
+
+    def close(self, opening: Token) -> None:
+        if self.next.kind == "end":
+            raise self.error(opening, "This bracket is never closed.")
+        if not self.accept(_CLOSING[opening.text]):
+            raise self.error(self.next, f"An operator or '{_CLOSING[opening.text]}' is expected here.")
+
+    def since(self, first: Token | _Part, *nodes: Node) -> _Part:
+        return _Part(nodes, first.start, self.tokens[self.position - 1].end)
+
+    def built(self, first: Token | _Part, build: Callable[..., Node], *arguments: object) -> _Part:
+        try:
+            return self.since(first, build(*arguments))
+        except InputError as error:
+            raise self.error(self.since(first), str(error), type(error)) from None
+
+    def generate(self, token: Token, size: int) -> None:
+        """Count nodes that the text does not spell out, before any of them is made."""
+        self.generated += size
+        if self.generated > limits.MAX_EXPRESSION_SIZE:
+            raise self.error(token, _TOO_BIG, LimitError)
+
+    @contextmanager
+    def nested(self, token: Token) -> Iterator[None]:
+        self.depth += 1
+        if self.depth > limits.MAX_EXPRESSION_NESTING:
+            raise self.error(token, f"This is nested past the limit of {limits.MAX_EXPRESSION_NESTING}.", LimitError)
+        yield
+        self.depth -= 1
+
+    def error(self, place: Token | _Part, cause: str, kind: type[InputError] = InputError) -> InputError:
+        return marked_error(self.text, place.start, place.end, cause, kind)

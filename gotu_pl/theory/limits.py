@@ -1,0 +1,49 @@
+"""The sizes past which input is refused, rather than left to exhaust time or memory."""
+
+import math
+
+from gotu_pl.errors import LimitError
+
+# 2^1000 is still a float64, so that counts and probabilities of points need no logarithms.
+MAX_DIMENSION = 1000
+MAX_ENUMERATED_POINTS = 2**22
+MAX_STORED_COORDINATES = 2**28
+MAX_REJECTION_COORDINATES = 2**31
+
+MAX_EXPRESSION_LENGTH = 100_000
+MAX_EXPRESSION_NESTING = 50
+MAX_EXPRESSION_SIZE = 250_000
+MAX_EXPONENT = 1000
+MAX_NUMBER_BITS = 1000
+
+
+def count_text(count: float) -> str:
+    """A number of points as people write it: 5,051, 2^40, or about 2^39.6."""
+    if count < 2**20:
+        return f"{round(count):,}"
+    exponent = math.log2(count)
+    return f"2^{exponent:.0f}" if exponent.is_integer() else f"about 2^{exponent:.1f}"
+
+
+def can_enumerate(count: float, dimension: int) -> bool:
+    """Whether a list of so many points is within the limits."""
+    return count <= MAX_ENUMERATED_POINTS and count * dimension <= MAX_STORED_COORDINATES
+
+
+def check_enumerable(count: float, dimension: int, what: str) -> None:
+    """Refuse to list more points than the limits allow."""
+    if not can_enumerate(count, dimension):
+        limit = min(MAX_ENUMERATED_POINTS, MAX_STORED_COORDINATES // dimension)
+        raise LimitError(
+            f"Enumerating {what} means going through {count_text(count)} points; "
+            f"the limit at dimension {dimension} is {count_text(limit)}."
+        )
+
+
+def check_storable(count: int, dimension: int) -> None:
+    """Refuse to hold a sample that is larger than the limit."""
+    if count * dimension > MAX_STORED_COORDINATES:
+        raise LimitError(
+            f"{count:,} points of dimension {dimension} are too many to hold at once; "
+            f"the limit at this dimension is {MAX_STORED_COORDINATES // dimension:,}."
+        )

@@ -1,0 +1,136 @@
+"""Subsets of a domain."""
+
+import math
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.theory import limits
+from gotu_pl.theory.domain import Cover, Domain
+from gotu_pl.theory.expressions.evaluation import evaluate
+from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
+from gotu_pl.theory.expressions.nodes import ALWAYS, combine, negation
+from gotu_pl.theory.randomness import stream
+
+_TRIAL_COORDINATES = 2**24
+
+
+class Region:
+    """The points of a domain that meet a condition. `a & b` is the intersection, and `~a` the complement.
+
+    Args:
+        domain: The input space.
+        condition: An expression such as `x0 == 1 or weight <= 2`, a function from points (n, d) to bools (n,), or
+            its import path. None is the whole domain.
+    """
+
+    def __init__(self, domain: Domain, condition: ExpressionLike | Expression | None = None) -> None:
+        self.domain = domain
+        if condition is None:
+            condition = Expression("everything", ALWAYS)
+        elif not isinstance(condition, Expression):
+            condition = Expression.read(condition, domain.dimension, "condition", condition=True)
+        self.condition = condition
+
+    @classmethod
+    def ball(cls, domain: Domain, radius: int) -> "Region":
+        """The Hamming ball B_r of section 5: the points with at most `radius` coordinates that differ from 1."""
+        require_at_least(0, radius=radius)
+        return cls(domain, f"weight <= {radius}")
+
+    def __str__(self) -> str:
+        return self.condition.text
+
+    def __repr__(self) -> str:
+        return f"Region({self.domain!r}, {self.condition.text!r})"
+
+    def __and__(self, other: "Region") -> "Region":
+        if other.domain != self.domain:
+            raise InputError(f"Regions of {self.domain} and of {other.domain} cannot be intersected.")
+        if self.condition.node is ALWAYS or other.condition.node is ALWAYS:
+            return other if self.condition.node is ALWAYS else self
+        both = combine("and", [self.condition.node, other.condition.node])
+        return Region(self.domain, Expression(f"({self}) and ({other})", both))
+
+    def __invert__(self) -> "Region":
+        return Region(self.domain, Expression(f"not ({self})", negation(self.condition.node)))
+
+    def contains(self, points: Tensor) -> Tensor:
+        """Whether each of the points (n, d) lies in the region: bools (n,)."""
+        return self.condition(points)
+
+    @property
+    def size(self) -> float | None:
+        """The number of points (exact up to 2^53), or None where it can only be estimated."""
+        if not self._cover.unmet:
+            return self._cover.size
+        return None if self._listed is None else float(len(self._listed))
+
+    def mass(self) -> tuple[float, float]:
+        """The probability of the region under the domain's measure, and its standard error (0 where it is exact)."""
+        if self.size is not None:
+            return self.size / self.domain.size, 0.0
+        share, covered = self._share_of_cover, self._cover.size / self.domain.size
+        return share * covered, covered * math.sqrt(share * (1 - share) / self._trial_size)
+
+    def is_empty(self) -> bool:
+        """Whether the region has no point. Where `size` is unknown: whether a trial sample finds none."""
+        return self._share_of_cover == 0 if self.size is None else self.size == 0
+
+    def points(self) -> Tensor:
+        """Every point, once: shape (size, d)."""
+        limits.check_enumerable(self._cover.size, self.domain.dimension, f"'{self}' on {self.domain}")
+        return self._cover.points() if self._listed is None else self._listed.clone()
+
+    def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
+        """Independent uniform draws: shape (count, d). Raises LimitError where that would take too long."""
+        require_at_least(0, count=count)
+        limits.check_storable(count, self.domain.dimension)
+        if self.size == 0:
+            raise InputError(f"No point of {self.domain} meets '{self}'.")
+        if not self._cover.unmet:
+            return self._cover.sample(count, generator)
+        if self._listed is not None:
+            return self._listed[torch.randint(len(self._listed), (count,), generator=generator)]
+        return self._sample_by_rejection(count, generator)
+
+    def _sample_by_rejection(self, count: int, generator: torch.Generator | None) -> Tensor:
+        share, budget = self._share_of_cover, limits.MAX_REJECTION_COORDINATES // self.domain.dimension
+        kept, missing = [self._cover.sample(0, generator)], count
+        left = budget if count <= share * budget else 0
+        while missing > 0 and left > 0:
+            draws = min(self._trial_size, math.ceil(1.2 * missing / share) + 64)
+            kept.append(self._passing(self._cover.sample(draws, generator)))
+            missing, left = missing - len(kept[-1]), left - draws
+        if missing > 0:
+            raise LimitError(
+                f"Cannot draw {count:,} points from '{self}': {round(share * self._trial_size):,} of "
+                f"{self._trial_size:,} trial draws met it, and rejection sampling is limited to {budget:,} draws at "
+                "this dimension. The set is empty or too small to find. Conditions on few variables, frozen bits "
+                "and ranges of weight, joined by 'and', are sampled directly at any size."
+            )
+        return torch.cat(kept)[:count]
+
+    @cached_property
+    def _cover(self) -> Cover:
+        return self.domain.cover(self.condition.node)
+
+    @cached_property
+    def _listed(self) -> Tensor | None:
+        """Every point, where the cover is not the set itself but is small enough to filter."""
+        if self._cover.unmet and limits.can_enumerate(self._cover.size, self.domain.dimension):
+            return self._passing(self._cover.points())
+        return None
+
+    @property
+    def _trial_size(self) -> int:
+        return _TRIAL_COORDINATES // self.domain.dimension
+
+    @cached_property
+    def _share_of_cover(self) -> float:
+        return len(self._passing(self._cover.sample(self._trial_size, stream(0, "trial")))) / self._trial_size
+
+    def _passing(self, points: Tensor) -> Tensor:
+        return points[evaluate(combine("and", self._cover.unmet), points)]

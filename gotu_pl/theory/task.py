@@ -1,0 +1,64 @@
+"""A learning problem in the sense of Definition 2."""
+
+from torch import Tensor
+
+from gotu_pl.errors import InputError
+from gotu_pl.theory.domain import Domain
+from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
+from gotu_pl.theory.region import Region
+
+
+class Task:
+    """A domain, a target on it, and the part of the domain that training sees (Definition 2).
+
+    Example:
+        >>> from gotu_pl.theory import BooleanCube
+        >>> Task(BooleanCube(15), "x0*x1", unseen="(x0, x1) == (-1, -1)").seen.size
+        24576.0
+
+    Args:
+        domain: The input space.
+        target: An expression, a function from points (n, d) to values (n,), or its import path.
+        seen: The condition that training points meet, in the same forms, or a `Region`.
+        unseen: The condition that they never meet, in place of `seen`. With neither, everything is seen.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        target: ExpressionLike,
+        seen: ExpressionLike | Region | None = None,
+        unseen: ExpressionLike | Region | None = None,
+    ) -> None:
+        if seen is not None and unseen is not None:
+            raise InputError("Give seen or unseen, not both: each is the complement of the other.")
+        self.domain = domain
+        self.target = Expression.read(target, domain.dimension, "target")
+        if unseen is None:
+            self.seen = self._region(seen, "seen")
+            self.unseen = ~self.seen
+        else:
+            self.unseen = self._region(unseen, "unseen")
+            self.seen = ~self.unseen
+        if self.seen.size == 0:
+            raise InputError(f"The seen set is empty: no point of {domain} meets '{self.seen}'.")
+
+    def _region(self, condition: ExpressionLike | Region | None, role: str) -> Region:
+        if condition is None:
+            return Region(self.domain)
+        if isinstance(condition, Region):
+            return Region(self.domain) & condition
+        return Region(self.domain, Expression.read(condition, self.domain.dimension, role, condition=True))
+
+    def __repr__(self) -> str:
+        return f"Task({self.domain!r}, {self.target.text!r}, seen={str(self.seen)!r})"
+
+    def labels(self, points: Tensor) -> Tensor:
+        """The target's float64 values (n,) at points (n, d)."""
+        values = self.target(points)
+        broken = ~values.isfinite()
+        if broken.any():
+            point = [f"{coordinate:g}" for coordinate in points[broken][0].tolist()]
+            shown = ", ".join(point[:20] + ["..."] * (len(point) > 20))
+            raise InputError(f"target: '{self.target.text}' is {values[broken][0]:g} at the point ({shown}).")
+        return values
