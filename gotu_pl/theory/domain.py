@@ -3,15 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
+from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.scalars import Scalar
+
+if TYPE_CHECKING:
+    from gotu_pl.theory.polynomial import Polynomial
 
 
 class Cover(Protocol):
@@ -91,3 +96,23 @@ class Domain(ABC):
     @abstractmethod
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
         """The float64 values (n,) whose mean product with a function is the function's coefficient of the monomial."""
+
+    @abstractmethod
+    def transform(self, values: Tensor) -> Tensor:
+        """The coefficients (..., size) in the orthonormal basis, from the values (..., size) at `points()`."""
+
+    @abstractmethod
+    def degrees(self) -> Tensor:
+        """The degree of each entry of `transform`: int64 (size,)."""
+
+    @abstractmethod
+    def position(self, monomial: Monomial) -> int:
+        """The entry of `transform` that belongs to the monomial."""
+
+    @abstractmethod
+    def evaluate(self, terms: Mapping[Monomial, Scalar], points: Tensor) -> Tensor:
+        """The float64 values (n,) of a sum of basis monomials at points (n, d)."""
+
+    @abstractmethod
+    def expand(self, expression: Expression) -> "Polynomial":
+        """The polynomial that equals the expression at every point."""

@@ -16,6 +16,11 @@ MAX_EXPRESSION_SIZE = 250_000
 MAX_EXPONENT = 1000
 MAX_NUMBER_BITS = 1000
 
+MAX_TERMS = 2**17
+MAX_TERM_STEPS = 2**21
+MAX_TABLE_VARIABLES = 20
+MAX_COEFFICIENT_BITS = 4096
+
 
 def count_text(count: float) -> str:
     """A number of points as people write it: 5,051, 2^40, or about 2^39.6."""
@@ -46,4 +51,19 @@ def check_storable(count: int, dimension: int) -> None:
         raise LimitError(
             f"{count:,} points of dimension {dimension} are too many to hold at once; "
             f"the limit at this dimension is {MAX_STORED_COORDINATES // dimension:,}."
+        )
+
+
+def check_terms(count: int, what: str) -> None:
+    """Refuse to list more terms of a polynomial than the limit."""
+    if count > MAX_TERMS:
+        raise LimitError(f"{what} has too many terms to list ({count_text(count)}); the limit is {MAX_TERMS:,}.")
+
+
+def check_steps(count: int, what: str) -> None:
+    """Refuse more operations on single terms than the limit."""
+    if count > MAX_TERM_STEPS:
+        raise LimitError(
+            f"{what} takes too many operations on terms ({count_text(count)} or more); "
+            f"the limit is {count_text(MAX_TERM_STEPS)}."
         )

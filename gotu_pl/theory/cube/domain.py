@@ -1,16 +1,25 @@
 """The Boolean cube."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 from typing_extensions import override
 
+from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.cells import find_cover
+from gotu_pl.theory.cube.expansion import expansion
+from gotu_pl.theory.cube.terms import mask_of, to_polynomial
+from gotu_pl.theory.cube.transform import walsh_hadamard
+from gotu_pl.theory.cube.values import negative_bits, values_at
 from gotu_pl.theory.domain import Cover, Domain
+from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.polynomial import Polynomial, basis_monomial
+from gotu_pl.theory.scalars import Scalar
 
 
 class BooleanCube(Domain):
@@ -45,8 +54,36 @@ class BooleanCube(Domain):
 
     @override
     def reduce(self, monomial: Monomial) -> Monomial:
+        if len(set(monomial)) == len(monomial):
+            return tuple(sorted(monomial))
         return tuple(sorted(index for index, power in Counter(monomial).items() if power % 2))
 
     @override
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
         return points[:, list(monomial)].prod(dim=1).double()
+
+    @override
+    def transform(self, values: Tensor) -> Tensor:
+        if values.shape[-1:] != (2**self.dimension,):
+            raise InputError(f"{self} needs 2^{self.dimension} values on the last axis, not {tuple(values.shape)}.")
+        return walsh_hadamard(values)
+
+    @override
+    def degrees(self) -> Tensor:
+        limits.check_enumerable(self.size, self.dimension, str(self))
+        degrees = torch.zeros(1, dtype=torch.long)
+        for _ in range(self.dimension):
+            degrees = torch.cat([degrees, degrees + 1])
+        return degrees
+
+    @override
+    def position(self, monomial: Monomial) -> int:
+        return mask_of(basis_monomial(monomial, self))
+
+    @override
+    def evaluate(self, terms: Mapping[Monomial, Scalar], points: Tensor) -> Tensor:
+        return values_at(terms, negative_bits(points, self.dimension))
+
+    @override
+    def expand(self, expression: Expression) -> Polynomial:
+        return to_polynomial(expansion(expression), self)

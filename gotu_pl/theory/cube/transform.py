@@ -1,0 +1,69 @@
+"""The fast Walsh-Hadamard transform: between a function's truth table and its Fourier-Walsh coefficients."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gotu_pl.errors import InputError
+
+# A product with a 16 x 16 matrix does four butterfly passes, and reads the data once.
+_BITS_AT_ONCE = 4
+
+
+def walsh_hadamard(values: Tensor) -> Tensor:
+    """The coefficients f̂(T) = E f(x) χ_T(x) of section 3.1, in O(d 2^d) steps. Batched and differentiable.
+
+    Args:
+        values: Shape (..., 2^d), in the order of `BooleanCube.points()`, on any device. Integers become float64.
+
+    Returns:
+        The same shape. Entry k belongs to the monomial of k's set bits: 1, x0, x1, x0*x1, x2, ...
+    """
+    return _transform(values, mean=True)
+
+
+def inverse_walsh_hadamard(coefficients: Tensor) -> Tensor:
+    """The values f(x) = Σ f̂(T) χ_T(x) at every point: shape (..., 2^d), with the orders of `walsh_hadamard`."""
+    return _transform(coefficients, mean=False)
+
+
+def integer_transform(integers: NDArray[Any]) -> NDArray[Any]:
+    """`inverse_walsh_hadamard` of integers (2^d,), without rounding or overflow. Applied twice it multiplies by 2^d."""
+    fits = int(abs(integers).max()) * len(integers) < 2**63
+    table = integers.astype(np.int64 if fits else object)
+    for bit in range(len(table).bit_length() - 1):
+        low, high = table.reshape(-1, 2, 2**bit).swapaxes(0, 1)
+        low[:], high[:] = low + high, low - high
+    return table
+
+
+def _transform(table: Tensor, *, mean: bool) -> Tensor:
+    table = torch.as_tensor(table)
+    shape = table.shape
+    if not shape or shape[-1].bit_count() != 1:
+        raise InputError(f"The last axis must have one entry for each of 2^d points, but the shape is {tuple(shape)}.")
+    if not (table.is_floating_point() or table.is_complex()):
+        table = table.double()
+    dimension = shape[-1].bit_length() - 1
+    if not dimension:
+        return table.clone()
+    # The transform is a Kronecker power, so each group of bits gets its own small matrix.
+    for done in range(0, dimension, _BITS_AT_ONCE):
+        bits = min(_BITS_AT_ONCE, dimension - done)
+        matrix = _hadamard(bits, mean, table.dtype, table.device)
+        table = matrix @ table.reshape(-1, 2**bits, 2**done) if done else table.reshape(-1, 2**bits) @ matrix
+    return table.reshape(shape)
+
+
+@cache
+def _hadamard(bits: int, mean: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
+    size = 2**bits
+    entry = 1 / size if mean else 1
+    rows = [[entry * (-1) ** (row & column).bit_count() for column in range(size)] for row in range(size)]
+    # A matrix that was first made under inference mode could never take part in a backward pass.
+    with torch.inference_mode(False):
+        return torch.tensor(rows, dtype=dtype, device=device)
