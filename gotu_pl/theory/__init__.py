@@ -1,19 +1,36 @@
 """Domains, tasks and what the min-degree bias predicts for them. Usable alone: nothing here loads Lightning."""
 
+from gotu_pl.theory.activations import read_activation
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.transform import inverse_walsh_hadamard, walsh_hadamard
 from gotu_pl.theory.domain import Domain
+from gotu_pl.theory.ideals import vanishing_ideal
+from gotu_pl.theory.interpolator import Interpolator, min_degree_interpolator
 from gotu_pl.theory.polynomial import Polynomial, expand
+from gotu_pl.theory.random_features import (
+    InfiniteWidthLimit,
+    feature_masses,
+    infinite_width_limit,
+    strongly_expressive_degree,
+)
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.task import Task
 
 __all__ = [
     "BooleanCube",
     "Domain",
+    "InfiniteWidthLimit",
+    "Interpolator",
     "Polynomial",
     "Region",
     "Task",
     "expand",
+    "feature_masses",
+    "infinite_width_limit",
     "inverse_walsh_hadamard",
+    "min_degree_interpolator",
+    "read_activation",
+    "strongly_expressive_degree",
+    "vanishing_ideal",
     "walsh_hadamard",
 ]

@@ -10,13 +10,17 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
+from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.scalars import Scalar
 
 if TYPE_CHECKING:
+    from gotu_pl.theory.interpolator import Interpolator
     from gotu_pl.theory.polynomial import Polynomial
+    from gotu_pl.theory.region import Region
+    from gotu_pl.theory.task import Task
 
 
 class Cover(Protocol):
@@ -116,3 +120,19 @@ class Domain(ABC):
     @abstractmethod
     def expand(self, expression: Expression) -> "Polynomial":
         """The polynomial that equals the expression at every point."""
+
+    @abstractmethod
+    def interpolate(self, task: "Task") -> "Interpolator":
+        """The domain's way to `min_degree_interpolator`."""
+
+    @abstractmethod
+    def ideal(self, region: "Region") -> list["Polynomial"]:
+        """The domain's way to `vanishing_ideal`."""
+
+    @abstractmethod
+    def feature_masses(self, activation: Activation) -> list[float]:
+        """The domain's way to `feature_masses`."""
+
+    @abstractmethod
+    def least_norm_fit(self, task: "Task", masses: Sequence[float]) -> tuple["Polynomial", bool]:
+        """Of the best fits on the seen set, that with the least Σ ĥ(T)² / masses[|T|]; and whether it interpolates."""

@@ -21,6 +21,11 @@ MAX_TERM_STEPS = 2**21
 MAX_TABLE_VARIABLES = 20
 MAX_COEFFICIENT_BITS = 4096
 
+# For the variables that a seen set ties together with no closed form.
+MAX_VARIABLES_OF_ANY_SET = 13
+MAX_MATRIX_ENTRIES = 2**23
+MAX_INFINITE_WIDTH_VARIABLES = 11
+
 
 def count_text(count: float) -> str:
     """A number of points as people write it: 5,051, 2^40, or about 2^39.6."""

@@ -1,7 +1,7 @@
 """The Boolean cube."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -9,6 +9,8 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
+from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.cube import features, interpolation
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.terms import mask_of, to_polynomial
@@ -17,9 +19,12 @@ from gotu_pl.theory.cube.values import negative_bits, values_at
 from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
+from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial, basis_monomial
+from gotu_pl.theory.region import Region
 from gotu_pl.theory.scalars import Scalar
+from gotu_pl.theory.task import Task
 
 
 class BooleanCube(Domain):
@@ -87,3 +92,19 @@ class BooleanCube(Domain):
     @override
     def expand(self, expression: Expression) -> Polynomial:
         return to_polynomial(expansion(expression), self)
+
+    @override
+    def interpolate(self, task: Task) -> Interpolator:
+        return interpolation.interpolate(task)
+
+    @override
+    def ideal(self, region: Region) -> list[Polynomial]:
+        return interpolation.ideal(region)
+
+    @override
+    def feature_masses(self, activation: Activation) -> list[float]:
+        return features.feature_masses(activation, self.dimension)
+
+    @override
+    def least_norm_fit(self, task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
+        return features.least_norm_fit(task, masses)

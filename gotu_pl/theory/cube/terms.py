@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
+from itertools import combinations
 from operator import or_
 from typing import Any
 
@@ -18,6 +19,8 @@ from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact
 
 # Bit i of a key is set where x_i is a factor. A point is a mask too: bit i is set where x_i is -1.
 Terms = dict[int, Scalar]
+
+_ROUNDING = 1e-12
 
 
 def mask_of(indices: Iterable[int]) -> int:
@@ -101,3 +104,25 @@ def from_table(table: NDArray[Any], variables: Sequence[int], what: str) -> dict
     for place, index in enumerate(variables):
         masks[entries >> place & 1 == 1] += 1 << index
     return dict(zip(masks.tolist(), table[entries].tolist(), strict=True))
+
+
+def without_rounding(terms: Terms, source: Terms) -> Terms:
+    """Float terms without those that are only rounding error, beside the largest of them or of their source."""
+    least = _ROUNDING * max((abs(float(value)) for value in [*terms.values(), *source.values()]), default=0)
+    return {mask: float(value) for mask, value in terms.items() if abs(float(value)) > least}
+
+
+def monomials_of_degree(indices: Sequence[int], degree: int) -> list[int]:
+    """Every monomial of this degree in these variables."""
+    return list(map(sum, combinations([1 << index for index in indices], degree)))
+
+
+def characters(points: NDArray[Any], indices: Sequence[int], monomials: Sequence[int]) -> NDArray[Any]:
+    """χ_T(x) as int8 (n, monomials), for points that are bools (n, k): true where the variable of `indices` is −1."""
+    places = {index: place for place, index in enumerate(indices)}
+    rows = np.ascontiguousarray(points.T)
+    odd = np.zeros((len(monomials), len(points)), dtype=bool)
+    for row, mask in zip(odd, monomials, strict=True):
+        for index in indices_of(mask):
+            row ^= rows[places[index]]
+    return (1 - 2 * odd.view(np.int8)).T

@@ -1,0 +1,122 @@
+"""`gotu interpolate`: what the min-degree bias predicts for a task, with no training."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gotu_pl.errors import InputError
+
+if TYPE_CHECKING:
+    from gotu_pl.theory import Task
+
+_EXPRESSION_OPTIONS = ("--target", "--seen", "--unseen", "--activation")
+_EXAMPLES = """examples:
+  gotu interpolate --target "x0*x1" --seen "x0 == 1 or x1 == 1"
+  gotu interpolate --target parity --seen "weight <= 10" --dimension 30
+  gotu interpolate --data data/f2.yaml --activation relu --json"""
+
+
+def run(arguments: list[str]) -> int:
+    """Print the interpolator, its degree masses, its losses and the seen set's ideal."""
+    options = _parser().parse_args(_joined(arguments))
+    _check(options)
+    # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
+    from gotu_pl.theory.prediction import Prediction
+
+    with _importing_from_here():
+        prediction = Prediction(_task(options), options.activation)
+        print(prediction.json() if options.json else prediction.text())
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gotu interpolate",
+        description="The min-degree interpolator of a target on a seen set (Definition 6), with no training.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    source, region = parser.add_mutually_exclusive_group(required=True), parser.add_mutually_exclusive_group()
+    source.add_argument("--target", metavar="T", help="an expression such as x0*x1, or a function's import path")
+    source.add_argument("--data", metavar="TASK_FILE", help="take the whole task from a file such as data/f2.yaml")
+    region.add_argument("--seen", metavar="S", help="the condition that training points meet (default: all do)")
+    region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
+    parser.add_argument("--dimension", metavar="D", type=int, help="default: the least that the expressions need")
+    parser.add_argument("--domain", metavar="K", help="the input space (default: boolean)")
+    parser.add_argument(
+        "--activation",
+        metavar="A",
+        help="also say what infinitely many random features learn: relu, shifted_relu, sigmoid, softplus, "
+        "a polynomial such as (1+x)^2, or an import path",
+    )
+    parser.add_argument("--json", action="store_true", help="print strict JSON, with every term")
+    return parser
+
+
+def _joined(arguments: list[str]) -> list[str]:
+    """`--target -x0` as `--target=-x0`, since argparse would take the expression for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and joined[-1] in _EXPRESSION_OPTIONS and argument != "-h" and not argument.startswith("--"):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
+
+
+def _check(options: argparse.Namespace) -> None:
+    given = [name for name in ("seen", "unseen", "dimension", "domain") if getattr(options, name) is not None]
+    if options.data is not None and given:
+        raise InputError(f"--data gives the whole task, so --{given[0]} cannot go with it. Use --target instead.")
+
+
+@contextmanager
+def _importing_from_here() -> Iterator[None]:
+    """Python puts the current folder on the path for a script, but not for an installed command."""
+    here = str(Path.cwd())
+    sys.path.append(here)
+    try:
+        yield
+    finally:
+        sys.path.remove(here)
+
+
+def _task(options: argparse.Namespace) -> "Task":
+    if options.data is not None:
+        from gotu_pl.experiment.task_file import read_task
+
+        return read_task(options.data)
+    from gotu_pl.theory import Domain, Task
+
+    texts = {role: text for role in ("target", "seen", "unseen") if (text := getattr(options, role)) is not None}
+    dimension = _least_dimension(texts) if options.dimension is None else options.dimension
+    kind = "boolean" if options.domain is None else options.domain
+    return Task(Domain.from_spec({"kind": kind, "dimension": dimension}), **texts)
+
+
+def _least_dimension(texts: dict[str, str]) -> int:
+    from gotu_pl.importing import is_import_path
+    from gotu_pl.theory.expressions.expression import Expression
+    from gotu_pl.theory.expressions.tokens import tokenize
+    from gotu_pl.theory.limits import MAX_DIMENSION
+
+    variables = {0}
+    for role, text in texts.items():
+        if is_import_path(text.strip()):
+            raise InputError(f"{role}: a Python function does not say how many variables it takes. Add --dimension.")
+        try:
+            tokens = list(tokenize(text))
+        except InputError as error:
+            raise InputError(f"{role}: {error}") from None
+        for token, following in pairwise(tokens):
+            bare = token.text in ("parity", "majority", "maj", "weight") and following.text != "("
+            if bare or token.text == "cyclic":
+                other_way = f", or name the variables, as in {token.text}(0..4)" * bare
+                raise InputError(f"{role}: '{token.text}' depends on the dimension. Add --dimension{other_way}.")
+        variables |= Expression.read(text, MAX_DIMENSION, role, condition=role != "target").node.variables
+    return max(variables) + 1

@@ -1,0 +1,165 @@
+"""Everything that theory says of a task, as `gotu interpolate` prints it."""
+
+import json
+import math
+import textwrap
+from collections.abc import Callable
+from decimal import Context, Decimal
+from typing import Any, TypeVar
+
+from gotu_pl.errors import LimitError
+from gotu_pl.theory import notation
+from gotu_pl.theory.ideals import vanishing_ideal
+from gotu_pl.theory.interpolator import min_degree_interpolator
+from gotu_pl.theory.monomials import monomial_name
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
+from gotu_pl.theory.scalars import Scalar, as_float
+from gotu_pl.theory.task import Task
+
+_Part = TypeVar("_Part")
+
+_TERMS_SHOWN, _GENERATORS_SHOWN, _MOST_EXPRESSIVE = 40, 6, 20
+_LONGEST_READABLE_NUMBER = 16
+_LABEL_WIDTH, _LINE_WIDTH = 16, 100
+
+
+class Prediction:
+    """A task's interpolator, degree masses, losses and ideal; with an activation, the infinite-width limit too.
+
+    Raises LimitError if the interpolator is out of reach. Any other part that is becomes None, with a note.
+    """
+
+    def __init__(self, task: Task, activation: str | None = None) -> None:
+        self.task, self.activation = task, activation
+        self.notes: dict[str, str] = {}
+        self.expressive = None if activation is None else strongly_expressive_degree(activation, _MOST_EXPRESSIVE)
+        self.interpolator = min_degree_interpolator(task)
+        self.polynomial = self._attempt("interpolator", lambda: self.interpolator.polynomial)
+        self.masses = self._attempt("mass_by_degree", lambda: self.interpolator.mass_by_degree)
+        if self.interpolator.unseen_loss is None:
+            self.notes["unseen_loss"] = "Nothing is unseen."
+        self.ideal = self._attempt("ideal", lambda: vanishing_ideal(task.seen))
+        self.limit = None
+        if activation is not None:
+            self.limit = self._attempt("infinite_width", lambda: infinite_width_limit(task, activation))
+        if self.limit and self.limit.leakage is None:
+            self.notes["leakage"] = "The target is its own min-degree interpolator."
+
+    def _attempt(self, field: str, compute: Callable[[], _Part]) -> _Part | None:
+        try:
+            return compute()
+        except LimitError as error:
+            self.notes[field] = str(error)
+            return None
+
+    def json(self) -> str:
+        """Strict JSON. Each null has its reason under `notes`."""
+        notes = dict(self.notes)
+
+        def number(value: Scalar | None, field: str) -> float | None:
+            if value is None or math.isfinite(as_float(value)):
+                return None if value is None else float(value)
+            notes.setdefault(field, f"A number that is too large for a float is null. The first is {_number(value)}.")
+            return None
+
+        def named(polynomial: Polynomial, field: str) -> dict[str, float | None]:
+            return {monomial_name(monomial): number(value, field) for monomial, value in polynomial.terms.items()}
+
+        fields: dict[str, Any] = {
+            "domain": self.task.domain.spec,
+            "target": self.task.target.text,
+            "seen": str(self.task.seen),
+            "interpolator": self.polynomial and named(self.polynomial, "interpolator"),
+            "mass_by_degree": self.masses and [number(mass, "mass_by_degree") for mass in self.masses],
+            "unseen_loss": number(self.interpolator.unseen_loss, "unseen_loss"),
+            "full_loss": number(self.interpolator.full_loss, "full_loss"),
+            "ideal": self.ideal and [str(generator) for generator in self.ideal],
+        }
+        if self.activation is not None:
+            fields["strongly_expressive_degree"] = self.expressive
+            fields["infinite_width"] = self.limit and {
+                "activation": self.activation,
+                "coefficients": self.limit.polynomial.named(),
+                "leakage": self.limit.leakage,
+                "interpolates": self.limit.interpolates,
+            }
+        return json.dumps(fields | {"notes": notes}, indent=2, allow_nan=False)
+
+    def text(self) -> str:
+        """A line for each part. Long polynomials and long lists are cut short."""
+        unseen_loss = self.interpolator.unseen_loss
+        rows = {
+            "domain": [str(self.task.domain)],
+            "target": [self.task.target.text],
+            "seen": [str(self.task.seen)],
+            "interpolator": [_polynomial(self.polynomial) if self.polynomial else self.notes["interpolator"]],
+            "mass by degree": self._mass_lines(),
+            "unseen loss": [self.notes["unseen_loss"] if unseen_loss is None else _number(unseen_loss)],
+            "full loss": [_number(self.interpolator.full_loss)],
+            "ideal": self._ideal_lines(),
+        }
+        if self.activation is not None:
+            rows |= self._feature_rows()
+        return "\n".join(
+            textwrap.fill(
+                line,
+                _LINE_WIDTH,
+                initial_indent=("" if place else label).ljust(_LABEL_WIDTH),
+                subsequent_indent=" " * (_LABEL_WIDTH + 2),
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            for label, lines in rows.items()
+            for place, line in enumerate(lines)
+        )
+
+    def _mass_lines(self) -> list[str]:
+        if self.masses is None:
+            return [self.notes["mass_by_degree"]]
+        return [f"{degree}: {_number(mass)}" for degree, mass in enumerate(self.masses) if mass] or [
+            "0 at every degree"
+        ]
+
+    def _ideal_lines(self) -> list[str]:
+        if self.ideal is None:
+            return [self.notes["ideal"]]
+        lines = [_polynomial(generator) for generator in self.ideal[:_GENERATORS_SHOWN]]
+        if len(lines) < len(self.ideal):
+            lines.append(f"... ({len(self.ideal):,} generators)")
+        return lines or ["No generator: everything is seen."]
+
+    def _feature_rows(self) -> dict[str, list[str]]:
+        reach = f"strongly expressive up to degree {self.expressive}" + " or more" * (
+            self.expressive == _MOST_EXPRESSIVE
+        )
+        rows = {"activation": [f"{self.activation}, {'not strongly expressive' if self.expressive == -1 else reach}"]}
+        if self.limit is None:
+            return rows | {"infinite width": [self.notes["infinite_width"]]}
+        rows["infinite width"] = [_polynomial(self.limit.polynomial)]
+        rows["leakage"] = [self.notes["leakage"] if self.limit.leakage is None else f"{self.limit.leakage:.4g}"]
+        if not self.limit.interpolates:
+            rows["leakage"].append("Not reliable: these features cannot fit the target on the seen set.")
+        return rows
+
+
+def _is_readable(value: Scalar) -> bool:
+    return isinstance(value, float) or max(abs(value.numerator), value.denominator) < 10**_LONGEST_READABLE_NUMBER
+
+
+def _number(value: Scalar) -> str:
+    """Exact where that is short, with a fraction's decimal value beside it."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    rounded = f"{Context(prec=6).divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
+    if not _is_readable(value):
+        return rounded
+    return str(value) if value.denominator == 1 else f"{value} ({rounded})"
+
+
+def _polynomial(polynomial: Polynomial) -> str:
+    terms = {
+        monomial: value if _is_readable(value) or math.isinf(as_float(value)) else float(value)
+        for monomial, value in polynomial.terms.items()
+    }
+    return notation.plain_text(terms, _TERMS_SHOWN)
