@@ -5,6 +5,7 @@ import pkgutil
 import re
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from gotu_pl.errors import InputError
@@ -46,3 +47,12 @@ def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], An
         return getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
 
     return find
+
+
+def look_for_modules_in(*folders: Path) -> None:
+    """Let import paths name files in these folders, the last first. A console script does not search them by itself."""
+    for folder in (str(folder.resolve()) for folder in folders):
+        if folder in sys.path:
+            sys.path.remove(folder)
+        sys.path.insert(0, folder)
+    importlib.invalidate_caches()

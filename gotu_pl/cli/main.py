@@ -10,6 +10,7 @@ from gotu_pl.errors import InputError, did_you_mean
 # Each has a module of its name beside this one, with a function run(arguments) that returns the exit code.
 _COMMANDS = {
     "fit": "train a model on the seen set, and measure it on the unseen",
+    "interpolate": "say what the min-degree bias predicts for a target and a seen set, with no training",
     "list": "show the shipped configs, tasks and presets",
 }
 

@@ -96,21 +96,28 @@ class Region:
             return self._listed[torch.randint(len(self._listed), (count,), generator=generator)]
         return self._sample_by_rejection(count, generator)
 
-    def _sample_by_rejection(self, count: int, generator: torch.Generator | None) -> Tensor:
-        share, budget = self._share_of_cover, limits.MAX_REJECTION_COORDINATES // self.domain.dimension
-        kept, missing = [self._cover.sample(0, generator)], count
-        left = budget if count <= share * budget else 0
-        while missing > 0 and left > 0:
-            draws = min(self._trial_size, math.ceil(1.2 * missing / share) + 64)
-            kept.append(self._passing(self._cover.sample(draws, generator)))
-            missing, left = missing - len(kept[-1]), left - draws
-        if missing > 0:
+    def check_samplable(self, count: int) -> None:
+        """Raise LimitError if so many draws would need more rejection sampling than its limit allows."""
+        budget = limits.MAX_REJECTION_COORDINATES // self.domain.dimension
+        if self.size is None and max(count, 1) > self._share_of_cover * budget:
             raise LimitError(
-                f"Cannot draw {count:,} points from '{self}': {round(share * self._trial_size):,} of "
+                f"Cannot draw {count:,} points from '{self}': {round(self._share_of_cover * self._trial_size):,} of "
                 f"{self._trial_size:,} trial draws met it, and rejection sampling is limited to {budget:,} draws at "
                 "this dimension. The set is empty or too small to find. Conditions on few variables, frozen bits "
                 "and ranges of weight, joined by 'and', are sampled directly at any size."
             )
+
+    def _sample_by_rejection(self, count: int, generator: torch.Generator | None) -> Tensor:
+        self.check_samplable(count)
+        kept, missing = [self._cover.sample(0, generator)], count
+        # The trial can overrate the set, so the draws themselves are bounded too, with room for bad luck.
+        left = 2 * limits.MAX_REJECTION_COORDINATES // self.domain.dimension
+        while missing > 0:
+            if left <= 0:
+                raise LimitError(f"Rejection sampling reached its limit {missing:,} points short in '{self}'.")
+            draws = min(self._trial_size, math.ceil(1.2 * missing / self._share_of_cover) + 64)
+            kept.append(self._passing(self._cover.sample(draws, generator)))
+            missing, left = missing - len(kept[-1]), left - draws
         return torch.cat(kept)[:count]
 
     @cached_property

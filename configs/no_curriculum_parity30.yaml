@@ -1,0 +1,19 @@
+# The same network and samples with no curriculum: it stays at chance on 30-parity
+data:
+  class_path: SeenDomainDataModule
+  init_args:
+    dimension: 30
+    target: parity
+    train_size: 100000
+    batch_size: 256
+model:
+  class_path: MLP
+  init_args:
+    widths: [128, 128, 128, 64]
+optimizer:
+  class_path: Adam
+  init_args:
+    lr: 0.001
+    weight_decay: 0.001
+trainer:
+  max_steps: 30000  # more than the curriculum takes

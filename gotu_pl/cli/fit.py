@@ -1,0 +1,15 @@
+"""`gotu fit`: train one run."""
+
+import time
+
+
+def run(arguments: list[str]) -> int:
+    """Train the run that the arguments describe."""
+    started = time.perf_counter()
+    # Imported here so that the run's `seconds` include the start-up.
+    from gotu_pl.experiment.cli import GotuCLI
+    from gotu_pl.experiment.quiet import quiet_frameworks
+    from gotu_pl.experiment.training import Training
+
+    with quiet_frameworks():
+        return Training(GotuCLI(arguments), started).run()

@@ -1,0 +1,129 @@
+"""checkpoints/last.ckpt: saved between epochs, and resumed so that the run goes on as if it had never stopped."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from typing_extensions import override
+
+from gotu_pl.callbacks.base import model_of
+from gotu_pl.data.module import data_of
+from gotu_pl.errors import InputError
+from gotu_pl.experiment.metrics_logger import MetricsLogger
+from gotu_pl.runs.atomic import replacing
+from gotu_pl.theory.randomness import stream
+
+_SECONDS_BETWEEN = 5.0
+_SHARE_OF_TIME = 0.05
+
+
+def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:
+    """The checkpoint's step. Refuses one that is damaged, would run code on loading, or is another experiment's."""
+    if not path.is_file():
+        raise InputError(f"There is no checkpoint {path}.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        owner, epoch, step = checkpoint["gotu"].get("identity"), checkpoint["epoch"], checkpoint["global_step"]
+    except Exception as error:
+        raise InputError(
+            f"{path} is damaged, or is not a plain gotu checkpoint ({type(error).__name__}). --fresh starts over."
+        ) from None
+    if owner != identity:
+        raise InputError(f"{path} belongs to another experiment: only budgets, devices, display and wandb may change.")
+    if trainer.max_epochs is not None and 0 <= trainer.max_epochs < epoch:
+        raise InputError(
+            f"{path} is at epoch {epoch}, past trainer.max_epochs. Raise that, or start over with --fresh."
+        )
+    return int(step)
+
+
+class Checkpointer(Checkpoint):
+    """Saves at the start of an epoch, at most every few seconds, and at the end. Weights that are not finite are not.
+
+    The start of an epoch is the one moment at which the stage, the schedulers and the logs are all up to date.
+
+    Args:
+        path: Where to save.
+        identity: The experiment's identity.
+        logger: Is flushed before each save, so that metrics.csv is never behind the checkpoint.
+        started: When this attempt began, by `time.perf_counter`.
+    """
+
+    def __init__(self, path: Path, identity: str, logger: MetricsLogger, started: float) -> None:
+        self.path, self.identity, self.logger = path, identity, logger
+        self._started, self._earlier_seconds = started, 0.0
+        self._due, self._saving = -math.inf, False
+        self._resumed: dict[str, Any] | None = None
+
+    @property
+    def seconds(self) -> float:
+        """The run's time so far, with that of earlier attempts up to their last checkpoint."""
+        return self._earlier_seconds + time.perf_counter() - self._started
+
+    @override
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._resumed is not None:
+            _start_a_new_epoch(trainer)
+            trainer.should_stop = self._resumed["status"] is not None
+
+    @override
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.strategy.broadcast(time.perf_counter() >= self._due):
+            self._save(trainer)
+        # Dropout draws from the global generators. Seeded for each epoch, they have no state to be saved.
+        seed = stream(data_of(trainer).seed, "global", trainer.current_epoch, trainer.global_rank).initial_seed()
+        (torch.default_generator if pl_module.device.type == "cpu" else torch).manual_seed(seed)
+
+    @override
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if model_of(trainer).measurement().outputs.isfinite().all():
+            self._save(trainer)
+
+    @override
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        status = model_of(trainer).history.status
+        ours = {"between_epochs": self._saving, "status": status, "seconds": self.seconds}
+        checkpoint.setdefault("gotu", {}).update(identity=self.identity, **ours)
+
+    @override
+    def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        ours = checkpoint["gotu"]
+        self._earlier_seconds = ours["seconds"]
+        self._resumed = ours if ours["between_epochs"] else None
+        model_of(trainer).history.status = ours["status"]
+
+    def _save(self, trainer: Trainer) -> None:
+        model, began = model_of(trainer), time.perf_counter()
+        if model.history.status == "diverged" or not all(each.isfinite().all() for each in model.parameters()):
+            return
+        self.logger.flush()
+        self._saving = True
+        try:
+            if trainer.is_global_zero:
+                self.path.parent.mkdir(exist_ok=True)
+                with replacing(self.path) as draft:
+                    trainer.save_checkpoint(draft, weights_only=False)
+            else:
+                trainer.save_checkpoint(self.path, weights_only=False)  # writes nothing, but must take part
+        finally:
+            self._saving = False
+        ended = time.perf_counter()
+        self._due = ended + max(_SECONDS_BETWEEN, (ended - began) / _SHARE_OF_TIME)
+
+
+def _start_a_new_epoch(trainer: Trainer) -> None:
+    """Clear Lightning's belief that it was stopped within an epoch, for which there is no public way.
+
+    It would otherwise skip the epoch's first hooks and a plateau scheduler's step, and under `max_steps` cut the
+    epoch short by the length of the one before.
+    """
+    loop = trainer.fit_loop
+    for tracker in (loop.epoch_progress.total, loop.epoch_progress.current):
+        tracker.ready = tracker.started = tracker.processed = tracker.completed  # type: ignore[attr-defined]
+    loop._restarting = loop.epoch_loop.restarting = False
+    loop.reset_restart_stage()
+    loop.epoch_loop.reset_restart_stage()

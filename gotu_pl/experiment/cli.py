@@ -1,0 +1,208 @@
+"""The LightningCLI behind `gotu fit`: it checks a config and builds its objects, and writes nothing."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonargparse import ArgumentError, Namespace
+from lightning import Callback, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from typing_extensions import override
+
+from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.stopping import StopAtLoss
+from gotu_pl.data.module import GotuDataModule
+from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.experiment.layers import Layers, split_options
+from gotu_pl.experiment.sections import SECTIONS, class_path
+from gotu_pl.experiment.wandb_logger import WandbOptions
+from gotu_pl.models.module import GotuModule
+
+_FLAGS = ("fresh", "print_config")
+_CALLBACK_SECTIONS = ("curriculum", "coefficients")
+_NOT_STORED = ("config", "ckpt_path", "fresh", "print_config")
+_TRAINER_DEFAULTS = {"devices": 1, "num_sanity_val_steps": 0, "enable_model_summary": False}
+_DEFAULT_EPOCHS = 1000
+
+
+class GotuCLI(LightningCLI):
+    """Parses the arguments of `gotu fit`, and builds the data, the model and our callbacks.
+
+    Attributes:
+        name: The first config file's name.
+        stored: The complete config as plain values: what config.yaml holds.
+        callbacks: Ours, in the order in which they run.
+    """
+
+    datamodule: GotuDataModule
+    model: GotuModule
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        super().__init__(
+            GotuModule,
+            GotuDataModule,
+            save_config_callback=None,
+            trainer_defaults=_TRAINER_DEFAULTS,
+            seed_everything_default=0,
+            parser_kwargs={
+                "prog": "gotu fit",
+                "usage": "gotu fit --config FILE [--config FILE ...] [--data FILE] [--KEY VALUE ...]",
+                "description": "Train a model on the seen set, and measure it on the unseen.",
+                "exit_on_error": False,
+                "dump_header": None,
+            },
+            args=list(arguments),
+            run=False,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    @override
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--run_dir", type=str | None, help="The run folder. Null is one under runs/.")
+        parser.add_argument("--fresh", action="store_true", help="Start over, rather than resume or reprint.")
+        parser.add_argument("--ckpt_path", type=str | None, help="A checkpoint of this experiment to go on from.")
+        for key in ("data", "model", "optimizer"):
+            section = SECTIONS[key]
+            parser.add_subclass_arguments(
+                section.base, key, skip=set(section.supplied), fail_untyped=False, instantiate=key != "optimizer"
+            )
+        # Not typed by its class, since schedulers can hold schedulers, and those cannot be built without the optimizer.
+        parser.add_argument("--lr_scheduler", type=dict[str, Any] | None, help="A torch scheduler, like the optimizer.")
+        parser.add_argument("--curriculum", type=DegreeCurriculum | None, help="The Degree-Curriculum, or null.")
+        parser.add_argument("--coefficients", type=WalshCoefficients | None, help="The coefficients to log, or null.")
+        parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
+        parser.add_class_arguments(WandbOptions, "wandb")
+        parser.add_lightning_class_args(Trainer, "trainer")
+        parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
+
+    @override
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        with as_input_error():
+            if any(word in ("-h", "--help") or word.partition("=")[0].endswith(".help") for word in args):
+                parser.parse_args(_help_request(args))
+            options = split_options(args, _FLAGS)
+            flags = {key for key, value in options if key in _FLAGS and value.lower() != "false"}
+            layers = Layers(_with_saved_run([option for option in options if option[0] not in _FLAGS]))
+            config, self.defaults = layers.merged(), parser.get_defaults().as_dict()
+            _check_keys(config, {key: value for key, value in self.defaults.items() if key not in ("config", *_FLAGS)})
+            for key in ("data", "model"):
+                if config.get(key) is None:
+                    raise InputError(f"No {key} is given. Start from a config, such as --config configs/mlp.yaml.")
+            self.config = parser.parse_object({**config, "fresh": "fresh" in flags})
+            self._settle_open_values()
+            dumped = yaml.safe_load(parser.dump(self.config, skip_none=False))
+        self.name = layers.name
+        self.stored = {key: _public(key, value) for key, value in dumped.items() if key not in _NOT_STORED}
+        self.stored["run_dir"] = None  # so that the file reproduces the run, wherever the folder is moved
+        if "print_config" in flags:
+            print(yaml.safe_dump({**self.stored, "run_dir": self.config.run_dir}, sort_keys=False), end="")
+            parser.exit()
+
+    def _settle_open_values(self) -> None:
+        config, trainer = self.config, self.config.trainer
+        if isinstance(config.seed_everything, bool):
+            # Lightning hands the first process's seed to the others through this variable.
+            inherited = os.environ.get("PL_GLOBAL_SEED") if "LOCAL_RANK" in os.environ else None
+            config.seed_everything = int(inherited or secrets.randbelow(2**31))
+        if config.seed_everything is None or not 0 <= config.seed_everything < 2**32:
+            raise InputError(f"seed_everything must be true or from 0 to 2^32 - 1, not {config.seed_everything}.")
+        if trainer.max_epochs is None and trainer.max_steps == -1 and trainer.max_time is None:
+            trainer.max_epochs = _DEFAULT_EPOCHS
+
+    @override
+    def instantiate_classes(self) -> None:
+        with as_input_error():
+            self.config_init = self.parser.instantiate(self.config)
+        self.datamodule, self.model = self.config_init.data, self.config_init.model
+        for key in ("optimizer", "lr_scheduler"):
+            setattr(self.model, f"{key}_factory", self.stored[key])
+        self.callbacks: list[Callback] = [self.config_init[key] for key in _CALLBACK_SECTIONS if self.stored[key]]
+        if self.config.stop_at_loss is not None:
+            self.callbacks.append(StopAtLoss(self.config.stop_at_loss))
+
+    def trainer_arguments(self) -> dict[str, Any]:
+        """The `trainer` section, with the objects that it names built."""
+        section: Namespace = self.config_init.trainer
+        return dict(vars(section))
+
+
+def build_data(path: str) -> GotuDataModule:
+    """The DataModule of a task file or of a run's config."""
+    parser = LightningArgumentParser(exit_on_error=False)
+    parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
+    with as_input_error():
+        return parser.instantiate(parser.parse_object({"data": Layers([("data", path)]).merged()["data"]})).data
+
+
+@contextmanager
+def as_input_error(where: str = "", also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Report what the frameworks raise about settings as a short InputError."""
+    about_settings: tuple[type[Exception], ...] = (ArgumentError, MisconfigurationException, *also)
+    try:
+        yield
+    except InputError:
+        raise
+    except about_settings as error:
+        raise InputError(where + _shortened(str(error))) from None
+
+
+def _shortened(message: str) -> str:
+    """jsonargparse reports each branch of each union that it tried. The keys and the last complaint are enough."""
+    keys = re.findall(r'Parser key "([^"]+)"', message)
+    if not keys:
+        return message.strip()
+    lines = [line.strip(" -") for line in message[message.rindex('Parser key "') :].splitlines()[1:]]
+    complaints = [line for line in lines if line and not line.startswith(("Errors:", "Subtypes:", "Given value"))]
+    complaints = [line for line in complaints if "NoneType" not in line and "Does not validate" not in line]
+    given = re.findall(r"Given value: (.*)", message[message.rindex('Parser key "') :])
+    text = re.sub(r"<class '([^']*)'>", r"\1", "; ".join(dict.fromkeys(complaints)))
+    return f"{'.'.join(keys)}: {text}" + (f". Got: {given[0]}" if given and "Got" not in text else "")
+
+
+def _help_request(arguments: Sequence[str]) -> list[str]:
+    """The request for help alone, with any class in it under its import path."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    for word, following in zip(words, [*words[1:], "--"], strict=True):
+        section = SECTIONS.get(word.removeprefix("--").removesuffix(".help"))
+        if word.endswith(".help"):
+            Layers([])  # puts the current folder on the import path
+            if following.startswith("-"):
+                return [word]
+            return [word, class_path(section.find(following)) if section else following]
+    return ["--help"]
+
+
+def _with_saved_run(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """With --ckpt_path and no --config, the run is the one in whose folder the checkpoint lies."""
+    given = dict(options)
+    folder = Path(given.get("ckpt_path", "")).parent.parent
+    if "ckpt_path" in given and "config" not in given and (folder / "config.yaml").is_file():
+        return [("config", str(folder / "config.yaml")), ("run_dir", str(folder)), *options]
+    return options
+
+
+def _check_keys(config: Mapping[str, Any], known: Mapping[str, Any], prefix: str = "") -> None:
+    for key, value in config.items():
+        if key not in known:
+            nested = {f"{outer}.{inner}" for outer in known if isinstance(known[outer], dict) for inner in known[outer]}
+            placed = [name for name in nested if name.endswith(f".{key}")]
+            hint = did_you_mean(placed[0], placed) if placed else did_you_mean(key, known)
+            raise InputError(f"'{prefix}{key}' is not a known key.{hint or ' `gotu fit --help` lists the keys.'}")
+        if key in ("trainer", "wandb") and not prefix:
+            if not isinstance(value, Mapping):
+                raise InputError(f"{key} must be a mapping, with keys such as {key}.{next(iter(known[key]))}.")
+            _check_keys(value, known[key], f"{key}.")
+
+
+def _public(key: str, value: Any) -> Any:
+    if key in SECTIONS and value is not None:
+        return {**value, "class_path": class_path(SECTIONS[key].find(value["class_path"]))}
+    return value

@@ -1,0 +1,96 @@
+"""Which runs are the same experiment."""
+
+import hashlib
+import json
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.errors import InputError
+from gotu_pl.experiment.sections import SECTIONS
+from gotu_pl.importing import import_object, is_import_path
+
+BUDGET = ("max_epochs", "max_steps", "max_time")
+
+_INCIDENTAL = ("seed_everything", "run_dir", "wandb", "ckpt_path", "fresh")
+_INCIDENTAL_TO_TRAINER = (
+    *BUDGET,
+    *("accelerator", "devices", "num_nodes", "strategy"),
+    *("enable_progress_bar", "enable_model_summary", "enable_checkpointing"),
+    *("logger", "log_every_n_steps", "profiler", "default_root_dir"),
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A config less its budgets, devices, display and W&B, plus the contents of the user's modules that it names.
+
+    Only values that differ from their defaults count, so a release that adds an option keeps every identity.
+
+    Args:
+        digest: A hash of all this but the seed.
+        seed: The seed.
+        sources: The contents of those modules that are single files, by file name.
+    """
+
+    digest: str
+    seed: int
+    sources: Mapping[str, bytes]
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any], defaults: Mapping[str, Any]) -> "Identity":
+        """The identity of a complete config, given the parser's defaults."""
+        essence = {key: value for key, value in config.items() if key not in _INCIDENTAL and value is not None}
+        trainer = {key: value for key, value in config["trainer"].items() if key not in _INCIDENTAL_TO_TRAINER}
+        essence["trainer"] = _changed(trainer, defaults["trainer"])
+        for key, section in SECTIONS.items():
+            if key in essence:
+                own_defaults = section.defaults(section.find(essence[key]["class_path"]))
+                essence[key] = {**essence[key], "init_args": _changed(essence[key].get("init_args", {}), own_defaults)}
+        files = dict(_user_modules(essence))
+        # Latin-1 keeps any bytes; line ends are evened out so that a checkout on Windows is the same experiment.
+        code = {name: path.read_text(encoding="latin-1") for name, path in files.items()}
+        digest = hashlib.sha256(json.dumps([_comparable(essence), code], sort_keys=True).encode()).hexdigest()
+        single = {path.name: path.read_bytes() for name, path in files.items() if path.name == f"{name}.py"}
+        return cls(digest[:16], config["seed_everything"], single)
+
+    def __str__(self) -> str:
+        return f"{self.digest}-seed{self.seed}"
+
+    def folder(self, name: str) -> Path:
+        """The default run folder, for a config of this name."""
+        return Path("runs", f"{name}-{self.digest[:8]}-seed{self.seed}")
+
+
+def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if _comparable(value) != _comparable(defaults.get(key))}
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _comparable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_comparable(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _user_modules(value: Any) -> Iterator[tuple[str, Path]]:
+    """The modules that import paths in the config lead to, apart from installed ones."""
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _user_modules(item)
+    elif isinstance(value, str) and is_import_path(value) and not value.startswith("gotu_pl."):
+        with suppress(InputError):  # text that merely looks like a path
+            import_object(value)
+        name = value
+        while name and name not in sys.modules:
+            name = name.rpartition(".")[0]
+        file = getattr(sys.modules.get(name), "__file__", None)
+        installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+        if file and not any(Path(file).is_relative_to(folder) for folder in installed):
+            yield name, Path(file)

@@ -1,0 +1,206 @@
+"""Config files and overrides, laid one over another from left to right.
+
+jsonargparse would merge every section key by key, which can silently make an experiment that nobody wrote. So the
+layers are merged here, by the rules of docs/config.md, and jsonargparse checks and builds the result.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.utilities import rank_zero_only
+
+from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.experiment.sections import SECTIONS, Section, class_path
+from gotu_pl.experiment.shipped import find_file
+from gotu_pl.experiment.yaml_reader import read_mapping, read_value
+from gotu_pl.importing import look_for_modules_in
+
+# On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
+_TEXT = ("target", "seen", "unseen", "run_dir", "project", "entity")
+_NULL = ("null", "None", "~")
+
+
+@rank_zero_only
+def tell(line: str) -> None:
+    """Print a remark once, and away from the output of --print_config."""
+    print(line, file=sys.stderr)
+
+
+def split_options(arguments: Sequence[str], flags: Sequence[str]) -> list[tuple[str, str]]:
+    """`--key value` and `--key=value` as pairs. The `flags` take no value."""
+    words, options = iter(arguments), []
+    for word in words:
+        key, equals, value = ("--config" if word == "-c" else word).partition("=")
+        if not key.startswith("--"):
+            hint = f"write --config {word}" if _is_file_name(word) else "a value with spaces needs quotes"
+            raise InputError(f"'{word}' is not an option: {hint}.")
+        if not equals and key[2:] not in flags and (value := next(words, "--")).startswith("--"):
+            raise InputError(f"{key} needs a value.{did_you_mean(key, (f'--{flag}' for flag in flags))}")
+        options.append((key[2:], value))
+    return options
+
+
+class Layers:
+    """The config so far.
+
+    Attributes:
+        name: The first config file's name, from which the run folder's is made.
+    """
+
+    def __init__(self, options: Sequence[tuple[str, str]]) -> None:
+        self._plain: dict[str, Any] = {}
+        self._classes: dict[str, type] = {}
+        self._sections: dict[str, dict[str, dict[str, Any]] | None] = {"coefficients": _empty()}
+        look_for_modules_in(Path.cwd())
+        self.name = next((Path(text).stem for key, text in options if key == "config"), "run")
+        for key, text in options:
+            if key == "config":
+                self._add_file(text)
+            elif key.rpartition(".")[2] in _TEXT:
+                self._set(key, None if text in _NULL else text)
+            else:
+                self._set(key, read_value(text, f"--{key}"))
+
+    def merged(self) -> dict[str, Any]:
+        """The whole config, with each class under its import path and each of its arguments known to it."""
+        if "model" in self._classes and "optimizer" not in self._classes:
+            given = self._sections.pop("optimizer", None) or _empty()
+            self._set("optimizer", self._classes["model"].default_optimizer)  # type: ignore[attr-defined]
+            self._set("optimizer", given)
+        sections = {key: self._checked(SECTIONS[key]) for key in self._sections}
+        return {**self._plain, **sections}
+
+    def _read(self, name: str) -> dict[str, Any]:
+        path = find_file(name, quiet=getattr(rank_zero_only, "rank", 0) > 0)
+        look_for_modules_in(path.parent)
+        return read_mapping(path)
+
+    def _add_file(self, name: str) -> None:
+        content = self._read(name)
+        if "class_path" in content:
+            raise InputError(f"{name} describes one section, not a run. For a task, write --data {name}.")
+        for key, value in content.items():
+            self._set(str(key), value)
+
+    def _set(self, key: str, value: Any) -> None:
+        first, *rest = key.split(".")
+        if first not in SECTIONS:
+            _set_plain(self._plain, [first, *rest], value)
+            return
+        for part in reversed(rest):
+            value = {part: value}
+        if isinstance(value, str) and _is_file_name(value):
+            content = self._read(value)
+            value = content.get(first, content)
+            if first == "data":
+                self._forget_task()
+        if value is None:
+            self._sections[first] = None
+            self._classes.pop(first, None)
+        elif isinstance(value, str | Mapping):
+            self._update(SECTIONS[first], {"class_path": value} if isinstance(value, str) else value)
+        else:
+            raise InputError(f"{first} must be null, a class's name, a YAML file or a mapping, not {value!r}.")
+
+    def _forget_task(self) -> None:
+        earlier = (self._sections.get("data") or _empty())["init_args"]
+        self._sections["data"] = _empty() | {"init_args": {k: v for k, v in earlier.items() if k == "batch_size"}}
+        self._classes.pop("data", None)
+
+    def _update(self, section: Section, update: Mapping[str, Any]) -> None:
+        current = self._sections[section.key] = self._sections.get(section.key) or _empty()
+        given = _empty()
+        for group, name, value in _arguments(section, update):
+            _set_plain(given[group], name.split("."), value)
+        if "class_path" in update:
+            kind = section.find(update["class_path"])
+            if self._classes.get(section.key, kind) is not kind:
+                self._carry_over(section, kind, current, given["init_args"])
+            self._classes[section.key] = kind
+        if any(given["init_args"].get(name) is not None for name in section.alternatives):
+            current["init_args"] = {k: v for k, v in current["init_args"].items() if k not in section.alternatives}
+        for group, arguments in given.items():
+            for name, value in arguments.items():
+                _set_plain(current[group], [name], value)
+
+    def _carry_over(self, section: Section, kind: type, current: dict[str, Any], given: Mapping[str, Any]) -> None:
+        accepted, old_defaults = section.defaults(kind), section.defaults(self._classes[section.key])
+        earlier = {name: value for name, value in current["init_args"].items() if name not in given}
+        # An argument that the earlier class did not know either stays, to be reported as the typo that it is.
+        kept = {name: value for name, value in earlier.items() if name in accepted or name not in old_defaults}
+        dropped = [name for name in [*earlier, *current["dict_kwargs"]] if name not in kept]
+        current.update(init_args=kept, dict_kwargs={})
+        remarks = [
+            *([f"keeps {', '.join(f'{name}={value}' for name, value in kept.items())}"] if kept else []),
+            *([f"drops {', '.join(dropped)}"] if dropped else []),
+        ]
+        if remarks:
+            was = self._classes[section.key].__name__
+            tell(f"{section.key}: {kind.__name__}, in place of {was}, {' and '.join(remarks)}.")
+
+    def _checked(self, section: Section) -> dict[str, Any] | None:
+        current = self._sections[section.key]
+        if current is None:
+            return None
+        if section.key not in self._classes and not section.base_by_default:
+            raise InputError(f"{section.key} needs a class_path, as in --{section.key} NAME.")
+        kind = self._classes.get(section.key, section.base)
+        accepted = section.defaults(kind)
+        for name in current["init_args"]:
+            if name in section.supplied:
+                raise InputError(f"{section.key}.{name} is not set here. Optimizers and schedulers are top-level keys.")
+            if name not in accepted:
+                hint = did_you_mean(name, accepted) or f" It takes: {', '.join(accepted)}."
+                raise InputError(f"{section.key}: {kind.__name__} has no argument '{name}'.{hint}")
+        return {"class_path": class_path(kind), **{group: values for group, values in current.items() if values}}
+
+
+def _empty() -> dict[str, dict[str, Any]]:
+    return {"init_args": {}, "dict_kwargs": {}}
+
+
+def _is_file_name(text: str) -> bool:
+    return text.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def _arguments(section: Section, update: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """The group, name and value of each argument. One that stands beside `class_path` belongs to `init_args`."""
+    for key, value in update.items():
+        group, _, name = str(key).partition(".")
+        if group not in ("init_args", "dict_kwargs"):
+            if key != "class_path":
+                if isinstance(value, Mapping) and did_you_mean(group, ["init_args"]):
+                    raise InputError(f"{section.key}: '{key}' is not a known key. Did you mean 'init_args'?")
+                yield "init_args", str(key), value
+        elif name:
+            yield group, name, value
+        elif isinstance(value, Mapping):
+            yield from ((group, str(inner), item) for inner, item in value.items())
+        elif value is not None:
+            raise InputError(f"{section.key}.{group} must be a mapping of arguments, not {value!r}.")
+
+
+def _set_plain(mapping: dict[str, Any], path: Sequence[str], value: Any) -> None:
+    """Set a dotted key. Mappings merge, `key+` appends to a list, and a key below a list goes to its last item."""
+    key, *rest = path
+    if rest:
+        inner = mapping.get(key)
+        if isinstance(inner, list) and inner:
+            inner[-1] = dict(inner[-1]) if isinstance(inner[-1], Mapping) else {"class_path": inner[-1]}
+            short = rest[0] not in ("class_path", "init_args", "dict_kwargs")
+            _set_plain(inner[-1], ["init_args"] * short + rest, value)
+        else:
+            mapping[key] = inner if isinstance(inner, dict) else {"class_path": inner} if isinstance(inner, str) else {}
+            _set_plain(mapping[key], rest, value)
+    elif key.endswith("+"):
+        earlier = mapping.get(key[:-1]) or []
+        mapping[key[:-1]] = [each for part in (earlier, value) for each in (part if isinstance(part, list) else [part])]
+    elif isinstance(value, Mapping):
+        if not isinstance(mapping.get(key), dict) or "class_path" in value:
+            mapping[key] = {}
+        for inner_key, item in value.items():
+            _set_plain(mapping[key], str(inner_key).split("."), item)
+    else:
+        mapping[key] = value

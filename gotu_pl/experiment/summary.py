@@ -1,0 +1,74 @@
+"""What a run comes to: summary.json, and the closing lines on the screen."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from lightning import Trainer
+from rich.console import Console
+
+from gotu_pl.callbacks.base import model_of
+from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.measure.findings import Findings, findings
+from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.tables import print_findings
+
+_ENDINGS = {
+    "converged": "Converged",
+    "out_of_budget": "Used up the budget",
+    "diverged": "Diverged",
+    "interrupted": "Interrupted",
+}
+_REASONS = {
+    "diverged": "The loss or the outputs stopped being finite. Try a lower learning rate.",
+    "interrupted": "The run was interrupted. The same command resumes it from its last checkpoint.",
+}
+
+
+def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) -> dict[str, Any]:
+    """The fields of summary.json. Unless the run was interrupted, every process must call this."""
+    model = model_of(trainer)
+    history = model.history
+    status = "interrupted" if interrupted else history.status or "out_of_budget"
+    if status not in _REASONS and not model.measurement().outputs.isfinite().all():
+        status = "diverged"
+    if status in _REASONS:
+        found = Findings(_REASONS[status])
+        found.notes["status"] = _REASONS[status]
+    else:
+        tracked = (each for each in trainer.callbacks if isinstance(each, WalshCoefficients))  # type: ignore[attr-defined]
+        found = findings(model.measurement(), next((callback.monomials for callback in tracked), None))
+    train = history.loss if history.loss is not None and math.isfinite(history.loss) else None
+    found.fields["loss"] = {"train": train, **found.fields["loss"]}
+    if train is None:
+        found.notes["loss.train"] = (
+            "No epoch ended with a finite loss." if history.loss is None else _REASONS["diverged"]
+        )
+    if not history.stages:
+        found.notes["stages"] = "No curriculum stage ran."
+    found.notes.update(history.notes)
+    return {
+        "status": status,
+        "epochs": trainer.current_epoch,
+        "steps": trainer.global_step,
+        "seconds": seconds,
+        "train_seconds": history.seconds,
+        "stages": history.stages or None,
+        **found.as_dict(),
+    }
+
+
+def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolder) -> None:
+    """Print how the run ended, its results, and where its files are."""
+    console.print(
+        f"\n{_ENDINGS[summary['status']]} after {summary['epochs']:,} epochs and {summary['steps']:,} steps, "
+        f"in {summary['seconds']:.0f} s ({summary['train_seconds']:.0f} s of training).",
+        style="bold",
+    )
+    notes = summary["notes"]
+    for note in filter(None, [notes.get("status"), summary["stages"] and notes.get("stages")]):
+        console.print(note)
+    print_findings(console, summary)
+    files = [folder.config, folder.metrics.path, folder.path / "summary.json", folder.checkpoint]
+    names = (path.relative_to(folder.path).as_posix() for path in [*files, *folder.figures.values()] if path.exists())
+    console.print(f"\nFiles in {folder.path}:\n  {', '.join(names)}")

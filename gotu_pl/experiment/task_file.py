@@ -1,0 +1,45 @@
+"""A task from a file, for commands that train nothing."""
+
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.data.tasks import TASK_OF
+from gotu_pl.errors import InputError
+from gotu_pl.experiment.shipped import find_file
+from gotu_pl.experiment.yaml_reader import read_mapping
+from gotu_pl.importing import look_for_modules_in
+from gotu_pl.theory import Task
+
+_SAMPLING = ("train_size", "resample", "batch_size", "eval_size", "seed")
+
+
+def read_task(name: str) -> Task:
+    """The task of a task file, or of a run's config."""
+    path = find_file(name)
+    look_for_modules_in(Path.cwd(), path.parent)
+    content = read_mapping(path)
+    task = _plain_task(content.get("data", content))
+    if task is not None:
+        return task
+    # Another class, a short form or a mistake: the full reader handles them all, but has to load Lightning.
+    from gotu_pl.experiment.cli import build_data
+
+    return build_data(str(path)).task
+
+
+def _plain_task(section: Any) -> Task | None:
+    if not isinstance(section, Mapping) or set(section) != {"class_path", "init_args"}:
+        return None
+    build = TASK_OF.get(str(section["class_path"]).removeprefix("gotu_pl."))
+    if build is None or not isinstance(section["init_args"], Mapping):
+        return None
+    arguments = {key: value for key, value in section["init_args"].items() if key not in _SAMPLING}
+    try:
+        inspect.signature(build).bind(**arguments)
+    except TypeError:
+        return None
+    if arguments["dimension"] is None:
+        raise InputError("data: dimension is missing.")
+    return build(**arguments)

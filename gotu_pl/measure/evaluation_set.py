@@ -1,0 +1,101 @@
+"""The points on which functions are measured, and how means over them become estimates."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gotu_pl.errors import LimitError, require_at_least
+from gotu_pl.theory import Task, limits
+from gotu_pl.theory.randomness import stream
+
+REGIONS = ("seen", "unseen", "full")
+
+_ENUMERATED_UP_TO = 2**20
+_DEFAULT_DRAWS = 2**15
+
+
+class Estimate(NamedTuple):
+    """A value with its standard error, which is 0 where the value is exact."""
+
+    value: float
+    error: float
+
+
+class EvaluationSet:
+    """The whole domain where it is small, and otherwise separate uniform samples of the seen and the unseen set.
+
+    Separate samples measure a set of any size equally well. A mean over the domain is the two means, weighted by the
+    sets' probabilities.
+
+    Args:
+        task: What is measured.
+        size: The draws from each of the two sets; a domain with no more points than this is enumerated. None
+            enumerates up to 2^20 points, and otherwise draws 2^15.
+        seed: The seed of the draws. They are independent of the training draws of the same seed.
+    """
+
+    def __init__(self, task: Task, size: int | None = None, seed: int = 0) -> None:
+        require_at_least(2, eval_size=size)
+        self.task, self.seed = task, seed
+        self.exact = task.domain.size <= (size or _ENUMERATED_UP_TO)
+        self.why_no_unseen: str | None = None
+        if self.exact:
+            self.points = task.domain.points()
+            self.seen = task.seen.contains(self.points)
+            self.unseen_mass = Estimate(float((~self.seen).double().mean()), 0.0)
+        else:
+            self._draw(size or _DEFAULT_DRAWS)
+        if self.seen.all() and self.why_no_unseen is None:
+            self.why_no_unseen = "Every point of the domain is seen."
+        self.labels = task.labels(self.points)
+        self.has_sign_labels = bool((self.labels.abs() == 1).all())
+
+    def _draw(self, count: int) -> None:
+        task = self.task
+        limits.check_storable(2 * count, task.domain.dimension)
+        seen = task.seen.sample(count, stream(self.seed, "evaluation", "seen"))
+        unseen, self.unseen_mass = seen[:0], Estimate(0.0, 0.0)
+        if task.seen.size is not None:
+            self.unseen_mass = Estimate(1 - task.seen.mass()[0], 0.0)
+        if task.unseen.size != 0:
+            try:
+                unseen = task.unseen.sample(count, stream(self.seed, "evaluation", "unseen"))
+            except LimitError as error:
+                self.why_no_unseen = f"The unseen set cannot be sampled, so `full` leaves it out. {error}"
+            else:
+                if task.unseen.size is not None or task.seen.size is None:
+                    self.unseen_mass = Estimate(*task.unseen.mass())
+        self.points = torch.cat([seen, unseen])
+        self.seen = torch.arange(len(self.points)) < count
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def means(self, values: Tensor) -> dict[str, Estimate]:
+        """The mean of per-point values (n,) over each of `REGIONS`; NaN for a region with no point."""
+        return self.estimates(moments(values, self.seen))
+
+    def estimates(self, sums: Tensor) -> dict[str, Estimate]:
+        """The mean over each of `REGIONS`, from the `moments` of the per-point values."""
+        seen, unseen = (self._estimate(*row) for row in sums.tolist())
+        if not sums[1, 0]:
+            return {"seen": seen, "unseen": unseen, "full": seen}
+        mass, mass_error = self.unseen_mass
+        value = (1 - mass) * seen.value + mass * unseen.value
+        error = math.hypot((1 - mass) * seen.error, mass * unseen.error, (unseen.value - seen.value) * mass_error)
+        return {"seen": seen, "unseen": unseen, "full": Estimate(value, error)}
+
+    def _estimate(self, count: float, total: float, squares: float) -> Estimate:
+        if not count:
+            return Estimate(math.nan, math.nan)
+        mean = total / count
+        variance = 0.0 if self.exact else max(squares / count - mean * mean, 0.0) / max(count - 1, 1)
+        return Estimate(mean, math.sqrt(variance))
+
+
+def moments(values: Tensor, seen: Tensor) -> Tensor:
+    """The count, sum and sum of squares (columns) of the values at seen and at unseen points (rows)."""
+    parts = (values[seen].double(), values[~seen].double())
+    return torch.stack([torch.stack([part.new_tensor(len(part)), part.sum(), part.square().sum()]) for part in parts])

@@ -1,0 +1,65 @@
+"""Constructor arguments as plain values, so that a checkpoint loads without unpickling code."""
+
+import inspect
+from collections.abc import Mapping
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+from gotu_pl.importing import import_path
+
+
+class RemembersArguments:
+    """Keeps the outermost constructor's arguments, so that a subclass need not save them to be reloadable.
+
+    It is a class of its own because jsonargparse takes the options of a class that defines `__new__` from there.
+    """
+
+    _arguments: dict[str, Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Note the arguments before any `__init__` can change them."""
+        instance = super().__new__(cls)
+        instance.__dict__["_arguments"] = _plain_arguments(cls, args, kwargs)
+        return instance
+
+
+def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The call `kind(*arguments, **keywords)` by name, with its defaults, less the values that are not plain."""
+    signature = inspect.signature(kind.__init__)  # type: ignore[misc]
+    try:
+        call = signature.bind_partial(None, *arguments, **keywords)
+    except TypeError:
+        return {}  # the constructor is about to say what is wrong
+    call.apply_defaults()
+    named: dict[str, Any] = {}
+    for name, value in list(call.arguments.items())[1:]:
+        if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+            named.update(value)
+        elif signature.parameters[name].kind is not inspect.Parameter.VAR_POSITIONAL:
+            named[name] = value
+    kept = {}
+    for name, value in named.items():
+        try:
+            kept[name] = _plain(_spec(value) if name in ("optimizer", "lr_scheduler") else value)
+        except TypeError:
+            continue  # it must be passed to load_from_checkpoint again
+    return kept
+
+
+def _spec(factory: Any) -> Any:
+    function, keywords = (factory.func, factory.keywords) if isinstance(factory, partial) else (factory, {})
+    path = import_path(function)
+    return {"class_path": path, "init_args": keywords} if path and not getattr(factory, "args", ()) else factory
+
+
+def _plain(value: Any) -> Any:
+    if value is None or type(value) in (bool, str):
+        return value
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    raise TypeError(f"{type(value).__name__} is not a plain value")

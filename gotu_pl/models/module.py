@@ -1,0 +1,234 @@
+"""The base of all models."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import torch
+from lightning import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor, nn
+from typing_extensions import override
+
+from gotu_pl.data.module import data_of
+from gotu_pl.errors import InputError
+from gotu_pl.measure.evaluation import Evaluation, one_per_point
+from gotu_pl.measure.evaluation_set import Estimate
+from gotu_pl.measure.measurement import Measurement
+from gotu_pl.models.history import History
+from gotu_pl.models.hyperparameters import RemembersArguments
+from gotu_pl.models.optimization import Factory, make_optimizer, make_scheduler
+from gotu_pl.theory import Domain
+
+
+class GotuModule(RemembersArguments, LightningModule):
+    """A network that is trained with the squared loss on a task's seen set, and measured on its whole domain.
+
+    A subclass implements `build_network`. One that overrides a Lightning hook calls the base's.
+
+    Args:
+        optimizer: A callable such as `partial(Adam, lr=1e-3)`, or a config's `{class_path, init_args}`. None is the
+            class's `default_optimizer`.
+        lr_scheduler: The same for a scheduler; its callable takes the optimizer.
+        lr_interval: Whether the scheduler steps after each `epoch` or each `step`. Null is each epoch, but each step
+            for OneCycleLR and CyclicLR.
+    """
+
+    default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 3e-3}}
+    network: nn.Module
+
+    def __init__(
+        self,
+        optimizer: Factory | None = None,
+        lr_scheduler: Factory | None = None,
+        lr_interval: Literal["epoch", "step"] | None = None,
+    ) -> None:
+        super().__init__()
+        self.optimizer_factory = optimizer
+        self.lr_scheduler_factory = lr_scheduler
+        self.lr_interval = lr_interval
+        self.hparams.update(self._arguments)
+        self.domain: Domain | None = None
+        self.history = History()
+        self._measured: tuple[int, Measurement] | None = None
+        self._evaluation: Evaluation | None = None
+
+    def build_network(self, domain: Domain) -> nn.Module:
+        """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once."""
+        raise InputError(f"{type(self).__name__} does not implement build_network(domain).")
+
+    def build(self, domain: Domain) -> Self:
+        """Make the network for this domain, unless it is there. A Trainer does this by itself."""
+        if self.domain is None:
+            network = self.build_network(domain)
+            if not isinstance(network, nn.Module):
+                raise InputError(f"{type(self).__name__}.build_network must return an nn.Module, not {network!r}.")
+            self.network, self.domain = network.to(self.device), domain
+        elif self.domain != domain:
+            raise InputError(f"This model was built for {self.domain}, and cannot take data from {domain}.")
+        return self
+
+    @override
+    def forward(self, points: Tensor) -> Tensor:
+        """The outputs (n,) at points (n, d)."""
+        if self.domain is None:
+            raise InputError("The network is not built yet: fit the model, or call model.build(domain).")
+        return one_per_point(self.network(points), points.shape[0])
+
+    def measurement(self) -> Measurement:
+        """What the current weights do on the task. It is made once a step; every process must ask for it."""
+        if self._measured is None or self._measured[0] != self.trainer.global_step:
+            with self.history.off_the_clock():
+                self._evaluation = None
+                for batch in data_of(self.trainer).val_dataloader():
+                    self._evaluate(batch)
+                self.record(self._close_evaluation())
+        assert self._measured is not None
+        return self._measured[1]
+
+    def record(self, values: Mapping[str, float]) -> None:
+        """Log values at the current step, at full precision, and offer them to monitors such as EarlyStopping."""
+        self.trainer.callback_metrics.update({key: torch.tensor(float(value)) for key, value in values.items()})
+        if self.trainer.is_global_zero:
+            row = {"epoch": self._epochs_done, **values}
+            for logger in self.loggers:
+                logger.log_metrics(row, step=self.trainer.global_step)
+
+    def stop(self, status: Literal["converged", "out_of_budget", "diverged"]) -> None:
+        """End training after this epoch, unless the Trainer's `min_epochs` or `min_steps` ask for more."""
+        trainer = self.trainer
+        if status == "diverged":
+            trainer.fit_loop.min_epochs = trainer.fit_loop.epoch_loop.min_steps = 0
+        if self._epochs_done >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0):
+            self.history.status, trainer.should_stop = status, True
+
+    @override
+    def setup(self, stage: str) -> None:
+        self._measured = self._evaluation = None
+        if stage == "fit":
+            self.history = History()
+
+    @override
+    def configure_model(self) -> None:
+        if self._trainer is not None:
+            self.build(data_of(self.trainer).task.domain)
+
+    @override
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        # Lightning cannot clip the gradients of a fused optimizer under a loss scaler.
+        may_fuse = not (self._trainer and self.trainer.gradient_clip_val and self.trainer.precision == "16-mixed")
+        optimizer = make_optimizer(self.optimizer_factory or self.default_optimizer, self, may_fuse=may_fuse)
+        if self.lr_scheduler_factory is None:
+            return optimizer
+        scheduler = make_scheduler(self.lr_scheduler_factory, optimizer, self.lr_interval)
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+
+    @override
+    def on_train_start(self) -> None:
+        if self.trainer.enable_validation:
+            self.measurement()
+
+    @override
+    def on_train_epoch_start(self) -> None:
+        self.history.begin_epoch()
+
+    @override
+    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor:
+        points, labels = batch
+        if (processes := self.trainer.world_size) == 1:
+            size = labels.shape[0]
+            loss = nn.functional.mse_loss(self(points), labels)
+        else:
+            # Gradients are averaged over processes. This weight makes that the batch's mean, whatever the shares.
+            size = data_of(self.trainer).samples_in_batch(batch_idx)
+            loss = nn.functional.mse_loss(self(points), labels, reduction="sum") * (processes / size)
+        self.history.add_batch(batch_idx, loss, size)
+        return loss
+
+    @override
+    def on_train_epoch_end(self) -> None:
+        self.history.end_epoch(self.trainer)
+        if (loss := self.history.loss) is not None:
+            self.record({"loss/train": loss})
+            if not math.isfinite(loss):
+                self.stop("diverged")
+
+    @override
+    def on_train_end(self) -> None:
+        if self.trainer.enable_validation:
+            self.measurement()
+
+    @override
+    def validation_step(self, batch: tuple[Tensor, Tensor, Tensor], batch_idx: int) -> None:
+        with self.history.off_the_clock():
+            self._evaluate(batch)
+
+    @override
+    def on_validation_epoch_end(self) -> None:
+        with self.history.off_the_clock():
+            scores = self._close_evaluation()
+        if self.trainer.state.fn != "fit":
+            self.log_dict(scores, rank_zero_only=True)
+        elif not self.trainer.sanity_checking:
+            self.record(scores)
+        else:
+            self._measured = None
+
+    @override
+    def test_step(self, batch: tuple[Tensor, Tensor, Tensor], batch_idx: int) -> None:
+        self._evaluate(batch)
+
+    @override
+    def on_test_epoch_end(self) -> None:
+        self.on_validation_epoch_end()
+
+    @override
+    def predict_step(self, batch: tuple[Tensor, ...], batch_idx: int) -> Tensor:
+        return self._outputs(batch[0])
+
+    @override
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        assert self.domain is not None
+        checkpoint.setdefault("gotu", {}).update(format=1, domain=self.domain.spec, history=self.history.state_dict())
+
+    @override
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.build(Domain.from_spec(checkpoint["gotu"]["domain"]))
+        self.history.load_state_dict(checkpoint["gotu"]["history"])
+        if self._trainer is None and any(
+            getattr(value, "dtype", None) == torch.float64 for value in checkpoint["state_dict"].values()
+        ):
+            self.double()
+
+    @property
+    def _epochs_done(self) -> int:
+        """Unlike `current_epoch`, this counts an epoch from its closing hooks on."""
+        return int(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
+
+    def _outputs(self, points: Tensor) -> Tensor:
+        """The outputs as they are measured: in evaluation mode, and at the weights' own precision."""
+        training = [module for module in self.modules() if module.training]
+        self.eval()
+        try:
+            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+                return self(points.to(self.dtype).to(self.device))
+        finally:
+            for module in training:
+                module.training = True
+
+    def _evaluate(self, batch: tuple[Tensor, ...]) -> None:
+        if self._evaluation is None:
+            shared_on = self.trainer.strategy.root_device if self.trainer.world_size > 1 else None
+            self._evaluation = Evaluation(data_of(self.trainer).evaluation_set, shared_on)
+        points, _, rows = batch
+        self._evaluation.update(self._outputs(points), rows)
+
+    def _close_evaluation(self) -> dict[str, float]:
+        evaluation, self._evaluation = self._evaluation, None
+        if evaluation is None:
+            return {}
+        if (measurement := evaluation.measurement(self._outputs)) is not None:
+            self._measured = self.trainer.global_step, measurement
+        regions = ("seen", "full") if evaluation.points.why_no_unseen else ("seen", "unseen", "full")
+        scores: dict[str, dict[str, Estimate]] = evaluation.scores()
+        return {f"{name}/{region}": score[region].value for name, score in scores.items() for region in regions}

@@ -1,0 +1,95 @@
+"""A run's figures, from its metrics and summary alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gotu_pl.runs.atomic import replacing
+from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.labels import short_monomial
+from gotu_pl.runs.metrics_file import Row, coefficient_column
+
+Summary = Mapping[str, Any]
+
+_MOST_IN_LEGEND = 20
+_LARGEST_DRAWN = 1e30
+# The ten strong colours first, then their pale twins.
+_COLOURS = [colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
+
+
+def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
+    """Draw each figure that the run has data for, and return their paths."""
+    rows, drawn = folder.metrics.read(), []
+    for name, path in folder.figures.items():
+        figure = Figure(figsize=(8, 4.2), layout="constrained")
+        axes = figure.subplots()
+        _DRAW[name](axes, rows, summary)
+        if axes.get_legend_handles_labels()[0]:
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+            with replacing(path) as draft:
+                figure.savefig(draft, dpi=130)
+            drawn.append(path)
+    return drawn
+
+
+def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
+    everything_seen = not any("loss/unseen" in row for row in rows)
+    for region, colour in {"train": "0.55", "seen": "C0", "unseen": "C3", "full": "C2"}.items():
+        steps, values = _series([row for row in rows if row.get(f"loss/{region}", 0) > 0], f"loss/{region}")
+        if steps and not (region == "seen" and everything_seen):
+            axes.plot(steps, values, color=colour, label=region, marker="." if len(steps) < 3 else None)
+            axes.set_yscale("log")
+    axes.set(xlabel="step", ylabel="mean squared error")
+    _mark_stages(axes, rows)
+
+
+def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
+    predicted = summary.get("interpolator")
+    for place, name in enumerate(summary.get("coefficients") or {}):
+        colour = _COLOURS[place % len(_COLOURS)]
+        steps, values = _series(rows, coefficient_column(name))
+        axes.plot(steps, values, color=colour, label=short_monomial(name) if place < _MOST_IN_LEGEND else None)
+        error_steps, errors = _series(rows, coefficient_column(name, error=True))
+        if error_steps == steps:
+            low, high = ([v + sign * 2 * e for v, e in zip(values, errors, strict=True)] for sign in (-1, 1))
+            axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
+        if predicted is not None:
+            axes.axhline(predicted.get(name, 0), color=colour, linestyle="--", linewidth=0.9)
+    if predicted is not None and summary.get("coefficients"):
+        axes.plot([], [], color="0.3", linestyle="--", linewidth=0.9, label="min-degree interpolator")
+    axes.set(xlabel="step", ylabel="Fourier-Walsh coefficient")
+    _mark_stages(axes, rows)
+
+
+def _series(rows: Sequence[Row], column: str) -> tuple[list[float], list[float]]:
+    kept = [row for row in rows if column in row and abs(row[column]) < _LARGEST_DRAWN]
+    return [row["step"] for row in kept], [row[column] for row in kept]
+
+
+def _mark_stages(axes: Axes, rows: Sequence[Row]) -> None:
+    """A line where each stage begins, with its radius above it where there is room."""
+    staged: list[Row] = [{"step": 0}, *(row for row in rows if "stage" in row)]
+    starts = [
+        (before["step"], row.get("radius", row["stage"]))
+        for before, row in pairwise(staged)
+        if row["stage"] != before.get("stage")
+    ]
+    if not starts:
+        return
+    named: list[tuple[float, float]] = []
+    for step, name in starts:
+        axes.axvline(step, color="0.88", linewidth=0.7, zorder=0)
+        if not named or step - named[-1][0] > 0.03 * rows[-1]["step"]:
+            named.append((step, name))
+    top = axes.secondary_xaxis("top")
+    top.set_xticks([step for step, _ in named], [f"{name:g}" for _, name in named], fontsize="small")
+    top.set_xlabel("radius" if any("radius" in row for row in rows) else "stage")
+
+
+_DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {"losses": _losses, "coefficients": _coefficients}
