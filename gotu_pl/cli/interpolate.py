@@ -1,14 +1,12 @@
 """`gotu interpolate`: what the min-degree bias predicts for a task, with no training."""
 
 import argparse
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gotu_pl.errors import InputError
+from gotu_pl.importing import is_import_path, look_for_modules_in
 
 if TYPE_CHECKING:
     from gotu_pl.theory import Task
@@ -27,9 +25,9 @@ def run(arguments: list[str]) -> int:
     # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
     from gotu_pl.theory.prediction import Prediction
 
-    with _importing_from_here():
-        prediction = Prediction(_task(options), options.activation)
-        print(prediction.json() if options.json else prediction.text())
+    look_for_modules_in(Path.cwd())
+    prediction = Prediction(_task(options), options.activation)
+    print(prediction.json() if options.json else prediction.text())
     return 0
 
 
@@ -75,17 +73,6 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError(f"--data gives the whole task, so --{given[0]} cannot go with it. Use --target instead.")
 
 
-@contextmanager
-def _importing_from_here() -> Iterator[None]:
-    """Python puts the current folder on the path for a script, but not for an installed command."""
-    here = str(Path.cwd())
-    sys.path.append(here)
-    try:
-        yield
-    finally:
-        sys.path.remove(here)
-
-
 def _task(options: argparse.Namespace) -> "Task":
     if options.data is not None:
         from gotu_pl.experiment.task_file import read_task
@@ -100,7 +87,6 @@ def _task(options: argparse.Namespace) -> "Task":
 
 
 def _least_dimension(texts: dict[str, str]) -> int:
-    from gotu_pl.importing import is_import_path
     from gotu_pl.theory.expressions.expression import Expression
     from gotu_pl.theory.expressions.tokens import tokenize
     from gotu_pl.theory.limits import MAX_DIMENSION

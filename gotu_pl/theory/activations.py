@@ -77,7 +77,9 @@ def read_activation(source: str | Activation) -> Activation:
 
 
 def _polynomial(text: str) -> Node:
-    if names := [name for name in re.findall(r"(?<![\d.\\\w])[A-Za-z]\w*", text) if name.lower() not in ("x", "z")]:
+    if names := [
+        name for name in re.findall(r"(?<![\d.\\\w])[A-Za-z]\w*", text, re.ASCII) if name.lower() not in ("x", "z")
+    ]:
         hint = did_you_mean(names[0], _NAMED) if text == names[0] else ""
         raise InputError(f"activation: '{names[0]}' is not known here.{hint} {_FORMS}")
     try:

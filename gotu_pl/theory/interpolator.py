@@ -13,9 +13,6 @@ from gotu_pl.theory.polynomial import Polynomial, expand
 from gotu_pl.theory.scalars import Scalar, is_exact
 from gotu_pl.theory.task import Task
 
-# A Python function may work in single precision, so a smaller relative distance than this says nothing.
-_SAME_FUNCTION = 1e-6
-
 
 class Interpolator(ABC):
     """The min-degree interpolator g of a target f, as `min_degree_interpolator` returns it.
@@ -58,20 +55,23 @@ class Interpolator(ABC):
 
 
 class ListedInterpolator(Interpolator):
-    """An interpolator whose terms are all known, for an unseen set of the given probability."""
+    """An interpolator whose terms are all known.
 
-    def __init__(self, target: Polynomial, interpolator: Polynomial, unseen_mass: Fraction) -> None:
-        self._unseen_mass = unseen_mass
-        self._polynomial = interpolator
-        if is_exact(interpolator.terms.values()) and is_exact(target.terms.values()):
-            self._equals_target = interpolator == target
+    Args:
+        target: f.
+        interpolator: g.
+        unseen_mass: The probability of the unseen set.
+        tolerance: The distance from f, relative to its norm, within which g is taken to be f: 0 for exact terms.
+    """
+
+    def __init__(self, target: Polynomial, interpolator: Polynomial, unseen_mass: Fraction, tolerance: float) -> None:
+        self._target, self._unseen_mass = target, unseen_mass
+        if tolerance:
+            distance = math.hypot(*(target - interpolator).terms.values())
+            self._equals_target = distance <= tolerance * math.hypot(*target.terms.values())
         else:
-            rounded = Polynomial({monomial: float(value) for monomial, value in target.terms.items()}, target.domain)
-            distance = math.hypot(*(rounded - interpolator).terms.values())
-            self._equals_target = distance <= _SAME_FUNCTION * math.hypot(*rounded.terms.values())
-            self._polynomial = rounded if self._equals_target else interpolator
-            target = rounded
-        self._target = target
+            self._equals_target = interpolator == target
+        self._polynomial = target if self._equals_target else interpolator
 
     @property
     @override

@@ -23,6 +23,10 @@ class Parity(Factor):
     def size(self) -> int:
         return 1 << self.variables.bit_count() - 1
 
+    def halves(self, monomial: int) -> bool:
+        """Whether the monomial has half of the variables, so that its interpolator has two terms."""
+        return 2 * (monomial & self.variables).bit_count() == self.variables.bit_count()
+
     @override
     def interpolate(self, terms: Terms) -> Terms:
         return collect(term for mask, value in terms.items() for term in self._image(mask, value))

@@ -89,7 +89,10 @@ class PointSet(Factor):
         if image is None:
             rounded = {mask: float(value) for mask, value in moved.items()}
             image = self._minimise(Rounded(), rounded, None, points, top, seen=seen)
-        return collect([*image.items(), *(term for term in terms.items() if term[0] not in moved)])
+            denominator = None
+        result = collect([*image.items(), *(term for term in terms.items() if term[0] not in moved)])
+        # A float 0 marks the result as rounded even where every float in it has cancelled.
+        return result if denominator else result | {0: float(result.get(0, 0))}
 
     def _choose_side(self, top: int, targets: int) -> bool:
         """Whether the seen points make the smaller problem. Refuses if even that one is too large."""

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from typing_extensions import override
 
 from gotu_pl.errors import InputError
 
@@ -48,22 +49,39 @@ def _transform(table: Tensor, *, mean: bool) -> Tensor:
         raise InputError(f"The last axis must have one entry for each of 2^d points, but the shape is {tuple(shape)}.")
     if not (table.is_floating_point() or table.is_complex()):
         table = table.double()
-    dimension = shape[-1].bit_length() - 1
-    if not dimension:
-        return table.clone()
-    # The transform is a Kronecker power, so each group of bits gets its own small matrix.
-    for done in range(0, dimension, _BITS_AT_ONCE):
-        bits = min(_BITS_AT_ONCE, dimension - done)
-        matrix = _hadamard(bits, mean, table.dtype, table.device)
-        table = matrix @ table.reshape(-1, 2**bits, 2**done) if done else table.reshape(-1, 2**bits) @ matrix
-    return table.reshape(shape)
+    return _Transform.apply(table, mean)
+
+
+class _Transform(torch.autograd.Function):
+    """The matrix is symmetric, so the gradient is the same transform. No pass is kept, and two buffers serve all."""
+
+    @staticmethod
+    @override
+    def forward(ctx: Any, table: Tensor, mean: bool) -> Tensor:
+        ctx.mean = mean
+        dimension = table.shape[-1].bit_length() - 1
+        if not dimension:
+            return table.clone()
+        buffers = [table.new_empty(table.shape), table.new_empty(table.shape)]
+        # The transform is a Kronecker power, so each group of bits gets its own small matrix.
+        for done in range(0, dimension, _BITS_AT_ONCE):
+            size = 2 ** min(_BITS_AT_ONCE, dimension - done)
+            matrix = _hadamard(size, mean, table.dtype, table.device)
+            if done:
+                torch.matmul(matrix, table.view(-1, size, 2**done), out=buffers[0].view(-1, size, 2**done))
+            else:
+                torch.matmul(table.reshape(-1, size), matrix, out=buffers[0].view(-1, size))
+            table, buffers = buffers[0], buffers[::-1]
+        return table
+
+    @staticmethod
+    @override
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _Transform.apply(gradient, ctx.mean), None
 
 
 @cache
-def _hadamard(bits: int, mean: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
-    size = 2**bits
+def _hadamard(size: int, mean: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
     entry = 1 / size if mean else 1
     rows = [[entry * (-1) ** (row & column).bit_count() for column in range(size)] for row in range(size)]
-    # A matrix that was first made under inference mode could never take part in a backward pass.
-    with torch.inference_mode(False):
-        return torch.tensor(rows, dtype=dtype, device=device)
+    return torch.tensor(rows, dtype=dtype, device=device)
