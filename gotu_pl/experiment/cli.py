@@ -1,17 +1,14 @@
 """The LightningCLI behind `gotu fit`: it checks a config and builds its objects, and writes nothing."""
 
 import os
-import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
-from jsonargparse import ArgumentError, Namespace
+from jsonargparse import Namespace
 from lightning import Callback, Trainer
-from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from typing_extensions import override
 
@@ -20,6 +17,7 @@ from gotu_pl.callbacks.curriculum import DegreeCurriculum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.experiment.framework_errors import as_input_error
 from gotu_pl.experiment.layers import Layers, split_options
 from gotu_pl.experiment.sections import SECTIONS, class_path
 from gotu_pl.experiment.wandb_logger import WandbOptions
@@ -119,7 +117,7 @@ class GotuCLI(LightningCLI):
 
     @override
     def instantiate_classes(self) -> None:
-        with as_input_error():
+        with as_input_error(also=(ValueError,)):
             self.config_init = self.parser.instantiate(self.config)
         self.datamodule, self.model = self.config_init.data, self.config_init.model
         for key in ("optimizer", "lr_scheduler"):
@@ -140,31 +138,6 @@ def build_data(path: str) -> GotuDataModule:
     parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
     with as_input_error():
         return parser.instantiate(parser.parse_object({"data": Layers([("data", path)]).merged()["data"]})).data
-
-
-@contextmanager
-def as_input_error(where: str = "", also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-    """Report what the frameworks raise about settings as a short InputError."""
-    about_settings: tuple[type[Exception], ...] = (ArgumentError, MisconfigurationException, *also)
-    try:
-        yield
-    except InputError:
-        raise
-    except about_settings as error:
-        raise InputError(where + _shortened(str(error))) from None
-
-
-def _shortened(message: str) -> str:
-    """jsonargparse reports each branch of each union that it tried. The keys and the last complaint are enough."""
-    keys = re.findall(r'Parser key "([^"]+)"', message)
-    if not keys:
-        return message.strip()
-    lines = [line.strip(" -") for line in message[message.rindex('Parser key "') :].splitlines()[1:]]
-    complaints = [line for line in lines if line and not line.startswith(("Errors:", "Subtypes:", "Given value"))]
-    complaints = [line for line in complaints if "NoneType" not in line and "Does not validate" not in line]
-    given = re.findall(r"Given value: (.*)", message[message.rindex('Parser key "') :])
-    text = re.sub(r"<class '([^']*)'>", r"\1", "; ".join(dict.fromkeys(complaints)))
-    return f"{'.'.join(keys)}: {text}" + (f". Got: {given[0]}" if given and "Got" not in text else "")
 
 
 def _help_request(arguments: Sequence[str]) -> list[str]:

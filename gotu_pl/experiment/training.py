@@ -15,7 +15,8 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from gotu_pl.callbacks.base import TaskCallback
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.checkpointing import Checkpointer, check_checkpoint
-from gotu_pl.experiment.cli import GotuCLI, as_input_error
+from gotu_pl.experiment.cli import GotuCLI
+from gotu_pl.experiment.framework_errors import as_input_error
 from gotu_pl.experiment.identity import BUDGET, Identity
 from gotu_pl.experiment.metrics_logger import MetricsLogger
 from gotu_pl.experiment.progress import Progress

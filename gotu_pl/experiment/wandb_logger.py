@@ -16,7 +16,9 @@ from typing import Any, Literal
 
 from gotu_pl.runs.metrics_file import Row
 
-_SECONDS_TO_OPEN = 20
+# Counted from the client's start, so a run that is longer than this does not wait at all for a silent server.
+_SECONDS_TO_OPEN_ONLINE = 20
+_SECONDS_TO_OPEN_OFFLINE = 60
 _SECONDS_TO_FINISH = 45
 
 
@@ -42,7 +44,8 @@ class _Client:
     def __init__(self, messages: Sequence[Mapping[str, Any]], log: Path, on_open: Callable[[Any], None]) -> None:
         self.answer: dict[str, str] | None = None
         self._queue: queue.SimpleQueue[Mapping[str, Any] | None] = queue.SimpleQueue()
-        self._began, self._on_open = time.monotonic(), on_open
+        patience = _SECONDS_TO_OPEN_OFFLINE if messages[0]["mode"] == "offline" else _SECONDS_TO_OPEN_ONLINE
+        self._deadline, self._on_open = time.monotonic() + patience, on_open
         environment = {"WANDB_ERROR_REPORTING": "false", **os.environ}
         for name in ("WANDB_MODE", "WANDB_SERVICE"):
             environment.pop(name, None)
@@ -69,7 +72,7 @@ class _Client:
         """Wait for the process for a bounded time, and say whether it did all its work."""
         self._queue.put(None)
         try:
-            self._reader.join(max(0.0, self._began + _SECONDS_TO_OPEN - time.monotonic()))
+            self._reader.join(max(0.0, self._deadline - time.monotonic()))
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SECONDS_TO_FINISH if self.answer else 0)
         finally:

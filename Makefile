@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: run test lint benchmarks
+
+run: $(VENV)/.installed
+	$(BIN)/gotu fit --config configs/curriculum_parity30.yaml
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: $(VENV)/.installed-benchmarks
+	@status=0; for script in benchmarks/*.py; do echo "$$script"; $(BIN)/python $$script || status=1; done; exit $$status
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: setup.cfg constraints.txt | $(BIN)/pip
+	@echo "Installing into $(VENV). This takes a minute or two, once."
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.installed-%: setup.cfg constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[$*]"
+	@touch $@

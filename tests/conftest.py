@@ -1,0 +1,143 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TINY = """\
+data:
+  class_path: SeenDomainDataModule
+  init_args:
+    dimension: 6
+    target: x0*x1
+    seen: x0 == 1 or x1 == 1
+    batch_size: 16
+model: {class_path: MLP, init_args: {widths: [32, 32]}}
+optimizer: {class_path: Adam, init_args: {lr: 0.003}}
+wandb: {mode: disabled}
+trainer: {max_epochs: 4, accelerator: cpu}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _no_real_wandb(monkeypatch, tmp_path_factory):
+    """Whatever the developer's login, W&B sees no credentials and no host but a closed local port."""
+    home = tmp_path_factory.mktemp("wandb")
+    for name in [name for name in os.environ if name.startswith("WANDB_")]:
+        monkeypatch.delenv(name)
+    for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("NETRC", str(home / "netrc"))
+    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("WANDB_X_STATS_COREWEAVE_METADATA_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty current folder. Modules that a test puts there are forgotten after it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def folder(self):
+        assert "Files in " in self.out, self.out + self.err
+        return Path(self.out.partition("Files in ")[2].partition(":\n")[0])
+
+    @property
+    def summary(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not strict JSON")
+
+        return json.loads((self.folder / "summary.json").read_text(), parse_constant=refuse)
+
+    @property
+    def results(self):
+        """The summary without its times."""
+        return {key: value for key, value in self.summary.items() if not key.endswith("seconds")}
+
+    @property
+    def metrics(self):
+        import pandas
+
+        return pandas.read_csv(self.folder / "metrics.csv", float_precision="round_trip")
+
+
+@pytest.fixture
+def gotu(workdir, capsys):
+    """Runs the command in this process."""
+    from gotu_pl.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def gotu_process(workdir):
+    """Runs the command as a user does."""
+
+    def run(*arguments, python=sys.executable):
+        command = [python, "-m", "gotu_pl", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900)
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture
+def tiny(workdir):
+    """A config that trains in a blink."""
+    (workdir / "tiny.yaml").write_text(TINY)
+    return "tiny.yaml"
+
+
+@pytest.fixture
+def fit(gotu, tiny):
+    return lambda *arguments: gotu("fit", "--config", tiny, *arguments)
+
+
+@pytest.fixture
+def train(workdir):
+    """Fits in a plain Trainer, and returns it with what was logged, merged by step."""
+    from lightning import Trainer
+    from lightning.pytorch.loggers import Logger
+
+    class Rows(Logger):
+        name = version = "rows"
+
+        def __init__(self):
+            super().__init__()
+            self.rows = {}
+
+        def log_hyperparams(self, params):
+            self.params = params
+
+        def log_metrics(self, metrics, step=None):
+            self.rows.setdefault(step, {}).update(metrics)
+
+    def run(model, data, *callbacks, ckpt_path=None, **options):
+        quiet = dict.fromkeys(["enable_progress_bar", "enable_model_summary", "enable_checkpointing"], False)
+        defaults = {"max_epochs": 3, "accelerator": "cpu", "log_every_n_steps": 1, **quiet}
+        trainer = Trainer(callbacks=list(callbacks), logger=Rows(), **{**defaults, **options})
+        trainer.fit(model, data, ckpt_path=ckpt_path)
+        return trainer
+
+    return run

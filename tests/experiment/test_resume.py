@@ -1,0 +1,122 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gotu_pl.experiment import checkpointing
+
+MODULE = """
+import os, signal
+from lightning import Callback
+from torch import nn
+from gotu_pl import MLP
+
+class Noisy(MLP):
+    def build_network(self, domain):
+        return nn.Sequential(nn.Dropout(0.01), super().build_network(domain))
+
+class Saboteur(Callback):
+    def on_train_batch_end(self, trainer, *arguments):
+        if trainer.global_step == int(os.environ.get("AT_STEP", -1)):
+            if "SIGNAL" not in os.environ:
+                raise RuntimeError("power cut")
+            os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+"""
+CONFIG = """
+model: mine.Noisy
+data: {target: parity, seen: null}
+curriculum: {leap: 2, threshold: 0.8}
+lr_scheduler: {class_path: ReduceLROnPlateau, init_args: {patience: 0, threshold: 0.5, factor: 0.99}}
+coefficients: {every_n_epochs: 3}
+trainer: {max_epochs: 30, check_val_every_n_epoch: 2, callbacks: [mine.Saboteur]}
+"""
+
+
+@pytest.fixture
+def job(fit):
+    Path("mine.py").write_text(MODULE)
+    Path("job.yaml").write_text(CONFIG)
+    return lambda *arguments: fit("--config=job.yaml", *arguments)
+
+
+def assert_same(outcome, undisturbed):
+    assert outcome.results == undisturbed.results
+    assert outcome.metrics.equals(undisturbed.metrics[outcome.metrics.columns])
+
+
+@pytest.mark.parametrize("budget", [[], ["--trainer.max_steps=70"]])
+@pytest.mark.parametrize("seconds_between_saves", [0, 1000])
+def test_a_run_that_fails_again_and_again_ends_like_an_undisturbed_one(job, monkeypatch, budget, seconds_between_saves):
+    undisturbed = job(*budget, "--run_dir=calm")
+    assert len(undisturbed.summary["stages"]) > 1
+    monkeypatch.setattr(checkpointing, "_SECONDS_BETWEEN", seconds_between_saves)
+    monkeypatch.setattr(checkpointing, "_SHARE_OF_TIME", 1e9)
+    for step in (1, 9, 10, 37, 58):
+        monkeypatch.setenv("AT_STEP", str(step))
+        with pytest.raises(RuntimeError, match="power cut"):
+            job(*budget)
+    monkeypatch.delenv("AT_STEP")
+    outcome = job(*budget)
+    assert ("Resuming from step 0." in outcome.out) == (seconds_between_saves > 0)
+    assert outcome.err.count("Warning") == 0
+    assert_same(outcome, undisturbed)
+
+
+def test_a_larger_budget_continues_a_run(job, gotu):
+    short = job("--trainer.max_epochs=6")
+    longer = job("--trainer.max_epochs=12")
+    assert longer.folder == short.folder
+    assert "Resuming from step" in longer.out
+    assert "already finished" in job("--trainer.max_epochs=9").out
+    longest = gotu("fit", "--ckpt_path", short.folder / "checkpoints/last.ckpt", "--trainer.max_epochs=30")
+    assert_same(longest, job("--run_dir=at_once"))
+
+
+@pytest.mark.parametrize("ending", ["--stop_at_loss=0.5", "--stop_at_loss=1e-9"])
+def test_a_run_that_lost_only_its_summary_trains_no_further(fit, ending):
+    first = fit(ending, "--trainer.max_epochs=20")
+    results, metrics = first.results, first.metrics
+    (first.folder / "summary.json").unlink()
+    again = fit(ending, "--trainer.max_epochs=20")
+    assert again.results == results
+    assert again.metrics.equals(metrics)
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_ends_the_run_as_interrupted_and_the_same_command_finishes_it(job, tiny, monkeypatch, number, code):
+    with monkeypatch.context() as patch:
+        patch.setenv("AT_STEP", "20")
+        patch.setenv("SIGNAL", str(int(number)))
+        stopped = subprocess.run(
+            [sys.executable, "-m", "gotu_pl", "fit", "--config", tiny, "--config=job.yaml", "--run_dir=stopped"],
+            capture_output=True,
+            text=True,
+            # A shell makes its background jobs ignore Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+    assert (stopped.returncode, "Traceback" in stopped.stderr) == (code, False)
+    assert '"status": "interrupted"' in Path("stopped/summary.json").read_text()
+    assert_same(job("--run_dir=stopped"), job())
+
+
+def test_a_damaged_or_foreign_checkpoint_is_refused(fit):
+    checkpoint = fit().folder / "checkpoints/last.ckpt"
+    assert "another experiment" in fit("--ckpt_path", checkpoint, "--model.widths=[3]").err
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    outcome = fit("--trainer.max_epochs=9")
+    assert outcome.code == 2
+    assert "is damaged" in outcome.err
+
+
+def test_two_processes_train_and_measure_like_one(fit, tiny, gotu_process):
+    job = "--data.target=parity --curriculum.radii=[0,2] --curriculum.threshold=0.3 --data.batch_size=15"
+    job = [*job.split(), "--trainer.precision=64-true", "--trainer.max_epochs=60"]
+    one = fit(*job, "--run_dir=one")
+    two = gotu_process("fit", "--config", tiny, *job, "--trainer.devices=2", "--trainer.strategy=ddp")
+    assert (two.code, two.out.count("Files in")) == (0, 1), two.err
+    assert two.summary["stages"] == one.summary["stages"]
+    assert [stage["samples"] for stage in two.summary["stages"]] == [1, 21, 48]
+    for field in ("loss", "coefficients"):
+        assert two.summary[field] == pytest.approx(one.summary[field], abs=1e-9)

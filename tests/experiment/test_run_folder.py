@@ -1,0 +1,126 @@
+import itertools
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from gotu_pl import MLP
+from gotu_pl.runs.folder import RunFolder
+
+WIDE = """
+from torch import nn
+from gotu_pl import GotuModule
+
+class Wide(GotuModule):
+    def __init__(self, width: int = 8, **kwargs):
+        super().__init__(**kwargs)
+        self.width = width
+
+    def build_network(self, domain):
+        return nn.Sequential(nn.Linear(domain.dimension, self.width), nn.GELU(), nn.Linear(self.width, 1))
+"""
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_summary_is_true_of_the_checkpoint(fit):
+    outcome = fit("--coefficients.terms", "[1, x1*x0]")
+    summary, folder = outcome.summary, outcome.folder
+    points = torch.tensor(list(itertools.product([1.0, -1.0], repeat=6)))
+    outputs = MLP.load_from_checkpoint(folder / "checkpoints/last.ckpt")(points).detach()
+    labels, unseen = points[:, 0] * points[:, 1], points[:, :2].sum(1) == -2
+    assert (outcome.code, outcome.err) == (0, "")
+    assert [summary[key] for key in ("format", "status", "epochs", "steps")] == [1, "out_of_budget", 4, 12]
+    assert 0 < summary["train_seconds"] < summary["seconds"]
+    assert summary["loss"]["unseen"] == pytest.approx(((outputs - labels) ** 2)[unseen].mean().item(), rel=1e-5)
+    expected = {"1": outputs.mean().item(), "x0*x1": (outputs * labels).mean().item()}
+    assert summary["coefficients"] == pytest.approx(expected, abs=1e-6)
+    assert list(outcome.metrics["step"]) == [0, 3, 6, 9, 12]
+    assert list(outcome.metrics["epoch"]) == [0, 1, 2, 3, 4]
+    assert outcome.metrics["coef/x0_x1"].iloc[-1] == summary["coefficients"]["x0*x1"]
+    assert all((folder / f"{name}.png").read_bytes().startswith(b"\x89PNG") for name in ("losses", "coefficients"))
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--data.seen=null --data.target=x0+x1 --coefficients=null", "--optimizer.lr=1e30"]
+)
+def test_each_null_has_its_reason(fit, arguments):
+    summary = fit(*arguments.split()).summary
+    nulls = [key for key, value in summary.items() if value is None]
+    nulls += [
+        f"{key}.{region}" for key in ("loss", "accuracy") for region in summary[key] if summary[key][region] is None
+    ]
+    assert {"coefficients", "loss.unseen", "accuracy.full"} <= set(nulls)
+    assert [key for key in nulls if not {key, key.partition(".")[0]} & set(summary["notes"])] == []
+
+
+def test_the_same_seed_gives_the_same_numbers_and_the_stored_config_reproduces_them(fit, gotu):
+    sampled = ["--data.dimension=30", "--data.train_size=50", "--data.resample=true", "--data.eval_size=99"]
+    first = fit(*sampled, "--seed_everything=true")
+    again = gotu("fit", "--config", first.folder / "config.yaml")
+    assert again.folder != first.folder
+    assert again.results == first.results != fit(*sampled).results
+    assert again.metrics.equals(first.metrics)
+
+
+def test_a_finished_run_is_only_reprinted_until_fresh_is_given(fit):
+    first = fit()
+    before, results = contents(first.folder), first.results
+    again = fit("--trainer.enable_progress_bar=false", "--wandb.project=other", "--model.lr_interval=null")
+    assert "already finished" in again.out
+    assert again.out.partition("Used up")[2] == first.out.partition("Used up")[2] != ""
+    assert contents(first.folder) == before
+    fresh = fit("--fresh")
+    assert "already finished" not in fresh.out
+    assert (fresh.folder, fresh.results, len(fresh.metrics)) == (first.folder, results, 5)
+
+
+def test_another_experiment_never_overwrites_a_folder(fit):
+    before = contents(fit("--run_dir=mine").folder)
+    for change in (["--optimizer.lr=0.1"], ["--seed_everything=1"], ["--data.target=x0", "--fresh"]):
+        outcome = fit("--run_dir=mine", *change)
+        assert outcome.code == 2
+        assert "different experiment" in outcome.err
+    assert contents(Path("mine")) == before
+    assert "is not a run folder" in fit("--run_dir=.").err
+
+
+def test_a_busy_folder_is_left_alone(fit):
+    with RunFolder("mine").locked():
+        outcome = fit("--run_dir=mine")
+    assert outcome.code == 2
+    assert "Another command is running" in outcome.err
+
+
+def test_a_users_model_is_part_of_the_experiment_and_is_kept_with_it(fit, gotu):
+    Path("my_file.py").write_text(WIDE)
+    first = fit("--model=my_file.Wide", "--model.width=5")
+    assert "Wide with 41 parameters" in first.out
+    Path("my_file.py").write_text(WIDE.replace("GELU", "Softplus"))
+    del sys.modules["my_file"]
+    edited = fit("--model=my_file.Wide", "--model.width=5")
+    assert (edited.folder, edited.results) != (first.folder, first.results)
+    del sys.modules["my_file"]
+    assert gotu("fit", "--config", first.folder / "config.yaml").results == first.results
+
+
+def test_a_diverged_run_exits_with_1_and_keeps_a_finite_checkpoint(fit):
+    outcome = fit("--optimizer=SGD", "--optimizer.lr=1e9")
+    weights = torch.load(outcome.folder / "checkpoints/last.ckpt")["state_dict"].values()
+    assert (outcome.code, outcome.summary["status"]) == (1, "diverged")
+    assert "lower learning rate" in outcome.out
+    assert all(weight.isfinite().all() for weight in weights)
+
+
+def test_the_display_shows_each_stage(fit):
+    outcome = fit("--curriculum={leap: 3, threshold: 100}")
+    lines = [line.split() for line in outcome.out.splitlines()]
+    start = lines.index(["stage", "radius", "samples", "epoch", "step", "train", "seen", "unseen", "full", "time"])
+    assert [line[:5] for line in lines[start + 1 : start + 3]] == [
+        ["1/2", "3", "37", "1", "3"],
+        ["2/2", "6", "48", "2", "6"],
+    ]
+    assert lines[start + 2][7] == f"{outcome.summary['loss']['unseen']:.3g}"
