@@ -1,7 +1,7 @@
 """What a run comes to: summary.json, and the closing lines on the screen."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lightning import Trainer
@@ -38,7 +38,7 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
     else:
         tracked = (each for each in trainer.callbacks if isinstance(each, WalshCoefficients))  # type: ignore[attr-defined]
         found = findings(model.measurement(), next((callback.monomials for callback in tracked), None))
-    train = history.loss if history.loss is not None and math.isfinite(history.loss) else None
+    train = _finite(history.loss)
     found.fields["loss"] = {"train": train, **found.fields["loss"]}
     if train is None:
         found.notes["loss.train"] = (
@@ -46,6 +46,10 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
         )
     if not history.stages:
         found.notes["stages"] = "No curriculum stage ran."
+    symmetry = model.symmetry_report and {**model.symmetry_report, "penalty": _finite(history.penalty)}
+    diagnostics = {} if status in _REASONS else {name: _finite(value) for name, value in model.diagnostics().items()}
+    if symmetry is None:
+        found.notes["symmetry"] = "The model has no symmetry regularizer."
     found.notes.update(history.notes)
     return {
         "status": status,
@@ -54,8 +58,23 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
         "seconds": seconds,
         "train_seconds": history.seconds,
         "stages": history.stages or None,
+        "symmetry": symmetry,
+        "diagnostics": diagnostics,
         **found.as_dict(),
     }
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def symmetry_lines(report: Mapping[str, Any] | None) -> Iterator[str]:
+    """What `group: auto` has found."""
+    if report and report["candidates"]:
+        yield "Symmetries, tested on pairs of training points:"
+        for name, evidence in report["candidates"].items():
+            yield f"  {name}: {evidence['verdict']} ({evidence['pairs']:,} pairs)"
+        yield f"Regularizing with {' and '.join(report['group']) or 'none of them'}."
 
 
 def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolder) -> None:
@@ -69,6 +88,9 @@ def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolde
     for note in filter(None, [notes.get("status"), summary["stages"] and notes.get("stages")]):
         console.print(note)
     print_findings(console, summary)
+    if summary["diagnostics"]:
+        shown = (f"{name} {value:.4g}" for name, value in summary["diagnostics"].items() if value is not None)
+        console.print(f"\n{', '.join(shown)}")
     files = [folder.config, folder.metrics.path, folder.path / "summary.json", folder.checkpoint]
     names = (path.relative_to(folder.path).as_posix() for path in [*files, *folder.figures.values()] if path.exists())
     console.print(f"\nFiles in {folder.path}:\n  {', '.join(names)}")

@@ -20,7 +20,7 @@ from gotu_pl.experiment.framework_errors import as_input_error
 from gotu_pl.experiment.identity import BUDGET, Identity
 from gotu_pl.experiment.metrics_logger import MetricsLogger
 from gotu_pl.experiment.progress import Progress
-from gotu_pl.experiment.summary import print_summary, summarize
+from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines
 from gotu_pl.experiment.wandb_logger import WandbRun
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
@@ -133,7 +133,7 @@ class Training:
         for callback in self.trainer.callbacks:  # type: ignore[attr-defined]
             if isinstance(callback, TaskCallback):
                 callback.prepare(data)
-        model.build(data.task.domain)
+        model.prepare(data)
         with torch.no_grad():
             model.eval()(points[[0, -1, 0]].to(model.dtype))
             model.train()
@@ -156,6 +156,8 @@ class Training:
         target, seen = (text if len(text) <= 60 else f"{text[:57]}..." for text in (task.target.text, str(task.seen)))
         self.console.print(f"Target {target} on {task.domain}; seen: {seen}.")
         self.console.print(f"{type(model).__name__} with {size:,} parameters, on {self.trainer.strategy.root_device}.")
+        for line in symmetry_lines(model.symmetry_report):
+            self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
 
 

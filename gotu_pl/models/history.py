@@ -15,6 +15,7 @@ class History:
 
     Attributes:
         loss: The mean loss of the last finished epoch, over all processes.
+        penalty: The same for the regularizer's term, without its weight.
         seconds: The time in training steps.
         stages: A record for each curriculum stage that has begun.
         notes: Warnings for the summary, by the field that they are about.
@@ -23,6 +24,7 @@ class History:
 
     def __init__(self) -> None:
         self.loss: float | None = None
+        self.penalty: float | None = None
         self.seconds = 0.0
         self.stages: list[dict[str, Any]] = []
         self.notes: dict[str, str] = {}
@@ -32,6 +34,7 @@ class History:
 
     def _forget_batches(self) -> None:
         self._losses: dict[int, Tensor] = {}
+        self._penalties: list[Tensor] = []
         self._sizes: dict[int, int] = {}
         self._closed = False
 
@@ -40,16 +43,20 @@ class History:
         self._forget_batches()
         self.resume_clock()
 
-    def add_batch(self, index: int, loss: Tensor, size: int) -> None:
+    def add_batch(self, index: int, loss: Tensor, size: int, penalty: Tensor | None = None) -> None:
         """Keep a batch's loss on its device. Of several evaluations in one step, as with LBFGS, the first counts."""
         if index not in self._losses:
             self._losses[index], self._sizes[index] = loss.detach(), size
+            if penalty is not None:
+                self._penalties.append(penalty.detach())
 
     def end_epoch(self, trainer: Trainer) -> float | None:
         """The loss of the epoch that is ending, or None if it was cut short. Every process must call this."""
         if self._losses and not self._closed:
-            losses = torch.stack(list(self._losses.values()))
-            losses = trainer.strategy.reduce(losses, reduce_op="sum").cpu().double() / trainer.world_size
+            shares = torch.stack([*self._losses.values(), *self._penalties])
+            means = trainer.strategy.reduce(shares, reduce_op="sum").cpu().double() / trainer.world_size
+            losses, penalties = means[: len(self._losses)], means[len(self._losses) :]
+            self.penalty = float(penalties.mean()) if self._penalties else None
             sizes = torch.tensor(list(self._sizes.values()), dtype=torch.float64)
             self.loss = float(losses @ sizes / sizes.sum())
             self._closed = True
@@ -77,9 +84,9 @@ class History:
 
     def state_dict(self) -> dict[str, Any]:
         """Plain values for a checkpoint. The status is left out: a later fit may aim at another loss."""
-        return {"loss": self.loss, "seconds": self.seconds, "stages": self.stages, "notes": self.notes}
+        return {name: getattr(self, name) for name in ("loss", "penalty", "seconds", "stages", "notes")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from a `state_dict`."""
-        self.loss, self.seconds = state["loss"], state["seconds"]
+        self.loss, self.penalty, self.seconds = state["loss"], state["penalty"], state["seconds"]
         self.stages, self.notes = [dict(stage) for stage in state["stages"]], dict(state["notes"])

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 from gotu_pl.importing import import_path
+from gotu_pl.models.symmetry import Symmetry
 
 
 class RemembersArguments:
@@ -60,6 +61,8 @@ def _plain(value: Any) -> Any:
         return int(value) if isinstance(value, Integral) else float(value)
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
+    if isinstance(value, Symmetry):
+        return _plain(vars(value))
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
     raise TypeError(f"{type(value).__name__} is not a plain value")

@@ -10,7 +10,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.data.module import data_of
+from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation import Evaluation, one_per_point
 from gotu_pl.measure.evaluation_set import Estimate
@@ -18,6 +18,7 @@ from gotu_pl.measure.measurement import Measurement
 from gotu_pl.models.history import History
 from gotu_pl.models.hyperparameters import RemembersArguments
 from gotu_pl.models.optimization import Factory, make_optimizer, make_scheduler
+from gotu_pl.models.symmetry import Symmetry, SymmetryRegularizer
 from gotu_pl.theory import Domain
 
 
@@ -27,6 +28,7 @@ class GotuModule(RemembersArguments, LightningModule):
     A subclass implements `build_network`. One that overrides a Lightning hook calls the base's.
 
     Args:
+        symmetry: The symmetry regularizer, as `{group, weight, samples}`, or null.
         optimizer: A callable such as `partial(Adam, lr=1e-3)`, or a config's `{class_path, init_args}`. None is the
             class's `default_optimizer`.
         lr_scheduler: The same for a scheduler; its callable takes the optimizer.
@@ -39,11 +41,15 @@ class GotuModule(RemembersArguments, LightningModule):
 
     def __init__(
         self,
+        symmetry: Symmetry | None = None,
         optimizer: Factory | None = None,
         lr_scheduler: Factory | None = None,
         lr_interval: Literal["epoch", "step"] | None = None,
     ) -> None:
         super().__init__()
+        self.symmetry = Symmetry(**symmetry) if isinstance(symmetry, Mapping) else symmetry
+        self.regularizer: SymmetryRegularizer | None = None
+        self.symmetry_report: dict[str, Any] | None = None
         self.optimizer_factory = optimizer
         self.lr_scheduler_factory = lr_scheduler
         self.lr_interval = lr_interval
@@ -52,6 +58,7 @@ class GotuModule(RemembersArguments, LightningModule):
         self.history = History()
         self._measured: tuple[int, Measurement] | None = None
         self._evaluation: Evaluation | None = None
+        self._prepared_for: tuple[GotuDataModule, int] | None = None
 
     def build_network(self, domain: Domain) -> nn.Module:
         """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once."""
@@ -67,6 +74,19 @@ class GotuModule(RemembersArguments, LightningModule):
         elif self.domain != domain:
             raise InputError(f"This model was built for {self.domain}, and cannot take data from {domain}.")
         return self
+
+    def prepare(self, data: GotuDataModule) -> None:
+        """Build the network and the regularizer for this data. `gotu fit` does this before it writes anything."""
+        self.build(data.task.domain)
+        if self.symmetry is not None and self._prepared_for != (data, data.seed):
+            regularizer = SymmetryRegularizer(self.symmetry, data.task.domain, data.sample, data.seed)
+            self.regularizer = regularizer if regularizer.group else None
+            self.symmetry_report = {"group": regularizer.group, "candidates": regularizer.report}
+            self._prepared_for = data, data.seed
+
+    def diagnostics(self) -> dict[str, float]:
+        """Numbers of the model's own, such as a norm. They are logged with each evaluation, and kept in the summary."""
+        return {}
 
     @override
     def forward(self, points: Tensor) -> Tensor:
@@ -124,6 +144,10 @@ class GotuModule(RemembersArguments, LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     @override
+    def on_fit_start(self) -> None:
+        self.prepare(data_of(self.trainer))
+
+    @override
     def on_train_start(self) -> None:
         if self.trainer.enable_validation:
             self.measurement()
@@ -142,14 +166,19 @@ class GotuModule(RemembersArguments, LightningModule):
             # Gradients are averaged over processes. This weight makes that the batch's mean, whatever the shares.
             size = data_of(self.trainer).samples_in_batch(batch_idx)
             loss = nn.functional.mse_loss(self(points), labels, reduction="sum") * (processes / size)
-        self.history.add_batch(batch_idx, loss, size)
-        return loss
+        if self.regularizer is None:
+            self.history.add_batch(batch_idx, loss, size)
+            return loss
+        penalty = self.regularizer.penalty(self, self.global_step, points, self.global_rank, processes)
+        self.history.add_batch(batch_idx, loss, size, penalty)
+        return loss + self.regularizer.weight * penalty
 
     @override
     def on_train_epoch_end(self) -> None:
         self.history.end_epoch(self.trainer)
         if (loss := self.history.loss) is not None:
-            self.record({"loss/train": loss})
+            penalty = self.history.penalty
+            self.record({"loss/train": loss} if penalty is None else {"loss/train": loss, "loss/symmetry": penalty})
             if not math.isfinite(loss):
                 self.stop("diverged")
 
@@ -231,4 +260,5 @@ class GotuModule(RemembersArguments, LightningModule):
             self._measured = self.trainer.global_step, measurement
         regions = ("seen", "full") if evaluation.points.why_no_unseen else ("seen", "unseen", "full")
         scores: dict[str, dict[str, Estimate]] = evaluation.scores()
-        return {f"{name}/{region}": score[region].value for name, score in scores.items() for region in regions}
+        values = {f"{name}/{region}": score[region].value for name, score in scores.items() for region in regions}
+        return values | self.diagnostics()
