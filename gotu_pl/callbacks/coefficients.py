@@ -6,17 +6,17 @@ from typing_extensions import override
 
 from gotu_pl.callbacks.base import PeriodicMeasurement
 from gotu_pl.data.module import GotuDataModule
+from gotu_pl.errors import InputError
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.terms import default_terms, read_terms
 from gotu_pl.runs.metrics_file import coefficient_column
-from gotu_pl.theory.monomials import Monomial, monomial_name
+from gotu_pl.theory.monomials import Monomial, monomial_name, read_monomial
 
 
 class WalshCoefficients(PeriodicMeasurement):
     """Logs f̂(T) = E[χ_T(x) f(x)] of the model f for chosen monomials T, as in Figure 1.
 
     The coefficient of x0*x1 is logged as `coef/x0_x1`. It is exact on an enumerated domain; otherwise its standard
-    error is logged too, as `coef_se/x0_x1`.
+    error is logged too, as `coef_se/x0_x1`. `leakage` and `distance_to_interpolator` are logged with them.
 
     Args:
         terms: Monomials such as `1`, `x0`, `x0*x1` or `parity(0..3)`. Null takes those of the target and of its
@@ -26,15 +26,18 @@ class WalshCoefficients(PeriodicMeasurement):
 
     def __init__(self, terms: Sequence[str | int] | None = None, every_n_epochs: int = 1) -> None:
         super().__init__(every_n_epochs)
+        if isinstance(terms, str):
+            raise InputError(f"terms must be a list of monomials, as in ['{terms}'].")
         self.terms = terms
         self.monomials: list[Monomial] = []
 
     @override
     def prepare(self, data: GotuDataModule) -> None:
         if self.terms is None:
-            self.monomials = default_terms(data.evaluation_set)
+            self.monomials = data.evaluation_set.baseline.terms
         else:
-            self.monomials = read_terms(self.terms, data.task.domain)
+            domain = data.task.domain
+            self.monomials = list(dict.fromkeys(domain.reduce(read_monomial(t, domain.dimension)) for t in self.terms))
 
     @override
     def values(self, measurement: Measurement) -> dict[str, float]:
@@ -44,4 +47,8 @@ class WalshCoefficients(PeriodicMeasurement):
             values[coefficient_column(name)] = estimate.value
             if not measurement.points.exact:
                 values[coefficient_column(name, error=True)] = estimate.error
+        if measurement.leakage is not None:
+            values["leakage"] = measurement.leakage.estimate.value
+        if measurement.distance_to_interpolator is not None:
+            values["distance_to_interpolator"] = measurement.distance_to_interpolator.value
         return values

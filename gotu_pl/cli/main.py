@@ -11,6 +11,7 @@ from gotu_pl.errors import InputError, did_you_mean
 _COMMANDS = {
     "fit": "train a model on the seen set, and measure it on the unseen",
     "interpolate": "say what the min-degree bias predicts for a target and a seen set, with no training",
+    "inspect": "show the spectrum and measures of a run's model, beside the theory",
     "list": "show the shipped configs, tasks and presets",
 }
 

@@ -15,24 +15,35 @@ from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
 from gotu_pl.runs.atomic import replacing
+from gotu_pl.runs.folder import FORMAT
 from gotu_pl.theory.randomness import stream
 
 _SECONDS_BETWEEN = 5.0
 _SHARE_OF_TIME = 0.05
 
 
-def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:
-    """The checkpoint's step. Refuses one that is damaged, would run code on loading, or is another experiment's."""
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """A checkpoint's contents. One that is damaged, or that would run code on loading, is refused."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint {path}.")
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        owner, epoch, step = checkpoint["gotu"].get("identity"), checkpoint["epoch"], checkpoint["global_step"]
+        version = checkpoint["gotu"]["format"]
     except Exception as error:
         raise InputError(
-            f"{path} is damaged, or is not a plain gotu checkpoint ({type(error).__name__}). --fresh starts over."
+            f"{path} is damaged, or is not a plain gotu checkpoint ({type(error).__name__}). "
+            "gotu fit --fresh starts a run over."
         ) from None
-    if owner != identity:
+    if version > FORMAT:
+        raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade gotu_pl.")
+    return checkpoint
+
+
+def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:
+    """The step of a checkpoint that this experiment can go on from."""
+    checkpoint = read_checkpoint(path)
+    epoch, step = checkpoint["epoch"], checkpoint["global_step"]
+    if checkpoint["gotu"].get("identity") != identity:
         raise InputError(f"{path} belongs to another experiment: only budgets, devices, display and wandb may change.")
     if trainer.max_epochs is not None and 0 <= trainer.max_epochs < epoch:
         raise InputError(

@@ -14,6 +14,7 @@ from typing_extensions import override
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
@@ -24,7 +25,7 @@ from gotu_pl.experiment.wandb_logger import WandbOptions
 from gotu_pl.models.module import GotuModule
 
 _FLAGS = ("fresh", "print_config")
-_CALLBACK_SECTIONS = ("curriculum", "coefficients")
+_CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum")
 _NOT_STORED = ("config", "ckpt_path", "fresh", "print_config")
 _TRAINER_DEFAULTS = {"devices": 1, "num_sanity_val_steps": 0, "enable_model_summary": False}
 _DEFAULT_EPOCHS = 1000
@@ -76,6 +77,7 @@ class GotuCLI(LightningCLI):
         parser.add_argument("--lr_scheduler", type=dict[str, Any] | None, help="A torch scheduler, like the optimizer.")
         parser.add_argument("--curriculum", type=DegreeCurriculum | None, help="The Degree-Curriculum, or null.")
         parser.add_argument("--coefficients", type=WalshCoefficients | None, help="The coefficients to log, or null.")
+        parser.add_argument("--spectrum", type=Spectrum | None, help="Degree masses over time, or null.")
         parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
         parser.add_class_arguments(WandbOptions, "wandb")
         parser.add_lightning_class_args(Trainer, "trainer")

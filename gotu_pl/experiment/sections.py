@@ -10,8 +10,13 @@ import torch
 from jsonargparse import ArgumentParser
 
 import gotu_pl
+from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.spectrum import Spectrum
+from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import import_object, import_path
+from gotu_pl.models.module import GotuModule
 
 
 @dataclass(frozen=True)
@@ -87,8 +92,8 @@ def _defaults(kind: type, supplied: frozenset[str]) -> dict[str, Any]:
 SECTIONS = {
     section.key: section
     for section in (
-        Section("data", gotu_pl.GotuDataModule, alternatives=frozenset({"seen", "unseen"})),
-        Section("model", gotu_pl.GotuModule, supplied=frozenset({"optimizer", "lr_scheduler"})),
+        Section("data", GotuDataModule, alternatives=frozenset({"seen", "unseen"})),
+        Section("model", GotuModule, supplied=frozenset({"optimizer", "lr_scheduler"})),
         Section("optimizer", torch.optim.Optimizer, torch.optim, supplied=frozenset({"params"})),
         Section(
             "lr_scheduler",
@@ -98,10 +103,11 @@ SECTIONS = {
         ),
         Section(
             "curriculum",
-            gotu_pl.DegreeCurriculum,
+            DegreeCurriculum,
             alternatives=frozenset({"leap", "radii", "stages"}),
             base_by_default=True,
         ),
-        Section("coefficients", gotu_pl.WalshCoefficients, base_by_default=True),
+        Section("coefficients", WalshCoefficients, base_by_default=True),
+        Section("spectrum", Spectrum, base_by_default=True),
     )
 }

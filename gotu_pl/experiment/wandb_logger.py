@@ -20,6 +20,7 @@ from gotu_pl.runs.metrics_file import Row
 _SECONDS_TO_OPEN_ONLINE = 20
 _SECONDS_TO_OPEN_OFFLINE = 60
 _SECONDS_TO_FINISH = 45
+_MOST_TERMS = 100  # W&B makes a column of each
 
 
 @dataclass
@@ -132,6 +133,8 @@ class WandbRun:
         if self._start["mode"] == "disabled":
             return None
         files = {path.stem: str(path.resolve()) for path in figures}
+        if len(summary.get("interpolator") or {}) > _MOST_TERMS:
+            summary = {**summary, "interpolator": "See summary.json."}
         self._send({"summary": summary, "figures": files, "exit_code": exit_code})
         client, remark = self._client, ", as there are no credentials" if self._mode == "online" else ""
         done = client is not None and client.close()

@@ -1,12 +1,14 @@
 """The points on which functions are measured, and how means over them become estimates."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from gotu_pl.errors import LimitError, require_at_least
+from gotu_pl.measure.baseline import Baseline
 from gotu_pl.theory import Task, limits
 from gotu_pl.theory.randomness import stream
 
@@ -69,6 +71,11 @@ class EvaluationSet:
                     self.unseen_mass = Estimate(*task.unseen.mass())
         self.points = torch.cat([seen, unseen])
         self.seen = torch.arange(len(self.points)) < count
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        """What the min-degree bias predicts here."""
+        return Baseline(self.task, self.points)
 
     def __len__(self) -> int:
         return len(self.points)

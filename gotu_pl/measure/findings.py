@@ -4,14 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate
+from gotu_pl.measure.leakage import why_no_leakage
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory.monomials import Monomial, monomial_name
 
-MEASURED_FIELDS = (
+_FIELDS = (
     "coefficients",
     "mass_by_degree",
+    "loss_by_weight",
     "interpolator",
+    "theory",
     "leakage",
     "leakage_reliable",
     "distance_to_interpolator",
@@ -27,7 +31,7 @@ class Findings:
 
     def __init__(self, reason: str) -> None:
         self.fields: dict[str, Any] = {name: dict.fromkeys(REGIONS) for name in ("loss", "accuracy")}
-        self.fields.update(dict.fromkeys(MEASURED_FIELDS))
+        self.fields.update(dict.fromkeys(_FIELDS))
         self.errors: dict[str, Any] = {}
         self.notes = dict.fromkeys(self.fields, reason)
 
@@ -35,8 +39,8 @@ class Findings:
         """Set a field to an Estimate, or to a dict or list of them. What is not finite becomes null."""
         self.fields[name], self.errors[name] = _part(estimates, 0), _part(estimates, 1)
         del self.notes[name]
-        if note:
-            self.notes[name] = note
+        if note or self.fields[name] is None:
+            self.notes[name] = note or "This is too large for a float."
 
     def as_dict(self) -> dict[str, Any]:
         """The fields, then `standard_errors` and `notes`."""
@@ -57,7 +61,44 @@ def findings(measurement: Measurement, terms: Sequence[Monomial] | None) -> Find
         found.notes["coefficients"] = "No coefficients were asked for."
     else:
         found.add("coefficients", {monomial_name(term): measurement.coefficient(term) for term in terms})
+    _add_profiles(found, measurement)
+    _add_theory(found, measurement, terms or [])
     return found
+
+
+def _add_profiles(found: Findings, measurement: Measurement) -> None:
+    masses, note = measurement.mass_by_degree, None
+    if any(math.isnan(mass.value) for mass in masses):
+        total = measurement.points.means(measurement.outputs.abs().square())["full"].value
+        rest = total - sum(mass.value for mass in masses if not math.isnan(mass.value))
+        note = (
+            f"The other degrees have too many monomials to estimate from a sample. Together they hold about {rest:.2g}."
+        )
+    found.add("mass_by_degree", masses, note)
+    try:
+        found.add("loss_by_weight", measurement.loss_by_weight())
+    except InputError as error:  # the target fails at a weight that no other sample reached
+        found.notes["loss_by_weight"] = str(error)
+
+
+def _add_theory(found: Findings, measurement: Measurement, terms: Sequence[Monomial]) -> None:
+    baseline = measurement.points.baseline
+    fields, notes = baseline.describe(terms)
+    for name in (*fields, "leakage_reliable"):
+        del found.notes[name]
+    found.fields.update(fields)
+    found.notes.update(notes)
+    if (distance := measurement.distance_to_interpolator) is None:
+        found.notes["distance_to_interpolator"] = baseline.why_not
+    else:
+        found.add("distance_to_interpolator", distance)
+    if (leakage := measurement.leakage) is None:
+        found.notes["leakage"] = found.notes["leakage_reliable"] = str(why_no_leakage(measurement.points))
+        return
+    found.add("leakage", leakage.estimate)
+    found.fields["leakage_reliable"] = leakage.doubt is None
+    if leakage.doubt:
+        found.notes["leakage_reliable"] = leakage.doubt
 
 
 def _part(estimates: Any, place: int) -> Any:

@@ -8,16 +8,19 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
-from gotu_pl.runs.metrics_file import Row, coefficient_column
+from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column
 
 Summary = Mapping[str, Any]
 
 _MOST_IN_LEGEND = 20
 _LARGEST_DRAWN = 1e30
+_WIDEST_LINEAR = 10
+_DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
 # The ten strong colours first, then their pale twins.
 _COLOURS = [colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
 
@@ -50,7 +53,7 @@ def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
 
 
 def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
-    predicted = summary.get("interpolator")
+    predicted = (summary["theory"] or {}).get("coefficients")
     for place, name in enumerate(summary.get("coefficients") or {}):
         colour = _COLOURS[place % len(_COLOURS)]
         steps, values = _series(rows, coefficient_column(name))
@@ -60,11 +63,39 @@ def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
             low, high = ([v + sign * 2 * e for v, e in zip(values, errors, strict=True)] for sign in (-1, 1))
             axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
         if predicted is not None:
-            axes.axhline(predicted.get(name, 0), color=colour, linestyle="--", linewidth=0.9)
+            axes.axhline(predicted[name], color=colour, **_DASHED)
     if predicted is not None and summary.get("coefficients"):
-        axes.plot([], [], color="0.3", linestyle="--", linewidth=0.9, label="min-degree interpolator")
+        axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
+    if predicted and max(map(abs, predicted.values())) > _WIDEST_LINEAR:
+        axes.set_yscale("symlog", linthresh=1)
     axes.set(xlabel="step", ylabel="Fourier-Walsh coefficient")
     _mark_stages(axes, rows)
+
+
+def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
+    predicted = (summary["theory"] or {}).get("mass_by_degree")
+    degrees = sorted({int(column[5:]) for row in rows for column in row if column.startswith("mass/")})
+    series = {degree: _series(rows, mass_column(degree)) for degree in degrees}
+    largest = sorted(degrees, key=lambda degree: -max(series[degree][1], default=0))[:_MOST_IN_LEGEND]
+    for colour, degree in zip(_COLOURS, sorted(largest), strict=False):
+        axes.plot(*series[degree], color=colour, label=f"degree {degree}")
+        if predicted and 0 < predicted[degree] < _LARGEST_DRAWN:
+            axes.axhline(predicted[degree], color=colour, **_DASHED)
+    if degrees and predicted:
+        axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
+    axes.set_yscale("symlog", linthresh=1e-4)
+    axes.set(xlabel="step", ylabel="mass")
+    axes.set_ylim(bottom=0)
+    _mark_stages(axes, rows)
+
+
+def _loss_by_weight(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
+    losses = {weight: loss for weight, loss in enumerate(summary["loss_by_weight"] or []) if loss}
+    if losses:
+        errors = [2 * (summary["standard_errors"]["loss_by_weight"][weight] or 0) for weight in losses]
+        axes.errorbar(list(losses), list(losses.values()), errors, marker=".", elinewidth=0.7, label="model")
+        axes.set(xlabel="Hamming weight", ylabel="mean squared error", yscale="log")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _series(rows: Sequence[Row], column: str) -> tuple[list[float], list[float]]:
@@ -92,4 +123,9 @@ def _mark_stages(axes: Axes, rows: Sequence[Row]) -> None:
     top.set_xlabel("radius" if any("radius" in row for row in rows) else "stage")
 
 
-_DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {"losses": _losses, "coefficients": _coefficients}
+_DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {
+    "losses": _losses,
+    "coefficients": _coefficients,
+    "spectrum": _spectrum,
+    "loss_by_weight": _loss_by_weight,
+}

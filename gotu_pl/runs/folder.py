@@ -14,7 +14,7 @@ from gotu_pl.runs.atomic import replacing, write_text
 from gotu_pl.runs.metrics_file import MetricsFile
 
 FORMAT = 1
-FIGURES = ("losses", "coefficients")
+FIGURES = ("losses", "coefficients", "spectrum", "loss_by_weight")
 
 _LOCK = ".lock"
 

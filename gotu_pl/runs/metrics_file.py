@@ -15,6 +15,11 @@ def coefficient_column(monomial: str, *, error: bool = False) -> str:
     return f"{'coef_se' if error else 'coef'}/{monomial.replace('*', '_')}"
 
 
+def mass_column(degree: int, *, error: bool = False) -> str:
+    """The column of the mass at a degree, or of its standard error."""
+    return f"{'mass_se' if error else 'mass'}/{degree}"
+
+
 class MetricsFile:
     """Appends rows, and rewrites the file in one step when a new column appears."""
 
@@ -44,7 +49,7 @@ class MetricsFile:
 
     def _rewrite(self, rows: list[Row]) -> None:
         columns = dict.fromkeys(["epoch", "step", *(column for row in rows for column in row)])
-        self._columns = sorted(columns, key=lambda column: ("/" in column) + column.startswith("coef"))
+        self._columns = sorted(columns, key=lambda column: ("/" in column) + column.startswith(("coef", "mass")))
         write_text(self.path, _lines([{column: column for column in columns}, *rows], self._columns))
 
 

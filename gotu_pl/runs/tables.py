@@ -12,6 +12,7 @@ from gotu_pl.runs.labels import short_monomial
 Summary = Mapping[str, Any]
 
 _MOST_COEFFICIENTS = 24
+_MOST_WEIGHTS = 41
 
 
 def terminal() -> Console:
@@ -19,37 +20,77 @@ def terminal() -> Console:
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def print_findings(console: Console, summary: Summary) -> None:
-    """Print the losses, the coefficients, and what theory says beside them."""
-    for part in _parts(summary):
+def print_findings(console: Console, summary: Summary, *, in_full: bool = False) -> None:
+    """Print the measurements with the theory beside them; `in_full` adds degree masses and the loss by weight."""
+    for part in _parts(summary, in_full):
         console.print()
         console.print(part, soft_wrap=isinstance(part, str))
 
 
-def _parts(summary: Summary) -> Iterator[RenderableType]:
+def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
+    theory = summary["theory"] or {}
+    if any(loss is not None for loss in summary["loss"].values()):
+        yield _scores(summary, theory)
+    if summary["coefficients"]:
+        yield _coefficients(summary, theory.get("coefficients"), None if in_full else _MOST_COEFFICIENTS)
+    if in_full and summary["mass_by_degree"]:
+        yield _masses(summary, theory.get("mass_by_degree"))
+        if "mass_by_degree" in summary["notes"]:
+            yield summary["notes"]["mass_by_degree"]
+    if in_full and summary["loss_by_weight"]:
+        table, count = _table("weight", "loss"), len(summary["loss_by_weight"])
+        for weight in range(0, count, -(-count // _MOST_WEIGHTS)):
+            table.add_row(str(weight), _estimate(summary, "loss_by_weight", weight))
+        yield table
+    if summary["loss"]["unseen"] is not None:
+        yield _leakage(summary)
+
+
+def _scores(summary: Summary, theory: Summary) -> Table:
     regions = [region for region, loss in summary["loss"].items() if loss is not None]
     if "seen" in regions and "unseen" not in regions:
         regions.remove("seen")  # it is `full`
-    if regions:
-        table = _table("", *regions)
-        table.add_row("loss", *(_estimate(summary, "loss", region) for region in regions))
-        if summary["accuracy"]["full"] is not None:
-            table.add_row("accuracy", *(_estimate(summary, "accuracy", region, ".2%") for region in regions))
-        yield table
-    if summary["coefficients"]:
-        yield _coefficients(summary)
-
-
-def _coefficients(summary: Summary) -> Table:
-    predicted = summary["interpolator"]
-    table = _table("monomial", "coefficient", *([] if predicted is None else ["interpolator"]))
-    names = list(summary["coefficients"])
-    for name in names[:_MOST_COEFFICIENTS]:
-        beside = [] if predicted is None else [f"{predicted.get(name, 0):.6g}"]
-        table.add_row(short_monomial(name), _estimate(summary, "coefficients", name, ".4f"), *beside)
-    if len(names) > _MOST_COEFFICIENTS:
-        table.add_row(f"and {len(names) - _MOST_COEFFICIENTS} more")
+    table = _table("", *regions)
+    table.add_row("loss", *(_estimate(summary, "loss", region) for region in regions))
+    if summary["accuracy"]["full"] is not None:
+        table.add_row("accuracy", *(_estimate(summary, "accuracy", region, ".2%") for region in regions))
+    if theory.get("unseen_loss") is not None:
+        predicted = {"seen": 0, "unseen": theory["unseen_loss"], "full": theory["full_loss"]}
+        table.add_row("interpolator's loss", *(_exact(predicted.get(region)) for region in regions))
     return table
+
+
+def _coefficients(summary: Summary, predicted: Mapping[str, float] | None, most: int | None) -> Table:
+    table = _table("monomial", "coefficient", *(["interpolator"] if predicted else []))
+    names = list(summary["coefficients"])
+    for name in names[:most]:
+        beside = [_exact(predicted[name])] if predicted else []
+        table.add_row(short_monomial(name), _estimate(summary, "coefficients", name, ".4f"), *beside)
+    if most and len(names) > most:
+        table.add_row(f"and {len(names) - most} more")
+    return table
+
+
+def _masses(summary: Summary, predicted: list[float] | None) -> Table:
+    table = _table("degree", "mass", *(["interpolator"] if predicted else []))
+    for degree, mass in enumerate(summary["mass_by_degree"]):
+        if mass is not None or (predicted and predicted[degree]):
+            beside = [_exact(predicted[degree])] if predicted else []
+            table.add_row(str(degree), _estimate(summary, "mass_by_degree", degree), *beside)
+    return table
+
+
+def _leakage(summary: Summary) -> str:
+    notes = summary["notes"]
+    if summary["leakage"] is None:
+        lines = [f"No leakage: {notes['leakage']}"]
+    elif summary["leakage_reliable"]:
+        lines = [f"Leakage: {_estimate(summary, 'leakage', form='.3f')} (0 is the interpolator, 1 the target)"]
+    else:
+        lines = [f"Leakage: {_estimate(summary, 'leakage', form='.3f')}, NOT RELIABLE. {notes['leakage_reliable']}"]
+    if summary["distance_to_interpolator"] is not None:
+        lines.append(f"Squared distance to the interpolator: {_estimate(summary, 'distance_to_interpolator')}")
+    return "\n".join(lines)
 
 
 def _table(*headings: str) -> Table:
@@ -57,6 +98,10 @@ def _table(*headings: str) -> Table:
     for place, heading in enumerate(headings):
         table.add_column(heading, justify="right" if place else "left", overflow="fold")
     return table
+
+
+def _exact(value: float | None) -> str:
+    return "" if value is None else f"{value:.6g}"
 
 
 def _estimate(summary: Summary, field: str, key: Any = None, form: str = ".4g") -> str:

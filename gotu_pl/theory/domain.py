@@ -26,13 +26,12 @@ if TYPE_CHECKING:
 class Cover(Protocol):
     """A set that can be counted, listed and sampled directly, and that contains the solutions of a condition."""
 
+    # The conditions that a point of the cover must still pass. With none, the cover is the set itself.
+    unmet: list[Node]
+
     @property
     def size(self) -> float:
         """The number of points."""
-
-    @property
-    def unmet(self) -> Sequence[Node]:
-        """The conditions that a point of the cover must still pass. With none, the cover is the set itself."""
 
     def points(self) -> Tensor:
         """Every point, once: shape (size, d)."""
@@ -112,6 +111,25 @@ class Domain(ABC):
     @abstractmethod
     def position(self, monomial: Monomial) -> int:
         """The entry of `transform` that belongs to the monomial."""
+
+    @abstractmethod
+    def monomial_at(self, position: int) -> Monomial:
+        """The monomial that an entry of `transform` belongs to."""
+
+    @abstractmethod
+    def monomials_by_degree(self) -> list[int]:
+        """How many basis functions each degree has."""
+
+    @abstractmethod
+    def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
+        """Unbiased estimates (n, len(degrees)) of a function's part of each degree, at each of n uniform draws.
+
+        Each is made from the function's `values` (n,) at the other draws.
+        """
+
+    @abstractmethod
+    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
+        """For each Hamming weight from 0 to d, independent uniform draws of that weight: shape (d + 1, count, d)."""
 
     @abstractmethod
     def evaluate(self, terms: Mapping[Monomial, Scalar], points: Tensor) -> Tensor:

@@ -64,15 +64,15 @@ class Region:
     @property
     def size(self) -> float | None:
         """The number of points (exact up to 2^53), or None where it can only be estimated."""
-        if not self._cover.unmet:
-            return self._cover.size
+        if not self.cover.unmet:
+            return self.cover.size
         return None if self._listed is None else float(len(self._listed))
 
     def mass(self) -> tuple[float, float]:
         """The probability of the region under the domain's measure, and its standard error (0 where it is exact)."""
         if self.size is not None:
             return self.size / self.domain.size, 0.0
-        share, covered = self._share_of_cover, self._cover.size / self.domain.size
+        share, covered = self._share_of_cover, self.cover.size / self.domain.size
         return share * covered, covered * math.sqrt(share * (1 - share) / self._trial_size)
 
     def is_empty(self) -> bool:
@@ -81,8 +81,8 @@ class Region:
 
     def points(self) -> Tensor:
         """Every point, once: shape (size, d)."""
-        limits.check_enumerable(self._cover.size, self.domain.dimension, f"'{self}' on {self.domain}")
-        return self._cover.points() if self._listed is None else self._listed.clone()
+        limits.check_enumerable(self.cover.size, self.domain.dimension, f"'{self}' on {self.domain}")
+        return self.cover.points() if self._listed is None else self._listed.clone()
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
         """Independent uniform draws: shape (count, d). Raises LimitError where that would take too long."""
@@ -90,8 +90,8 @@ class Region:
         limits.check_storable(count, self.domain.dimension)
         if self.size == 0:
             raise InputError(f"No point of {self.domain} meets '{self}'.")
-        if not self._cover.unmet:
-            return self._cover.sample(count, generator)
+        if not self.cover.unmet:
+            return self.cover.sample(count, generator)
         if self._listed is not None:
             return self._listed[torch.randint(len(self._listed), (count,), generator=generator)]
         return self._sample_by_rejection(count, generator)
@@ -109,26 +109,27 @@ class Region:
 
     def _sample_by_rejection(self, count: int, generator: torch.Generator | None) -> Tensor:
         self.check_samplable(count)
-        kept, missing = [self._cover.sample(0, generator)], count
+        kept, missing = [self.cover.sample(0, generator)], count
         # The trial can overrate the set, so the draws themselves are bounded too, with room for bad luck.
         left = 2 * limits.MAX_REJECTION_COORDINATES // self.domain.dimension
         while missing > 0:
             if left <= 0:
                 raise LimitError(f"Rejection sampling reached its limit {missing:,} points short in '{self}'.")
             draws = min(self._trial_size, math.ceil(1.2 * missing / self._share_of_cover) + 64)
-            kept.append(self._passing(self._cover.sample(draws, generator)))
+            kept.append(self._passing(self.cover.sample(draws, generator)))
             missing, left = missing - len(kept[-1]), left - draws
         return torch.cat(kept)[:count]
 
     @cached_property
-    def _cover(self) -> Cover:
+    def cover(self) -> Cover:
+        """The domain's description of the region. Making it can take seconds, so the theory shares this one."""
         return self.domain.cover(self.condition.node)
 
     @cached_property
     def _listed(self) -> Tensor | None:
         """Every point, where the cover is not the set itself but is small enough to filter."""
-        if self._cover.unmet and limits.can_enumerate(self._cover.size, self.domain.dimension):
-            return self._passing(self._cover.points())
+        if self.cover.unmet and limits.can_enumerate(self.cover.size, self.domain.dimension):
+            return self._passing(self.cover.points())
         return None
 
     @property
@@ -137,7 +138,7 @@ class Region:
 
     @cached_property
     def _share_of_cover(self) -> float:
-        return len(self._passing(self._cover.sample(self._trial_size, stream(0, "trial")))) / self._trial_size
+        return len(self._passing(self.cover.sample(self._trial_size, stream(0, "trial")))) / self._trial_size
 
     def _passing(self, points: Tensor) -> Tensor:
-        return points[evaluate(combine("and", self._cover.unmet), points)]
+        return points[evaluate(combine("and", self.cover.unmet), points)]

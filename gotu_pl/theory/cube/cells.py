@@ -13,8 +13,10 @@ from functools import cache, cached_property, reduce
 
 import torch
 from torch import Tensor
+from typing_extensions import override
 
 from gotu_pl.theory.cube.blocks import Block, interchangeable_blocks
+from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.evaluation import evaluate_at
 from gotu_pl.theory.expressions.nodes import Apply, Node, Opaque, conjuncts
 
@@ -110,7 +112,7 @@ class _Table:
 
 
 @dataclass(frozen=True, eq=False)
-class _Cells:
+class Cells(Cover):
     """The product of some tables and of the bits that are in none of them."""
 
     dimension: int
@@ -119,9 +121,11 @@ class _Cells:
     unmet: list[Node]
 
     @cached_property
+    @override
     def size(self) -> float:
         return math.prod(table.size for table in self.tables) * 2.0 ** len(self.free)
 
+    @override
     def points(self) -> Tensor:
         ranks = torch.arange(int(self.size), dtype=torch.float64)
         negative = torch.zeros(self.dimension, len(ranks), dtype=torch.bool)
@@ -130,6 +134,7 @@ class _Cells:
             table.unrank(negative, rank)
         return _signs(negative)
 
+    @override
     def sample(self, count: int, generator: torch.Generator | None) -> Tensor:
         negative = torch.empty(self.dimension, count, dtype=torch.bool)
         negative[list(self.free)] = torch.randint(2, (len(self.free), count), dtype=torch.bool, generator=generator)
@@ -138,7 +143,7 @@ class _Cells:
         return _signs(negative)
 
 
-def find_cover(condition: Node, dimension: int) -> _Cells:
+def find_cover(condition: Node, dimension: int) -> Cells:
     """Cells that meet as much of the condition as tables of bounded size can; the rest is left as `unmet`."""
     parts = conjuncts(condition)
     readable = [part for part in parts if not _is_opaque(part)]
@@ -150,7 +155,7 @@ def find_cover(condition: Node, dimension: int) -> _Cells:
     return min([first, *others], key=lambda cells: cells.size)
 
 
-def _tabulate(chosen: list[Node], parts: list[Node], dimension: int) -> _Cells:
+def _tabulate(chosen: list[Node], parts: list[Node], dimension: int) -> Cells:
     tables = [_Table.of(block) for block in interchangeable_blocks(chosen)]
     owner = {index: table for table in tables for index in table.places}
     # Conditions without a variable act on a table without a block, which has one cell or none.
@@ -169,7 +174,7 @@ def _tabulate(chosen: list[Node], parts: list[Node], dimension: int) -> _Cells:
         met.add(id(part))
     free = tuple(index for index in range(dimension) if index not in owner)
     unmet = [part for part in parts if id(part) not in met]
-    return _Cells(dimension, [constant, *dict.fromkeys(owner.values())], free, unmet)
+    return Cells(dimension, [constant, *dict.fromkeys(owner.values())], free, unmet)
 
 
 def _fits(tables: list[_Table], condition: Node) -> bool:

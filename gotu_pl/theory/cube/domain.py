@@ -1,5 +1,6 @@
 """The Boolean cube."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -10,7 +11,7 @@ from typing_extensions import override
 from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
-from gotu_pl.theory.cube import features, interpolation
+from gotu_pl.theory.cube import features, interpolation, kernels
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.terms import mask_of, to_polynomial
@@ -84,6 +85,24 @@ class BooleanCube(Domain):
     @override
     def position(self, monomial: Monomial) -> int:
         return mask_of(basis_monomial(monomial, self))
+
+    @override
+    def monomial_at(self, position: int) -> Monomial:
+        return tuple(index for index in range(self.dimension) if position >> index & 1)
+
+    @override
+    def monomials_by_degree(self) -> list[int]:
+        return [math.comb(self.dimension, degree) for degree in range(self.dimension + 1)]
+
+    @override
+    def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
+        return kernels.degree_projections(points, values, degrees)
+
+    @override
+    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
+        # One random order of the coordinates serves every weight: the first w in it are the -1s.
+        ranks = torch.rand(count, self.dimension, dtype=torch.float64, generator=generator).argsort(dim=1)
+        return (ranks >= torch.arange(self.dimension + 1)[:, None, None]).to(torch.float32).mul_(2).sub_(1)
 
     @override
     def evaluate(self, terms: Mapping[Monomial, Scalar], points: Tensor) -> Tensor:

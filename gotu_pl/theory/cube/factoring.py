@@ -9,7 +9,7 @@ from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.balls import Ball
 from gotu_pl.theory.cube.blocks import Block
-from gotu_pl.theory.cube.cells import find_cover
+from gotu_pl.theory.cube.cells import Cells
 from gotu_pl.theory.cube.elimination import Matrix
 from gotu_pl.theory.cube.factor import Factor
 from gotu_pl.theory.cube.parities import Parity
@@ -22,7 +22,8 @@ def find_factors(region: Region) -> list[Factor] | None:
     """The factors, in the order of their first variables: none for the whole cube, and None for the empty set."""
     dimension = region.domain.dimension
     most = (limits.MAX_TABLE_VARIABLES << limits.MAX_TABLE_VARIABLES) // max(dimension, limits.MAX_TABLE_VARIABLES)
-    cover = find_cover(region.condition.node, dimension)
+    cover = region.cover
+    assert isinstance(cover, Cells)
     if not cover.unmet:
         tables = [(table.blocks, table.weights.numpy().T) for table in cover.tables]
     elif cover.size <= most:

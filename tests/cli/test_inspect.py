@@ -1,0 +1,33 @@
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "options", [["--trainer.precision=64-true"], ["--data={dimension: 30, train_size: 40, eval_size: 200}"]]
+)
+def test_inspect_measures_the_saved_model_as_the_run_did(fit, gotu, workdir, options):
+    outcome = fit(*options)
+    summary, moved = outcome.summary, outcome.folder.rename(workdir / "moved")
+    found = json.loads(gotu("inspect", moved, "--json", "--largest=0").out)
+    del summary["loss"]["train"]
+    assert found == {key: summary[key] for key in found} | {"notes": found["notes"]}
+    assert {"leakage", "mass_by_degree", "coefficients", "loss_by_weight"} <= set(found)
+
+
+def test_it_adds_the_largest_coefficients_and_those_asked_for(fit, gotu):
+    folder = fit().folder
+    everything = json.loads(gotu("inspect", folder, "--json", "--largest=99").out)["coefficients"]
+    some = json.loads(gotu("inspect", folder, "--json", "--largest=6", "--terms", "parity").out)["coefficients"]
+    largest = sorted(everything, key=lambda name: -abs(everything[name]))[:6]
+    assert len(everything) == 64
+    assert set(some) == {*largest, "1", "x0", "x1", "x0*x1", "x0*x1*x2*x3*x4*x5"}
+    text = gotu("inspect", folder).out
+    assert f"{everything['x0*x1']:.4f}" in text
+    assert "NOT RELIABLE" in text
+
+
+def test_a_folder_without_a_run_is_refused(gotu):
+    outcome = gotu("inspect", ".")
+    assert outcome.code == 2
+    assert "not a run folder" in outcome.err

@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).parents[1]
+PAGES = sorted([*REPOSITORY.glob("README.md"), *REPOSITORY.glob("[a-z]*/*.md")])
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=f"{page.stem}-{place}")
+        for page in PAGES
+        for place, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_print_what_their_comments_say(code, workdir):
+    printed = []
+    exec(code, {"__name__": "example", "print": lambda *values: printed.append(" ".join(map(str, values)))})
+    assert printed == re.findall(r"^print\(.*\)  # (.*)$", code, re.M)
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_yaml_examples_are_valid_on_top_of_a_run(text, fit):
+    Path("example.yaml").write_text(text)
+    outcome = fit("--config=example.yaml", "--print_config")
+    assert outcome.code == 0, outcome.err
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    ]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
