@@ -14,7 +14,7 @@ optimizer:
   class_path: SGD
   init_args:
     lr: 0.003
-# The paper trains for a fixed 40 to 100 epochs. The coefficients have settled long before, so this stops early.
-stop_at_loss: 0.001
+# The paper trains for a fixed 40 to 100 epochs. After the first few the leakage only creeps, so this stops early.
+stop_at_loss: 0.003
 trainer:
   max_epochs: 50
