@@ -1,15 +1,27 @@
-"""The errors that mean "change the input": the command line prints them without a traceback and exits with 2."""
+"""The errors that the command line prints without a traceback."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message names the cause."""
+    """The input cannot be used. The message names the cause, and the exit code is 2."""
 
 
 class LimitError(InputError):
     """The input is well formed, but past a stated limit. The message names the limit."""
+
+
+class RunError(RuntimeError):
+    """The machine let a sound run down. The exit code is 1."""
+
+
+class Interrupted(BaseException):
+    """Ctrl-C or SIGTERM, with the exit code that the shell expects for it."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.exit_code = 128 + number
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,19 +1,24 @@
 """The entry point: picks the subcommand, loads only that one, and turns its errors into exit codes."""
 
 import argparse
+import errno
 import importlib
 import sys
 from collections.abc import Sequence
 
-from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.errors import InputError, Interrupted, RunError, did_you_mean
 
 # Each has a module of its name beside this one, with a function run(arguments) that returns the exit code.
 _COMMANDS = {
     "fit": "train a model on the seen set, and measure it on the unseen",
+    "validate": "measure a saved run, on its own task or on another seen set",
+    "test": "the same, on draws that the run never looked at",
+    "predict": "write a saved run's output at each evaluation point",
     "interpolate": "say what the min-degree bias predicts for a target and a seen set, with no training",
     "inspect": "show the spectrum and measures of a run's model, beside the theory",
     "list": "show the shipped configs, tasks and presets",
 }
+_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,6 +40,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"gotu: error: {error}", file=sys.stderr)
         return 2
+    except RunError as error:
+        print(f"gotu: error: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        if error.errno not in _OF_THE_DISK:
+            raise
+        where = f"Cannot write {error.filename}" if error.filename else "Cannot write"
+        print(
+            f"gotu: error: {where}: {error.strerror}. What was saved is intact; run the command again.", file=sys.stderr
+        )
+        return 1
+    except Interrupted as stop:
+        return stop.exit_code
     except KeyboardInterrupt:
         return 130
     except SystemExit as stop:  # how a parser ends after --help or a usage error

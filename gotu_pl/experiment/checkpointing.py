@@ -12,9 +12,8 @@ from typing_extensions import override
 
 from gotu_pl.callbacks.base import model_of
 from gotu_pl.data.module import data_of
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
-from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import FORMAT
 from gotu_pl.theory.randomness import stream
 
@@ -77,6 +76,10 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.strategy.reduce_boolean_decision(
+            trainer.strategy.broadcast(trainer.global_step) == trainer.global_step
+        ):
+            raise RunError(f"The processes see different files at {self.path}. All nodes must share the run folder.")
         if self._resumed is not None:
             _start_a_new_epoch(trainer)
             trainer.should_stop = self._resumed["status"] is not None
@@ -114,12 +117,7 @@ class Checkpointer(Checkpoint):
         self.logger.flush()
         self._saving = True
         try:
-            if trainer.is_global_zero:
-                self.path.parent.mkdir(exist_ok=True)
-                with replacing(self.path) as draft:
-                    trainer.save_checkpoint(draft, weights_only=False)
-            else:
-                trainer.save_checkpoint(self.path, weights_only=False)  # writes nothing, but must take part
+            trainer.save_checkpoint(self.path, weights_only=False)
         finally:
             self._saving = False
         ended = time.perf_counter()

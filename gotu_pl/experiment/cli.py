@@ -3,7 +3,6 @@
 import os
 import secrets
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -18,10 +17,12 @@ from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.experiment.checkpoint_config import with_checkpoints_config
 from gotu_pl.experiment.framework_errors import as_input_error
 from gotu_pl.experiment.layers import Layers, split_options
 from gotu_pl.experiment.sections import SECTIONS, class_path
 from gotu_pl.experiment.wandb_logger import WandbOptions
+from gotu_pl.experiment.yaml_reader import read_value
 from gotu_pl.models.module import GotuModule
 
 _FLAGS = ("fresh", "print_config")
@@ -89,8 +90,8 @@ class GotuCLI(LightningCLI):
             if any(word in ("-h", "--help") or word.partition("=")[0].endswith(".help") for word in args):
                 parser.parse_args(_help_request(args))
             options = split_options(args, _FLAGS)
-            flags = {key for key, value in options if key in _FLAGS and value.lower() != "false"}
-            layers = Layers(_with_saved_run([option for option in options if option[0] not in _FLAGS]))
+            flags = {key for key, value in options if key in _FLAGS and _is_on(key, value)}
+            layers = Layers(with_checkpoints_config([option for option in options if option[0] not in _FLAGS]))
             config, self.defaults = layers.merged(), parser.get_defaults().as_dict()
             _check_keys(config, {key: value for key, value in self.defaults.items() if key not in ("config", *_FLAGS)})
             for key in ("data", "model"):
@@ -111,6 +112,8 @@ class GotuCLI(LightningCLI):
         if isinstance(config.seed_everything, bool):
             # Lightning hands the first process's seed to the others through this variable.
             inherited = os.environ.get("PL_GLOBAL_SEED") if "LOCAL_RANK" in os.environ else None
+            if not inherited and max(int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "SLURM_NTASKS")) > 1:
+                raise InputError("Processes that torchrun or srun start cannot agree on a random seed. Give a number.")
             config.seed_everything = int(inherited or secrets.randbelow(2**31))
         if config.seed_everything is None or not 0 <= config.seed_everything < 2**32:
             raise InputError(f"seed_everything must be true or from 0 to 2^32 - 1, not {config.seed_everything}.")
@@ -142,6 +145,13 @@ def build_data(path: str) -> GotuDataModule:
         return parser.instantiate(parser.parse_object({"data": Layers([("data", path)]).merged()["data"]})).data
 
 
+def _is_on(flag: str, text: str) -> bool:
+    value = read_value(text or "true", f"--{flag}")
+    if value not in (True, False):
+        raise InputError(f"--{flag} takes no value, or true or false; not '{text}'.")
+    return bool(value)
+
+
 def _help_request(arguments: Sequence[str]) -> list[str]:
     """The request for help alone, with any class in it under its import path."""
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
@@ -153,15 +163,6 @@ def _help_request(arguments: Sequence[str]) -> list[str]:
                 return [word]
             return [word, class_path(section.find(following)) if section else following]
     return ["--help"]
-
-
-def _with_saved_run(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """With --ckpt_path and no --config, the run is the one in whose folder the checkpoint lies."""
-    given = dict(options)
-    folder = Path(given.get("ckpt_path", "")).parent.parent
-    if "ckpt_path" in given and "config" not in given and (folder / "config.yaml").is_file():
-        return [("config", str(folder / "config.yaml")), ("run_dir", str(folder)), *options]
-    return options
 
 
 def _check_keys(config: Mapping[str, Any], known: Mapping[str, Any], prefix: str = "") -> None:

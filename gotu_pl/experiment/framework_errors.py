@@ -54,6 +54,7 @@ def _shortened(report: str) -> str:
     innermost = report[report.rindex('Parser key "') :]
     lines = (line.strip(" -") for line in innermost.splitlines()[1:])
     text = "; ".join(dict.fromkeys(line for line in lines if line and not _NOISE.match(line)))
+    text = text or "Expected a mapping of arguments, such as {key: value}"
     for pattern, words in _PLAIN_WORDS.items():
         text = re.sub(pattern, words, text)
     given = re.search(r"Given value: (?!Namespace)(.*)", innermost)

@@ -16,11 +16,12 @@ from gotu_pl.experiment.sections import SECTIONS
 from gotu_pl.importing import import_object, is_import_path
 
 BUDGET = ("max_epochs", "max_steps", "max_time")
+HARDWARE = {"accelerator": "auto", "devices": 1, "num_nodes": 1, "strategy": "auto"}
 
 _INCIDENTAL = ("seed_everything", "run_dir", "wandb", "ckpt_path", "fresh")
 _INCIDENTAL_TO_TRAINER = (
     *BUDGET,
-    *("accelerator", "devices", "num_nodes", "strategy"),
+    *HARDWARE,
     *("enable_progress_bar", "enable_model_summary", "enable_checkpointing"),
     *("logger", "log_every_n_steps", "profiler", "default_root_dir"),
 )

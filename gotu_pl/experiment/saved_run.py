@@ -1,62 +1,103 @@
-"""The model of a run folder, measured anew."""
+"""The model of a run folder, measured anew: on the run's task, or on one that differs from it."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from lightning.pytorch.callbacks import Checkpoint
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.checkpointing import read_checkpoint
 from gotu_pl.experiment.cli import GotuCLI
 from gotu_pl.experiment.framework_errors import as_input_error
-from gotu_pl.measure.evaluation import Evaluation
+from gotu_pl.experiment.identity import HARDWARE, Identity
+from gotu_pl.experiment.layers import split_options
+from gotu_pl.experiment.processes import Supervisor
+from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.findings import findings
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import basis_monomial
+from gotu_pl.theory.randomness import stream
 
 
-def inspect_run(path: Path, terms: Sequence[str], largest: int) -> dict[str, Any]:
-    """The measured fields of a summary, for the last checkpoint of a run.
+class SavedRun:
+    """A run's last checkpoint in its model.
+
+    The run is named by its folder, by `--ckpt_path`, or by the options that trained it. It is measured on one device
+    unless the overrides say otherwise, whatever it was trained on.
 
     Args:
-        path: The run folder. Its config is trusted, like any other.
-        terms: Monomials to measure besides those that the run tracked.
-        largest: How many of the model's largest coefficients to add, where the domain is enumerated.
+        run_dir: The run folder, whose config is trusted like any other; or None.
+        arguments: Options as for `gotu fit`.
     """
-    folder = RunFolder(path)
-    if folder.record() is None:
-        raise InputError(f"{path} is not a run folder: it has no run.json. Runs are under runs/ by default.")
-    checkpoint = read_checkpoint(folder.checkpoint)
-    cli = GotuCLI(["--config", str(folder.config)])
-    data, model = cli.datamodule, cli.model.eval()
-    with as_input_error(f"{folder.checkpoint} does not fit {folder.config}: ", also=(RuntimeError,)):
-        model.on_load_checkpoint(checkpoint)
-        model.build(data.task.domain).load_state_dict(checkpoint["state_dict"])
-    chosen = {basis_monomial(term, data.task.domain) for term in terms}
-    for callback in cli.callbacks:
-        if isinstance(callback, WalshCoefficients):
-            callback.prepare(data)
-            chosen.update(callback.monomials)
 
-    evaluation = Evaluation(data.evaluation_set)
-    for batch in data.val_dataloader():
-        evaluation.update(model.predict_step(batch, 0), batch[-1])
-    measurement = evaluation.measurement(lambda points: model.predict_step((points,), 0))
-    assert measurement is not None
-    chosen.update(_largest_terms(measurement, largest))
-    summary = folder.summary()
-    return {
-        "status": summary["status"] if summary else "unfinished",
-        "epochs": checkpoint["epoch"],
-        "steps": checkpoint["global_step"],
-        **findings(measurement, sorted(chosen, key=monomial_order)).as_dict(),
-    }
+    def __init__(self, run_dir: Path | None, arguments: Sequence[str]) -> None:
+        given = dict(split_options(arguments, ()))
+        run_dir = run_dir or (Path(given["run_dir"]) if "run_dir" in given and "config" not in given else None)
+        if run_dir is not None:
+            if RunFolder(run_dir).record() is None:
+                raise InputError(f"{run_dir} is not a run folder: it has no run.json. Runs are under runs/ by default.")
+            arguments = [f"--config={RunFolder(run_dir).config}", f"--run_dir={run_dir}", *arguments]
+        elif "config" not in given and "ckpt_path" not in given:
+            raise InputError("Name a run: by its folder, or with --ckpt_path.")
+        one_device = [f"--trainer.{key}={value}" for key, value in HARDWARE.items() if f"trainer.{key}" not in given]
+        self.cli = cli = GotuCLI([*arguments, *one_device])
+        self.folder = RunFolder(cli.config.run_dir or self._default_folder(given))
+        self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
+        self._checkpoint = read_checkpoint(self.path)
+        with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
+            cli.model.on_load_checkpoint(self._checkpoint)
+            cli.model.build(cli.datamodule.task.domain).load_state_dict(self._checkpoint["state_dict"])
+
+    def measure(self, *, new_draws: bool = False) -> Measurement | None:
+        """The measurement; None on all processes but the first. `new_draws` takes points that the run never used."""
+        data, model, supervisor = self.cli.datamodule, self.cli.model, Supervisor()
+        if new_draws:
+            data.seed = stream(data.seed, "test").initial_seed()
+        arguments = self.cli.trainer_arguments()
+        theirs = [each for each in as_list(arguments["callbacks"]) if not isinstance(each, Checkpoint)]
+        silent = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+        whole = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
+        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": [*theirs, supervisor]})
+        with supervisor.watching(trainer):
+            (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
+            measurement = model.measurement()
+        return measurement if trainer.is_global_zero else None
+
+    def report(self, measurement: Measurement, terms: Sequence[str] = (), largest: int = 0) -> dict[str, Any]:
+        """The measured fields of a summary.
+
+        Args:
+            measurement: What `measure` returned.
+            terms: Monomials to measure besides those that the run tracked.
+            largest: How many of the model's largest coefficients to add, where the domain is enumerated.
+        """
+        data = self.cli.datamodule
+        chosen = {basis_monomial(term, data.task.domain) for term in terms} | set(_largest_terms(measurement, largest))
+        for callback in self.cli.callbacks:
+            if isinstance(callback, WalshCoefficients):
+                callback.prepare(data)
+                chosen.update(callback.monomials)
+        summary = self.folder.summary()
+        return {
+            "status": summary["status"] if summary else "unfinished",
+            "epochs": self._checkpoint["epoch"],
+            "steps": self._checkpoint["global_step"],
+            **findings(measurement, sorted(chosen, key=monomial_order)).as_dict(),
+        }
+
+    def _default_folder(self, given: dict[str, str]) -> Path:
+        beside = Path(given.get("config", "")).parent
+        if (beside / "run.json").exists():
+            return beside
+        return Identity.of(self.cli.stored, self.cli.defaults).folder(self.cli.name)
 
 
 def _largest_terms(measurement: Measurement, count: int) -> list[Monomial]:
-    spectrum = measurement.spectrum()
+    spectrum = measurement.spectrum() if count else None
     if spectrum is None:
         return []
     positions = spectrum.abs().topk(min(count, len(spectrum))).indices.tolist()

@@ -1,5 +1,6 @@
 """The YAML files that come with the package."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def shipped_files() -> dict[str, Path]:
 
 def find_file(name: str, *, quiet: bool = False) -> Path:
     """The file of this name, or else the shipped file that has this path in the repository."""
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises for an unknown user)
     if path.exists():
         return path
     shipped = shipped_files()

@@ -12,6 +12,7 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.measure.findings import Findings, findings
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.tables import print_findings
+from gotu_pl.theory import Task
 
 _ENDINGS = {
     "converged": "Converged",
@@ -26,7 +27,7 @@ _REASONS = {
 
 
 def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) -> dict[str, Any]:
-    """The fields of summary.json. Unless the run was interrupted, every process must call this."""
+    """The fields of summary.json. Unless the run was interrupted, the model must have been measured."""
     model = model_of(trainer)
     history = model.history
     status = "interrupted" if interrupted else history.status or "out_of_budget"
@@ -50,6 +51,10 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
     diagnostics = {} if status in _REASONS else {name: _finite(value) for name, value in model.diagnostics().items()}
     if symmetry is None:
         found.notes["symmetry"] = "The model has no symmetry regularizer."
+    if status == history.status == "out_of_budget":
+        found.notes["status"] = (
+            "Training ended above its loss threshold, and a larger max_epochs would not continue it."
+        )
     found.notes.update(history.notes)
     return {
         "status": status,
@@ -68,6 +73,12 @@ def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
+def task_line(task: Task) -> str:
+    """The task in one line."""
+    target, seen = (text if len(text) <= 60 else f"{text[:57]}..." for text in (task.target.text, str(task.seen)))
+    return f"Target {target} on {task.domain}; seen: {seen}."
+
+
 def symmetry_lines(report: Mapping[str, Any] | None) -> Iterator[str]:
     """What `group: auto` has found."""
     if report and report["candidates"]:
@@ -79,12 +90,13 @@ def symmetry_lines(report: Mapping[str, Any] | None) -> Iterator[str]:
 
 def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolder) -> None:
     """Print how the run ended, its results, and where its files are."""
+    notes = summary["notes"]
+    ending = "Stopped" if summary["status"] == "out_of_budget" and "status" in notes else _ENDINGS[summary["status"]]
     console.print(
-        f"\n{_ENDINGS[summary['status']]} after {summary['epochs']:,} epochs and {summary['steps']:,} steps, "
+        f"\n{ending} after {summary['epochs']:,} epochs and {summary['steps']:,} steps, "
         f"in {summary['seconds']:.0f} s ({summary['train_seconds']:.0f} s of training).",
         style="bold",
     )
-    notes = summary["notes"]
     for note in filter(None, [notes.get("status"), summary["stages"] and notes.get("stages")]):
         console.print(note)
     print_findings(console, summary)

@@ -7,6 +7,7 @@ that any of its elements links has a say.
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,9 +17,9 @@ from gotu_pl.theory.randomness import stream
 # Largest first: each contains the next.
 _OF_POSITIONS = ("permutations", "dihedral", "cyclic")
 _OF_SIGNS = ("sign_invariant", "sign_equivariant")
-_FEWEST_TESTS = 20
+_FEWEST_TESTS = 8
 _LARGEST_CHANCE = 1e-6
-_ROUNDING = 1e-9
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def search(points: Tensor, labels: Tensor) -> tuple[list[str], dict[str, Evidenc
     def test(positions: str | None, signs: str | None) -> Evidence:
         plain, negated = orbits[positions]
         if signs is None:
-            return _weigh(plain, labels)
+            # Only the links that a group adds to the next smaller one speak for it.
+            smaller = (*_OF_POSITIONS, None)[_OF_POSITIONS.index(str(positions)) + 1]
+            return _weigh(plain, labels, classes=len(orbits[smaller][0].unique()))
         if signs == "sign_invariant":
             return _weigh(plain.minimum(negated), labels)
         # Where -x is in x's own orbit, the label would have to equal its negative.
@@ -93,17 +96,16 @@ def _fingerprints(codes: Tensor, tables: Tensor) -> Tensor:
     return (halves[0] << 32) + halves[1]
 
 
-def _weigh(orbits: Tensor, labels: Tensor, must_vanish: Tensor | None = None) -> Evidence:
+def _weigh(orbits: Tensor, labels: Tensor, classes: int | None = None, must_vanish: Tensor | None = None) -> Evidence:
+    """The evidence from these orbits, which join `classes` sets of points (default: each point is one)."""
     _, members, sizes = orbits.unique(return_inverse=True, return_counts=True)
-    low, high = (
-        labels.new_zeros(len(sizes)).scatter_reduce(0, members, labels, how, include_self=False)
-        for how in ("amin", "amax")
-    )
-    pairs, tolerance = int((sizes * (sizes - 1) // 2).sum()), _ROUNDING * float(labels.abs().max())
-    if (high - low > tolerance).any() or (must_vanish is not None and (labels[must_vanish].abs() > tolerance).any()):
+    pairs, typical = int((sizes * (sizes - 1) // 2).sum()), float(labels.abs().median())
+    first = torch.full_like(sizes, len(labels)).scatter_reduce(0, members, torch.arange(len(labels)), "amin")
+    expected = labels[first[members]] if must_vanish is None else labels[first[members]].masked_fill(must_vanish, 0)
+    if ((labels - expected).abs() > _ROUNDING * (labels.abs() + typical)).any():
         return Evidence("contradicted", pairs)
-    # An orbit of k points is k - 1 tests, and a test shows little if most labels are equal anyway.
-    tests = len(labels) - len(sizes)
-    shares = (labels / (tolerance or 1)).round().unique(return_counts=True)[1] / len(labels)
+    # Joining k classes is k - 1 tests, and a test shows little if most labels are equal anyway.
+    tests = (classes or len(labels)) - len(sizes)
+    shares = torch.from_numpy(np.unique(labels.to(torch.complex64).numpy(), return_counts=True)[1]) / len(labels)
     convincing = tests >= _FEWEST_TESTS and float(shares.square().sum()) ** tests <= _LARGEST_CHANCE
     return Evidence("holds" if convincing else "undecided", pairs)

@@ -15,6 +15,9 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a full disk names no file, and the draft is nothing to the user
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -1,6 +1,7 @@
 """One run's folder: whose it is, who may write to it, and what is in it."""
 
 import json
+import os
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -23,11 +24,12 @@ class RunFolder:
     """The files of one training run. Making this object touches nothing on disk."""
 
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
+        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
         self.config = self.path / "config.yaml"
         self.checkpoint = self.path / "checkpoints" / "last.ckpt"
         self.metrics = MetricsFile(self.path / "metrics.csv")
         self.figures = {name: self.path / f"{name}.png" for name in FIGURES}
+        self.predictions = self.path / "predictions.csv"
         self._summary = self.path / "summary.json"
         self._record = self.path / "run.json"
 
@@ -38,6 +40,11 @@ class RunFolder:
     def record(self) -> dict[str, Any] | None:
         """The contents of run.json (`identity`, `budget`, `wandb_id`), or None if no run has begun here."""
         return self._read(self._record)
+
+    def state(self) -> list[int | None]:
+        """A value that changes whenever a command begins, saves a checkpoint or ends here."""
+        files = (self._record, self.checkpoint, self._summary)
+        return [path.stat().st_mtime_ns if path.is_file() else None for path in files]
 
     def check_owner(self, identity: str) -> None:
         """Refuse a folder that holds anything but the experiment of this identity."""
@@ -79,7 +86,7 @@ class RunFolder:
         """
         # The checkpoint goes first and the record last: a kill in between then leaves a run that is merely unfinished.
         stale = [self.checkpoint, self.metrics.path] if fresh else []
-        for path in [*stale, self._summary, *self.figures.values()]:
+        for path in [*stale, self._summary, self.predictions, *self.figures.values()]:
             path.unlink(missing_ok=True)
         earlier = None if fresh else self.record()
         wandb_id = earlier["wandb_id"] if earlier else secrets.token_hex(4)

@@ -64,6 +64,13 @@ def test_numbers_are_read_as_people_write_them(printed):
 def test_the_users_own_callbacks_can_be_appended(fit):
     stopping = "--trainer.callbacks+=EarlyStopping --trainer.callbacks.monitor=loss/seen --trainer.callbacks.patience=1"
     assert fit(*stopping.split(), "--trainer.callbacks.min_delta=99").summary["epochs"] == 2
+    again = fit(*stopping.split(), "--trainer.callbacks.min_delta=99", "--trainer.max_epochs=9", "--fresh=no")
+    assert "already finished" in again.out
+    assert "A callback, such as EarlyStopping, stopped the run." in again.out
+
+
+def test_a_one_cycle_schedule_that_fits_the_budget_runs(fit):
+    assert fit("--lr_scheduler={class_path: OneCycleLR, max_lr: 0.1, total_steps: 12}").summary["steps"] == 12
 
 
 @pytest.mark.parametrize(
@@ -129,6 +136,16 @@ def test_a_bad_file_is_reported(fit, text, cause):
         ("--seed_everything=-1", "seed_everything"),
         ("--ckpt_path=none.ckpt", "There is no checkpoint"),
         ("--stop_at_loss", "needs a value"),
+        ("--fresh=maybe", "true or false"),
+        ("--data.target=1e20*x0", "too large for float32"),
+        ("--optimizer=SparseAdam", "dense gradients"),
+        ("--lr_scheduler=StepLR --lr_scheduler.step_size=0", "lr_scheduler"),
+        ("--lr_scheduler=StepLR --lr_scheduler.step_size=3 --lr_scheduler.gamma=abc", "lr_scheduler"),
+        ("--lr_scheduler=ReduceLROnPlateau --model.lr_interval=step", "cannot be 'step'"),
+        ("--lr_scheduler=OneCycleLR --lr_scheduler.max_lr=0.1 --lr_scheduler.total_steps=11", "max_steps to 11"),
+        ("--trainer.check_val_every_n_epoch=0", "check_val_every_n_epoch"),
+        ("--trainer.limit_train_batches=0.1", "leaves nothing"),
+        ("--trainer.val_check_interval=2 --curriculum.leap=1", "from 1 to 1"),
     ],
 )
 def test_bad_input_gives_a_short_message_exit_code_2_and_no_folder(fit, workdir, arguments, cause):

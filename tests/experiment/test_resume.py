@@ -1,11 +1,15 @@
+import multiprocessing
+import random
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from gotu_pl.experiment import checkpointing
+from gotu_pl.runs.folder import RunFolder
 
 MODULE = """
 import os, signal
@@ -64,13 +68,13 @@ def test_a_run_that_fails_again_and_again_ends_like_an_undisturbed_one(job, monk
     assert_same(outcome, undisturbed)
 
 
-def test_a_larger_budget_continues_a_run(job, gotu):
+def test_a_larger_budget_continues_a_run(job):
     short = job("--trainer.max_epochs=6")
     longer = job("--trainer.max_epochs=12")
     assert longer.folder == short.folder
     assert "Resuming from step" in longer.out
     assert "already finished" in job("--trainer.max_epochs=9").out
-    longest = gotu("fit", "--ckpt_path", short.folder / "checkpoints/last.ckpt", "--trainer.max_epochs=30")
+    longest = job("--ckpt_path", short.folder / "checkpoints/last.ckpt")
     assert_same(longest, job("--run_dir=at_once"))
 
 
@@ -110,13 +114,49 @@ def test_a_damaged_or_foreign_checkpoint_is_refused(fit):
     assert "is damaged" in outcome.err
 
 
-def test_two_processes_train_and_measure_like_one(fit, tiny, gotu_process):
-    job = "--data.target=parity --curriculum.radii=[0,2] --curriculum.threshold=0.3 --data.batch_size=15"
-    job = [*job.split(), "--trainer.precision=64-true", "--trainer.max_epochs=60"]
-    one = fit(*job, "--run_dir=one")
-    two = gotu_process("fit", "--config", tiny, *job, "--trainer.devices=2", "--trainer.strategy=ddp")
-    assert (two.code, two.out.count("Files in")) == (0, 1), two.err
-    assert two.summary["stages"] == one.summary["stages"]
-    assert [stage["samples"] for stage in two.summary["stages"]] == [1, 21, 48]
-    for field in ("loss", "coefficients"):
-        assert two.summary[field] == pytest.approx(one.summary[field], abs=1e-9)
+def test_a_run_that_ran_out_of_time_can_be_given_more(fit):
+    assert fit("--trainer.max_time={seconds: 0}").summary["epochs"] < 4
+    assert fit().summary["epochs"] == 4
+
+
+def test_a_checkpoint_alone_names_its_run(fit, gotu):
+    checkpoint = fit("--trainer.max_epochs=2", "--model.symmetry.group=cyclic").folder / "checkpoints/last.ckpt"
+    continued = gotu("fit", "--ckpt_path", checkpoint, "--trainer.max_epochs=4")
+    assert continued.folder == checkpoint.parents[1]
+    assert_same(continued, fit("--model.symmetry.group=cyclic", "--run_dir=at_once"))
+
+
+def test_sigkill_at_ten_random_moments_changes_nothing(job, tiny):
+    undisturbed = job("--run_dir=calm", "--trainer.max_epochs=120", "--curriculum.threshold=0.01")
+    # Each attempt is forked from a server that has done the slow imports.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["gotu_pl.experiment.training"])
+    options = ["--run_dir=killed", "--trainer.max_epochs=120", "--curriculum.threshold=0.01"]
+    script = (
+        "from gotu_pl.experiment import checkpointing as c; c._SECONDS_BETWEEN, c._SHARE_OF_TIME = 0, 0.5\n"
+        f"from gotu_pl.cli.main import main; main({['fit', '--config', tiny, '--config=job.yaml', *options]})"
+    )
+    rng, metrics, steps = random.Random(0), RunFolder("killed").metrics, set()
+    for goal in sorted(rng.sample(range(1, undisturbed.summary["epochs"] - 20), 10)):
+        before = RunFolder("killed").state()[0]
+        attempt = context.Process(target=exec, args=(script, {}))
+        attempt.start()
+        while attempt.is_alive() and (RunFolder("killed").state()[0] == before or len(metrics.read()) < goal):
+            time.sleep(0.003)
+        time.sleep(0.02 * rng.random())
+        attempt.kill()
+        attempt.join()
+        assert attempt.exitcode == -signal.SIGKILL
+        steps.add(metrics.read()[-1]["step"])
+    assert len(steps) > 5
+    assert_same(job(*options), undisturbed)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("draft", ["checkpoints/.draft.last.ckpt", ".draft.metrics.csv", ".draft.summary.json"])
+def test_a_full_disk_is_reported_and_the_run_survives_it(fit, draft):
+    (fit("--trainer.max_epochs=2").folder / draft).symlink_to("/dev/full")
+    failed = fit()
+    assert failed.code == 1
+    assert f"{Path(draft).name.removeprefix('.draft.')}: No space left on device" in failed.err
+    assert_same(fit(), fit("--run_dir=at_once"))

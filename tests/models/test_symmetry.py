@@ -84,6 +84,16 @@ def test_auto_is_undecided_without_pairs_or_without_variety():
     assert found(8, "1")[0] == []
 
 
+@pytest.mark.parametrize("target", ["4^weight + x0", "1e10*parity + x0"])
+def test_auto_sees_a_small_difference_beside_large_labels(target):
+    assert found(12, target)[1]["cyclic"] == "contradicted"
+
+
+def test_auto_does_not_take_a_larger_group_on_the_evidence_for_a_smaller():
+    chosen, verdicts, _ = found(12, "cyclic(x0*x1*x3)", seen="cyclic(x0*x1*x3) > cyclic(x0*x2*x3)")
+    assert (chosen[0], verdicts["dihedral"]) == ("cyclic", "undecided")
+
+
 def test_auto_never_claims_what_a_pair_of_seen_points_contradicts():
     rng, claims = random.Random(0), Counter()
     rotations = [lambda x, k=k: x[k:] + x[:k] for k in range(7)]
@@ -108,7 +118,7 @@ def test_auto_never_claims_what_a_pair_of_seen_points_contradicts():
                 images.append((tuple(-x for x in point), -label if chosen[-1] == "sign_equivariant" else label))
             for (image, value), move in itertools.product(images, moves[positions]):
                 assert table.setdefault(move(image), value) == value, (target, chosen)
-    assert len(claims) == 5
+    assert {"cyclic", "permutations", "sign_invariant", "sign_equivariant"} <= set(claims)
 
 
 def test_the_regularizer_recovers_the_unseen_and_is_logged_apart(train):

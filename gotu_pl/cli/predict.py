@@ -1,0 +1,24 @@
+"""`gotu predict`: a saved run's outputs, point by point."""
+
+from pathlib import Path
+
+from gotu_pl.cli.saved import make_parser, opened_run
+from gotu_pl.errors import InputError
+
+
+def run(arguments: list[str]) -> int:
+    """Write each evaluation point with its label and the model's output."""
+    description = "Write a CSV with a row for each evaluation point: x0, x1, ..., seen, target, output."
+    parser = make_parser("predict", description, prints=False)
+    parser.add_argument("--out", metavar="FILE", type=Path, help="a new file (default: RUN_DIR/predictions.csv)")
+    options, others = parser.parse_known_args(arguments)
+    if options.out is not None and (options.out.exists() or not options.out.parent.is_dir()):
+        raise InputError(f"--out must name a new file in an existing folder, and {options.out} does not.")
+    with opened_run(others) as saved:
+        from gotu_pl.runs.predictions import write_predictions
+
+        if (measurement := saved.measure()) is not None:
+            beside = saved.folder.predictions if saved.folder.path.is_dir() else Path(saved.folder.predictions.name)
+            write_predictions(options.out or beside, measurement)
+            print(f"Wrote {len(measurement.points):,} rows to {options.out or beside}.")
+    return 0

@@ -1,0 +1,70 @@
+"""The config beside a checkpoint. The user has named only the checkpoint, so this config may not bring in any code."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.errors import InputError
+from gotu_pl.experiment.sections import SECTIONS
+from gotu_pl.experiment.yaml_reader import read_mapping
+from gotu_pl.importing import is_import_path
+
+Options = list[tuple[str, str]]
+
+_KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "wandb", "trainer")
+_SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
+_EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation")
+_OBJECTS_OF_TRAINER = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
+# Neither an import path, nor a path to another config, nor inline YAML, all of which jsonargparse would follow.
+_WORD = re.compile(r"[\w-]+(:\d+)*")
+
+
+def with_checkpoints_config(options: Options) -> Options:
+    """With --ckpt_path and no --config, the options of the run in whose folder the checkpoint lies come first."""
+    given = dict(options)
+    if "config" in given or "ckpt_path" not in given:
+        return options
+    checkpoint = Path(given["ckpt_path"])
+    folder = (
+        checkpoint.parent.parent if checkpoint.parent.name == "checkpoints" else checkpoint.absolute().parent.parent
+    )
+    path = folder / "config.yaml"
+    if not path.is_file():
+        raise InputError(f"{checkpoint} does not lie in a run folder, so its config is not known. Add --config.")
+    config = {key: value for key, value in read_mapping(path).items() if key != "run_dir"}
+    for doubt in _doubts(config, []):
+        raise InputError(
+            f"{path} may run code ({doubt}), which naming a checkpoint does not allow. "
+            f"If you trust it, add --config {path} --run_dir {folder}."
+        )
+    return [
+        *((key, json.dumps(value, ensure_ascii=False)) for key, value in config.items()),
+        ("run_dir", str(folder)),
+        *options,
+    ]
+
+
+def _doubts(value: Any, keys: list[str]) -> Iterator[str]:
+    where = ".".join(keys)
+    if keys and (keys[0] not in _KEYS or not keys[-1].isidentifier()):
+        yield f"the key {where}"
+    elif keys[:1] == ["trainer"] and keys[-1] in _OBJECTS_OF_TRAINER and value:
+        yield where
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _doubts(item, [*keys, str(key)])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _doubts(item, keys)
+    elif isinstance(value, str) and not _is_harmless(value, keys):
+        yield f"{where}: {value}"
+
+
+def _is_harmless(text: str, keys: list[str]) -> bool:
+    if keys[-1] == "class_path":
+        return bool(_SHIPPED_CLASS.fullmatch(text) or (keys[0] == "lr_scheduler" and text.isidentifier()))
+    if keys[-1] in _EXPRESSIONS:
+        return ":" not in text and not is_import_path(text.strip())
+    return len(keys) > 1 and bool(_WORD.fullmatch(text))

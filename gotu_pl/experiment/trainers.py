@@ -1,0 +1,57 @@
+"""The Trainer of a config's `trainer` section, with what every command needs added."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Trainer
+from lightning.fabric.plugins.environments.cluster_environment import ClusterEnvironment
+from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
+from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
+from lightning.pytorch.plugins import CheckpointIO, TorchCheckpointIO
+from typing_extensions import override
+
+from gotu_pl.errors import InputError
+from gotu_pl.experiment.framework_errors import as_input_error
+from gotu_pl.runs.atomic import replacing
+
+
+class _AtomicCheckpoints(TorchCheckpointIO):
+    """Lightning stages a checkpoint in the system's temporary folder, from which the move is not atomic."""
+
+    @override
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        content = io.BytesIO()
+        torch.save(checkpoint, content)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(content.getbuffer())
+
+
+def as_list(value: Any) -> list[Any]:
+    """The objects of a Trainer argument that takes none, one or several."""
+    return [] if value is None or isinstance(value, bool) else value if isinstance(value, list) else [value]
+
+
+def make_trainer(arguments: Mapping[str, Any]) -> Trainer:
+    """A Trainer with these arguments. Settings that it cannot work with raise InputError."""
+    for key in ("fast_dev_run", "barebones"):
+        if arguments[key]:
+            raise InputError(f"trainer.{key} turns off the run folder. For a short trial, set trainer.max_steps.")
+    plugins = list(as_list(arguments["plugins"]))
+    if isinstance(arguments["strategy"], str):  # a strategy object brings its own
+        if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
+            plugins.append(_AtomicCheckpoints())
+        under_slurm = SLURMEnvironment.detect() and not TorchElasticEnvironment.detect()
+        if under_slurm and not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
+            # It would requeue the job with a checkpoint of its own. Rerunning the command is all that a run needs.
+            plugins.append(SLURMEnvironment(auto_requeue=False))
+    with as_input_error("trainer: ", also=(ValueError, TypeError, RuntimeError)):
+        trainer = Trainer(**{**arguments, "plugins": plugins})
+        if cluster := getattr(trainer.strategy, "cluster_environment", None):
+            cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
+    if getattr(trainer.strategy, "_start_method", "popen") != "popen":
+        raise InputError("trainer.strategy: processes that are spawned or forked cannot hand back results. Use ddp.")
+    return trainer

@@ -1,0 +1,87 @@
+import json
+import math
+from pathlib import Path
+
+import pandas
+import pytest
+import torch
+
+from gotu_pl import MLP
+
+
+def test_a_run_is_named_by_its_folder_its_checkpoint_or_its_options(fit, gotu, tiny):
+    outcome = fit()
+    folder = outcome.folder
+    for name in (
+        [folder],
+        ["--run_dir", folder],
+        ["--ckpt_path", folder / "checkpoints/last.ckpt"],
+        ["--config", folder / "config.yaml"],
+        ["--config", tiny],
+    ):
+        found = json.loads(gotu("validate", *name, "--json").out)
+        assert found["coefficients"] == outcome.summary["coefficients"], name
+    assert "Name a run" in gotu("validate").err
+
+
+def test_test_takes_new_draws_that_agree_within_their_errors(fit, gotu):
+    outcome = fit("--data={dimension: 30, train_size: 40, eval_size: 500}")
+    same, new = (json.loads(gotu(command, outcome.folder, "--json").out) for command in ("validate", "test"))
+    assert same["loss"]["full"] == outcome.summary["loss"]["full"]
+    assert 0 < abs(new["loss"]["full"] - same["loss"]["full"]) < 6 * new["standard_errors"]["loss"]["full"]
+
+
+def test_another_radius_splits_the_same_losses_differently(fit, gotu):
+    outcome = fit("--data=HammingBallDataModule", "--data.radius=2")
+    by_weight = outcome.summary["loss_by_weight"]
+    found = json.loads(gotu("test", outcome.folder, "--data.radius", 4, "--json").out)
+    assert found["loss"]["unseen"] == pytest.approx((math.comb(6, 5) * by_weight[5] + by_weight[6]) / 7)
+    assert "built for" in gotu("validate", outcome.folder, "--data.dimension=7").err
+    assert "does not fit" in gotu("validate", outcome.folder, "--model.widths=[3]").err
+
+
+def test_predict_writes_the_models_output_at_every_point(fit, gotu):
+    folder = fit().folder
+    assert gotu("predict", folder, "--data.seen", "x2 == 1").code == 0
+    table = pandas.read_csv(folder / "predictions.csv")
+    points = torch.tensor(table.iloc[:, :6].to_numpy(), dtype=torch.float32)
+    outputs = MLP.load_from_checkpoint(folder / "checkpoints/last.ckpt", map_location="cpu")(points)
+    assert len(points.unique(dim=0)) == 64
+    assert list(table["output"]) == pytest.approx(outputs.tolist(), abs=1e-6)
+    assert table["seen"].equals(table["x2"] == 1)
+    assert table["target"].equals(table["x0"] * table["x1"])
+    assert "must name a new file" in gotu("predict", folder, "--out=tiny.yaml").err
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_a_checkpoint_cannot_run_code_by_pickle(fit, gotu):
+    path = fit().folder / "checkpoints/last.ckpt"
+    torch.save({**torch.load(path), "extra": Trap()}, path)
+    for command in ("validate", "fit"):
+        assert "not a plain gotu checkpoint" in gotu(command, "--ckpt_path", path).err
+    with pytest.raises(Exception, match="Weights only"):
+        MLP.load_from_checkpoint(path)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("gotu_pl.MLP", "theirs.Net"),
+        ("target: x0*x1", "target: ' theirs.f'"),
+        ("lr: 0.003", "lr: more.yaml"),
+        ("callbacks: null", "callbacks: [Timer]"),
+        ("stop_at_loss: null", "config: more"),
+    ],
+)
+def test_nor_through_the_config_beside_it(fit, gotu, old, new):
+    folder = fit().folder
+    for place in (Path(), folder):
+        (place / "theirs.py").write_text("open('ran', 'w')")
+    (folder / "config.yaml").write_text((folder / "config.yaml").read_text().replace(old, new))
+    assert "may run code" in gotu("validate", "--ckpt_path", folder / "checkpoints/last.ckpt").err
+    assert not Path("ran").exists()
