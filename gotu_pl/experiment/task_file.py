@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from gotu_pl.data.tasks import TASK_OF
-from gotu_pl.errors import InputError
 from gotu_pl.experiment.shipped import find_file
 from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.theory import Task
 
 _SAMPLING = ("train_size", "resample", "batch_size", "eval_size", "seed")
+_COUNTS = ("dimension", "radius", "order")
 
 
 def read_task(name: str) -> Task:
@@ -40,6 +40,4 @@ def _plain_task(section: Any) -> Task | None:
         inspect.signature(build).bind(**arguments)
     except TypeError:
         return None
-    if arguments["dimension"] is None:
-        raise InputError("data: dimension is missing.")
-    return build(**arguments)
+    return build(**arguments) if all(type(arguments.get(key, 0)) is int for key in _COUNTS) else None

@@ -79,6 +79,7 @@ def test_a_one_cycle_schedule_that_fits_the_budget_runs(fit):
         lambda text: codecs.BOM_UTF8 + text.encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace(": 6", ": '6'").replace("0.003", "'3e-3'").encode(),
         lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
         lambda text: f"# 実験 один\n{text}".replace("  ", "\xa0 ").encode(),
     ],
@@ -87,6 +88,7 @@ def test_a_config_reads_the_same_however_it_was_saved(printed, tiny, save):
     clean = printed()
     Path(tiny).write_bytes(save(Path(tiny).read_text()))
     assert printed() == clean
+    assert read_task(tiny).seen.size == 48
 
 
 @pytest.mark.parametrize(
@@ -167,6 +169,15 @@ def test_each_shipped_task_and_preset_trains(fit, name):
 def test_each_shipped_config_trains(gotu, name):
     short = "--trainer.max_steps=1 --data.eval_size=64 --data.train_size=64 --wandb.mode=disabled"
     assert gotu("fit", "--config", name, *short.split()).summary["steps"] == 1
+
+
+def test_paths_may_be_in_any_script(gotu, tiny):
+    Path("実験 [а]").mkdir()
+    config = Path(tiny).rename("実験 [а]/café.yaml")
+    outcome = gotu("fit", "--config", config, "--wandb.mode=offline")
+    assert outcome.folder.name.startswith("café-")
+    assert "wandb sync 'runs/café-" in outcome.out
+    assert gotu("validate", outcome.folder).code == 0
 
 
 def test_a_local_file_comes_before_the_shipped_one(printed):
