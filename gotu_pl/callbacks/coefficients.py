@@ -1,4 +1,4 @@
-"""Fourier-Walsh coefficients over the course of training."""
+"""Coefficients over the course of training."""
 
 from collections.abc import Sequence
 
@@ -6,21 +6,27 @@ from typing_extensions import override
 
 from gotu_pl.callbacks.base import PeriodicMeasurement
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, LimitError
+from gotu_pl.measure.evaluation_set import ComplexEstimate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import coefficient_column
-from gotu_pl.theory.monomials import Monomial, monomial_name, read_monomial
+from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.polynomial import basis_monomial
 
 
 class WalshCoefficients(PeriodicMeasurement):
-    """Logs f̂(T) = E[χ_T(x) f(x)] of the model f for chosen monomials T, as in Figure 1.
+    """Logs the model's coefficients of chosen monomials, as in Figure 1.
+
+    They are Fourier-Walsh coefficients on the cube, those of plain monomials on other alphabets and on roots of unity,
+    and projections on the normalised Hermite basis on Gaussian inputs.
 
     The coefficient of x0*x1 is logged as `coef/x0_x1`. It is exact on an enumerated domain; otherwise its standard
-    error is logged too, as `coef_se/x0_x1`. `leakage` and `distance_to_interpolator` are logged with them.
+    error is logged too, as `coef_se/x0_x1`. An imaginary part is `coef_im/x0_x1`. `leakage` and
+    `distance_to_interpolator` are logged with them.
 
     Args:
-        terms: Monomials such as `1`, `x0`, `x0*x1` or `parity(0..3)`. Null takes those of the target and of its
-            min-degree interpolator.
+        terms: Monomials such as `1`, `x0`, `x0*x1`, `x0^2`, `He2(x0)` or `parity(0..3)`. Null takes those of the
+            target and of its min-degree interpolator.
         every_n_epochs: How often to measure, besides before the first step, after each stage and at the end.
     """
 
@@ -37,16 +43,20 @@ class WalshCoefficients(PeriodicMeasurement):
             self.monomials = data.evaluation_set.baseline.terms
         else:
             domain = data.task.domain
-            self.monomials = list(dict.fromkeys(domain.reduce(read_monomial(t, domain.dimension)) for t in self.terms))
+            self.monomials = list(dict.fromkeys(basis_monomial(domain.read_monomial(t), domain) for t in self.terms))
 
     @override
     def values(self, measurement: Measurement) -> dict[str, float]:
         values = {}
         for monomial in self.monomials:
-            name, estimate = monomial_name(monomial), measurement.coefficient(monomial)
-            values[coefficient_column(name)] = estimate.value
-            if not measurement.points.exact:
-                values[coefficient_column(name, error=True)] = estimate.error
+            try:
+                name, estimate = measurement.points.task.domain.name(monomial), measurement.coefficient(monomial)
+            except LimitError:
+                continue  # the summary says why
+            for place, part in enumerate(estimate if isinstance(estimate, ComplexEstimate) else [estimate]):
+                values[coefficient_column(name, imaginary=place == 1)] = part.value
+                if not measurement.points.exact:
+                    values[coefficient_column(name, error=True, imaginary=place == 1)] = part.error
         if measurement.leakage is not None:
             values["leakage"] = measurement.leakage.estimate.value
         if measurement.distance_to_interpolator is not None:

@@ -7,7 +7,7 @@ from gotu_pl.data.module import GotuDataModule
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError
 from gotu_pl.theory import Region
-from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
+from gotu_pl.theory.expressions.expression import ExpressionLike
 
 _Candidate = tuple[int | None, Region]
 
@@ -15,6 +15,10 @@ _Candidate = tuple[int | None, Region]
 def ball_stages(data: GotuDataModule, radii: Sequence[int], *, queried: bool) -> list[Stage]:
     """The stages B_r ∩ seen for these radii, closed by the whole seen set."""
     domain, seen = data.task.domain, data.task.seen
+    try:
+        domain.check_weight()
+    except InputError as error:
+        raise InputError(f"curriculum: {error} Give stages as conditions instead.") from None
     if radii and radii[-1] > domain.dimension:
         raise InputError(f"curriculum: the radius {radii[-1]} is beyond the dimension {domain.dimension}.")
     inner = [radius for radius in radii if radius < domain.dimension]
@@ -29,10 +33,7 @@ def ball_stages(data: GotuDataModule, radii: Sequence[int], *, queried: bool) ->
 def expression_stages(data: GotuDataModule, conditions: Sequence[ExpressionLike], *, queried: bool) -> list[Stage]:
     """The stages that these nested conditions cut from the seen set, closed by the whole seen set."""
     domain, seen = data.task.domain, data.task.seen
-    sets = [
-        Region(domain, Expression.read(condition, domain.dimension, "curriculum.stages", condition=True))
-        for condition in conditions
-    ]
+    sets = [Region(domain, domain.read(condition, "curriculum.stages", condition=True)) for condition in conditions]
     for earlier, later in pairwise(sets):
         lost = earlier & ~later & seen
         if not lost.is_empty() or lost.contains(data.sample[0]).any():

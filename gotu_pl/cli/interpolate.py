@@ -15,6 +15,7 @@ _EXPRESSION_OPTIONS = ("--target", "--seen", "--unseen", "--activation")
 _EXAMPLES = """examples:
   gotu interpolate --target "x0*x1" --seen "x0 == 1 or x1 == 1"
   gotu interpolate --target parity --seen "weight <= 10" --dimension 30
+  gotu interpolate --target "x0*x1" --seen "(x0 - 1)*(x1 - 1) == 0" --domain alphabet:-1,0,1
   gotu interpolate --data data/f2.yaml --activation relu --json"""
 
 
@@ -45,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     region.add_argument("--seen", metavar="S", help="the condition that training points meet (default: all do)")
     region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
     parser.add_argument("--dimension", metavar="D", type=int, help="default: the least that the expressions need")
-    parser.add_argument("--domain", metavar="K", help="the input space (default: boolean)")
+    parser.add_argument("--domain", metavar="K", help="boolean (the default), gaussian, alphabet:-1,0,1 or roots:3")
     parser.add_argument(
         "--activation",
         metavar="A",
@@ -83,7 +84,7 @@ def _task(options: argparse.Namespace) -> "Task":
     texts = {role: text for role in ("target", "seen", "unseen") if (text := getattr(options, role)) is not None}
     dimension = _least_dimension(texts) if options.dimension is None else options.dimension
     kind = "boolean" if options.domain is None else options.domain
-    return Task(Domain.from_spec({"kind": kind, "dimension": dimension}), **texts)
+    return Task(Domain.from_text(kind, dimension), **texts)
 
 
 def _least_dimension(texts: dict[str, str]) -> int:

@@ -1,8 +1,8 @@
 """The task that each shipped DataModule's arguments describe. It is apart so that theory can do without Lightning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from gotu_pl.theory import BooleanCube, Region, Task
+from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, Region, RootsOfUnity, Task
 from gotu_pl.theory.expressions.expression import ExpressionLike
 
 
@@ -19,7 +19,31 @@ def hamming_ball_task(dimension: int, target: ExpressionLike, radius: int) -> Ta
     return Task(cube, target, Region.ball(cube, radius))
 
 
+def real_task(
+    dimension: int,
+    target: ExpressionLike,
+    alphabet: Sequence[float] | None = None,
+    seen: ExpressionLike | None = None,
+    unseen: ExpressionLike | None = None,
+) -> Task:
+    """The task of a `RealDataModule`."""
+    return Task(Gaussian(dimension) if alphabet is None else Alphabet(dimension, alphabet), target, seen, unseen)
+
+
+def roots_of_unity_task(
+    dimension: int,
+    target: ExpressionLike,
+    order: int,
+    seen: ExpressionLike | None = None,
+    unseen: ExpressionLike | None = None,
+) -> Task:
+    """The task of a `RootsOfUnityDataModule`."""
+    return Task(RootsOfUnity(dimension, order), target, seen, unseen)
+
+
 TASK_OF: dict[str, Callable[..., Task]] = {
     "SeenDomainDataModule": seen_domain_task,
     "HammingBallDataModule": hamming_ball_task,
+    "RealDataModule": real_task,
+    "RootsOfUnityDataModule": roots_of_unity_task,
 }

@@ -1,7 +1,7 @@
 """What the min-degree bias predicts on an evaluation set: the yardstick for every measurement on it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -9,8 +9,9 @@ from torch import Tensor
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import Interpolator, Polynomial, Task, expand, min_degree_interpolator
-from gotu_pl.theory.monomials import Monomial, monomial_name, monomial_order
-from gotu_pl.theory.scalars import Scalar, as_float
+from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.polynomial import as_json
+from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class Baseline:
         Where the target cannot be expanded, they are 1 and the first variables.
         """
         target = _within_reach(lambda: expand(self._task))
-        if target is None:
+        if target is None or _within_reach(lambda: target.coefficients) is None:
             return [(), *((index,) for index in range(min(self._task.domain.dimension, 7)))]
         chosen = _by_size(target)[:_MOST_TERMS]
         if (g := self.interpolator) is not None:
@@ -75,15 +76,22 @@ class Baseline:
                 notes[name] = str(error)
                 return None
 
+        def named(coefficients: Iterable[tuple[Monomial, Coefficient]]) -> dict[str, Any]:
+            domain, found = self._task.domain, {}
+            for term, value in coefficients:
+                _number(magnitude(value))
+                found[domain.name(term)] = as_json(value, domain)
+            return found
+
         if g.unseen_loss is None:
             notes["theory.unseen_loss"] = "Every point of the domain is seen."
         theory = {
-            "coefficients": lambda: {monomial_name(term): _number(g.coefficient(term)) for term in terms},
+            "coefficients": lambda: named((term, g.coefficient(term)) for term in terms),
             "mass_by_degree": lambda: [_number(mass) for mass in g.mass_by_degree],
             "unseen_loss": lambda: None if g.unseen_loss is None else _number(g.unseen_loss),
             "full_loss": lambda: _number(g.full_loss),
         }
-        listed = field("interpolator", lambda: {monomial_name(t): _number(c) for t, c in g.polynomial.terms.items()})
+        listed = field("interpolator", lambda: named(g.polynomial.coefficients.items()))
         return {
             "interpolator": listed,
             "theory": {name: field(f"theory.{name}", compute) for name, compute in theory.items()},
@@ -98,7 +106,7 @@ def _within_reach(compute: Callable[[], T]) -> T | None:
 
 
 def _by_size(polynomial: Polynomial) -> list[Monomial]:
-    return sorted(polynomial.terms, key=lambda term: -abs(as_float(polynomial.terms[term])))
+    return sorted(polynomial.coefficients, key=lambda term: -magnitude(polynomial.coefficients[term]))
 
 
 def _number(value: Scalar) -> float:

@@ -1,12 +1,12 @@
 """A function's mass at each degree, where the domain is too large to transform."""
 
 import math
+from collections import defaultdict
 
 import torch
 from torch import Tensor
 
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
-from gotu_pl.theory import Polynomial
+from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner
 from gotu_pl.theory.randomness import stream
 
 _MOST_DRAWS = 2**13
@@ -17,28 +17,30 @@ _LARGEST_RELATIVE_ERROR = 0.15
 def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
     """Unbiased estimates by degree; NaN for a degree that has too many monomials for the sample.
 
-    One half of a uniform sample fits a polynomial p on the task's own monomials. On the other half, the mass of
-    m = p + r at degree k is ‖p_k‖² + E[r (2 p_k + r_k)], where r_k comes from all pairs of points. So the error
-    shrinks with r, and is small for a model that is near its target or its interpolator. Standard errors are the
-    jackknife's, which overstates them by at most √2.
+    One half of a uniform sample fits a polynomial p on the basis functions of the task's own monomials. On the other
+    half, the mass of m = p + r at degree k is ‖p_k‖² + Re⟨r, 2 p_k + r_k⟩, where r_k comes from all pairs of points. So
+    the error shrinks with r, and is small for a model that is near its target or its interpolator. Standard errors are
+    the jackknife's, which overstates them by at most √2.
     """
     domain = points.task.domain
     first, second = _uniform_rows(points).chunk(2)
     x, count = points.points[second], len(second)
-    fitted = {
-        term: float((domain.basis_function(term, points.points[first]) * outputs[first]).mean())
-        for term in points.baseline.terms
-    }
-    rest = outputs[second] - Polynomial(fitted, domain)(x)
+    fitting = points.points[first]
+    parts: dict[int, Tensor] = defaultdict(lambda: torch.zeros_like(outputs[second]))
+    known: dict[int, float] = defaultdict(float)
+    for term in points.baseline.terms:
+        coefficient = (domain.basis_function(term, fitting).conj() * outputs[first]).mean()
+        parts[len(term)] += coefficient * domain.basis_function(term, x)
+        known[len(term)] += float(coefficient.abs().square())
+    rest = outputs[second] - sum(parts.values())
     sizes = domain.monomials_by_degree()
     degrees = [k for k, size in enumerate(sizes) if 2 * size <= (_LARGEST_RELATIVE_ERROR * count) ** 2]
     masses = [Estimate(math.nan, math.nan)] * len(sizes)
     if not degrees:
         return masses
     for k, projection in zip(degrees, domain.degree_projections(x, rest, degrees).T, strict=True):
-        known = {term: value for term, value in fitted.items() if len(term) == k}
-        linear, pairs = 2 * rest * Polynomial(known, domain)(x), rest * projection
-        value = sum(each * each for each in known.values()) + float((linear + pairs).mean())
+        linear, pairs = 2 * inner(rest, parts[k]), inner(rest, projection)
+        value = known[k] + float((linear + pairs).mean())
         masses[k] = Estimate(value, float((linear + 2 * pairs).std()) / math.sqrt(count))
     return masses
 

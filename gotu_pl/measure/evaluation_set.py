@@ -16,6 +16,8 @@ REGIONS = ("seen", "unseen", "full")
 
 _ENUMERATED_UP_TO = 2**20
 _DEFAULT_DRAWS = 2**15
+# Hermite polynomials are unbounded, so their means need more draws.
+_DRAWS_OF_AN_INFINITE_DOMAIN = 2**16
 
 
 class Estimate(NamedTuple):
@@ -23,6 +25,23 @@ class Estimate(NamedTuple):
 
     value: float
     error: float
+
+
+class ComplexEstimate(NamedTuple):
+    """An estimate of each part of a complex value."""
+
+    real: Estimate
+    imag: Estimate
+
+    @property
+    def value(self) -> complex:
+        """The two parts as one number."""
+        return complex(self.real.value, self.imag.value)
+
+    @property
+    def error(self) -> float:
+        """The root of the mean squared distance from the true value."""
+        return math.hypot(self.real.error, self.imag.error)
 
 
 class EvaluationSet:
@@ -34,7 +53,7 @@ class EvaluationSet:
     Args:
         task: What is measured.
         size: The draws from each of the two sets; a domain with no more points than this is enumerated. None
-            enumerates up to 2^20 points, and otherwise draws 2^15.
+            enumerates up to 2^20 points, and otherwise draws 2^15; on Gaussian inputs, 2^16.
         seed: The seed of the draws. They are independent of the training draws of the same seed.
     """
 
@@ -48,11 +67,11 @@ class EvaluationSet:
             self.seen = task.seen.contains(self.points)
             self.unseen_mass = Estimate(float((~self.seen).double().mean()), 0.0)
         else:
-            self._draw(size or _DEFAULT_DRAWS)
+            self._draw(size or (_DEFAULT_DRAWS if task.domain.letters else _DRAWS_OF_AN_INFINITE_DOMAIN))
         if self.seen.all() and self.why_no_unseen is None:
             self.why_no_unseen = "Every point of the domain is seen."
         self.labels = task.labels(self.points)
-        self.has_sign_labels = bool((self.labels.abs() == 1).all())
+        self.has_sign_labels = not task.domain.is_complex and bool((self.labels.abs() == 1).all())
 
     def _draw(self, count: int) -> None:
         task = self.task
@@ -100,6 +119,11 @@ class EvaluationSet:
         mean = total / count
         variance = 0.0 if self.exact else max(squares / count - mean * mean, 0.0) / max(count - 1, 1)
         return Estimate(mean, math.sqrt(variance))
+
+
+def inner(left: Tensor, right: Tensor) -> Tensor:
+    """Re(left · conj(right)) at each point. Its mean is the inner product of two functions as real vectors."""
+    return (left * right.conj()).real
 
 
 def moments(values: Tensor, seen: Tensor) -> Tensor:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate
 from gotu_pl.measure.leakage import why_no_leakage
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.theory.monomials import Monomial, monomial_name
+from gotu_pl.theory.monomials import Monomial
 
 _FIELDS = (
     "coefficients",
@@ -60,15 +60,26 @@ def findings(measurement: Measurement, terms: Sequence[Monomial] | None) -> Find
     if terms is None:
         found.notes["coefficients"] = "No coefficients were asked for."
     else:
-        found.add("coefficients", {monomial_name(term): measurement.coefficient(term) for term in terms})
+        _add_coefficients(found, measurement, terms)
     _add_profiles(found, measurement)
     _add_theory(found, measurement, terms or [])
     return found
 
 
+def _add_coefficients(found: Findings, measurement: Measurement, terms: Sequence[Monomial]) -> None:
+    estimates, note = {}, None
+    for term in terms:
+        name = measurement.points.task.domain.name(term)
+        try:
+            estimates[name] = measurement.coefficient(term)
+        except LimitError as error:
+            estimates[name], note = Estimate(math.nan, math.nan), note or str(error)
+    found.add("coefficients", estimates, note)
+
+
 def _add_profiles(found: Findings, measurement: Measurement) -> None:
     masses, note = measurement.mass_by_degree, None
-    if any(math.isnan(mass.value) for mass in masses):
+    if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
         total = measurement.points.means(measurement.outputs.abs().square())["full"].value
         rest = total - sum(mass.value for mass in masses if not math.isnan(mass.value))
         note = (
@@ -77,7 +88,7 @@ def _add_profiles(found: Findings, measurement: Measurement) -> None:
     found.add("mass_by_degree", masses, note)
     try:
         found.add("loss_by_weight", measurement.loss_by_weight())
-    except InputError as error:  # the target fails at a weight that no other sample reached
+    except InputError as error:  # the domain has no weights, or the target fails at one that no other sample reached
         found.notes["loss_by_weight"] = str(error)
 
 

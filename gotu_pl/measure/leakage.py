@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
+from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner
 from gotu_pl.theory.scalars import as_float
 
 # Shares of the smaller of ‖f‖² and the mean of (f − g)² on the unseen set.
@@ -23,17 +23,18 @@ class Leakage(NamedTuple):
 def leakage(points: EvaluationSet, outputs: Tensor) -> Leakage:
     """⟨m − g, f − g⟩ / ‖f − g‖²: 0 for g and 1 for f. The set must have unseen points at which f and g differ.
 
-    f − g is 0 on the seen set, so this is a ratio of means over the unseen set.
+    f − g is 0 on the seen set, so this is a ratio of means over the unseen set. Of a complex inner product it takes
+    the real part; the rest counts as distance from the line.
     """
     gap, moved = points.labels - points.baseline.values, outputs - points.baseline.values
-    span = points.means(gap.square())["unseen"].value
-    share = points.means(moved * gap)["unseen"].value / span
+    span = points.means(inner(gap, gap))["unseen"].value
+    share = points.means(inner(moved, gap))["unseen"].value / span
     off_the_line = moved - share * gap
-    error = points.means(off_the_line * gap)["unseen"].error / span
+    error = points.means(inner(off_the_line, gap))["unseen"].error / span
 
-    scale = min(span, points.means(points.labels.square())["full"].value)
-    seen_loss = points.means((outputs - points.labels).square())["seen"].value
-    away = points.means(off_the_line.square())["unseen"].value
+    scale = min(span, points.means(points.labels.abs().square())["full"].value)
+    seen_loss = points.means((outputs - points.labels).abs().square())["seen"].value
+    away = points.means(off_the_line.abs().square())["unseen"].value
     doubt = None
     if not seen_loss <= _MOST_SEEN_LOSS * scale:
         doubt = f"The model has not fitted the seen set: its loss there is {seen_loss:.3g}."
@@ -54,7 +55,7 @@ def why_no_leakage(points: EvaluationSet) -> str | None:
         return "The target is its own min-degree interpolator."
     if points.why_no_unseen:
         return points.why_no_unseen
-    span = points.means((points.labels - baseline.values).square())["unseen"].value
+    span = points.means((points.labels - baseline.values).abs().square())["unseen"].value
     if not math.isfinite(span):
         return "The interpolator's values are too large for a float."
     return None if span > 0 else "The target and its interpolator agree at every evaluation point."
@@ -64,10 +65,10 @@ def distance_to_interpolator(points: EvaluationSet, outputs: Tensor) -> Estimate
     """‖m − g‖², over the whole domain."""
     g = points.baseline.interpolator
     assert g is not None
-    direct = points.means((outputs - points.baseline.values).square())["full"]
+    direct = points.means((outputs - points.baseline.values).abs().square())["full"]
     if points.exact:
         return direct
     # On a Hamming ball, ‖f − g‖² comes from rare points that a sample misses. That part is known exactly.
     error, gap = outputs - points.labels, points.labels - points.baseline.values
-    rest = points.means(error.square() + 2 * error * gap)["full"]
+    rest = points.means(inner(error, error + 2 * gap))["full"]
     return direct if direct.error <= rest.error else Estimate(rest.value + as_float(g.full_loss), rest.error)

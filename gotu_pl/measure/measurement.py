@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
+from gotu_pl.measure.evaluation_set import ComplexEstimate, Estimate, EvaluationSet
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
@@ -29,7 +29,7 @@ class Measurement:
     Attributes:
         points: The evaluation set.
         function: The function itself, from points (n, d) to outputs (n,).
-        outputs: Its float64 values on the evaluation set.
+        outputs: Its values on the evaluation set, in the domain's `dtype`.
         scores: `loss` and, for a ±1 target, `accuracy`: each for `seen`, `unseen` and `full`.
     """
 
@@ -38,24 +38,33 @@ class Measurement:
     outputs: Tensor
     scores: dict[str, dict[str, Estimate]]
 
-    def coefficient(self, monomial: Monomial | str) -> Estimate:
-        """f̂(T) = E[χ_T(x) f(x)] over the whole domain (section 3.1), for T as `(0, 1)` or `"x0*x1"`."""
+    def coefficient(self, monomial: Monomial | str) -> Estimate | ComplexEstimate:
+        """f̂(T) over the whole domain (section 3.1), for T as `(0, 1)` or `"x0*x1"`.
+
+        It is E[f(x) conj χ_T(x)] for the orthonormal χ_T; on a real alphabet, the coefficient of the plain monomial.
+        Where such an alphabet is not enumerated this calls the function, and raises LimitError if it is out of reach.
+        """
         domain = self.points.task.domain
         monomial = basis_monomial(monomial, domain)
         if self.points.exact:
-            return Estimate(float(self._spectrum[domain.position(monomial)]), 0.0)
-        return self.points.means(domain.basis_function(monomial, self.points.points) * self.outputs)["full"]
+            return _by_part(self._coefficients[domain.position(monomial)], _mean)
+        probes = domain.probes(monomial, stream(self.points.seed, "evaluation", "probes"))
+        if probes is not None:
+            return _mean((self._called(probes.points) * probes.weights).sum(1))
+        products = domain.basis_function(monomial, self.points.points).conj() * self.outputs
+        return _by_part(products, lambda part: self.points.means(part)["full"])
 
     def spectrum(self) -> Tensor | None:
         """Every coefficient, in the order of the domain's transform; None where the domain is not enumerated."""
-        return self._spectrum if self.points.exact else None
+        return self._coefficients if self.points.exact else None
 
     @cached_property
     def mass_by_degree(self) -> list[Estimate]:
-        """Σ_{|T| = k} f̂(T)² for each degree k. On a sample, NaN for degrees with too many monomials to estimate."""
+        """The mass of each degree in the orthonormal basis. On a sample, NaN for degrees with too many monomials."""
         if not self.points.exact:
             return estimated_masses(self.points, self.outputs)
-        masses = self.points.task.domain.degrees().bincount(self._spectrum.abs().square())
+        domain = self.points.task.domain
+        masses = domain.degrees().bincount(domain.transform(self.outputs).abs().square())
         return [Estimate(mass, 0.0) for mass in masses.tolist()]
 
     @cached_property
@@ -79,12 +88,24 @@ class Measurement:
             return [Estimate(mean, 0.0) for mean in means.tolist()]
         count = max(_FEWEST_AT_A_WEIGHT, _DRAWS_BY_WEIGHT // (task.domain.dimension + 1))
         shells = task.domain.sample_by_weight(count, stream(self.points.seed, "evaluation", "weights"))
-        blocks = shells.flatten(0, 1).split(_POINTS_AT_ONCE)
-        errors = torch.cat([self.function(x).detach().cpu().double() - task.labels(x) for x in blocks])
-        return [
-            Estimate(float(row.mean()), float(row.std()) / math.sqrt(count)) for row in errors.square().view(-1, count)
-        ]
+        labels = task.labels(shells.flatten(0, 1)).view(-1, count)
+        return list(map(_mean, (self._called(shells) - labels).abs().square()))
+
+    def _called(self, points: Tensor) -> Tensor:
+        """The function at points (a, b, d): shape (a, b)."""
+        outputs = [self.function(block).detach().cpu() for block in points.flatten(0, 1).split(_POINTS_AT_ONCE)]
+        return torch.cat(outputs).to(self.outputs.dtype).view(points.shape[:2])
 
     @cached_property
-    def _spectrum(self) -> Tensor:
-        return self.points.task.domain.transform(self.outputs)
+    def _coefficients(self) -> Tensor:
+        return self.points.task.domain.coefficient_table(self.outputs)
+
+
+def _mean(draws: Tensor) -> Estimate:
+    """The mean of independent draws. A single value is taken as exact."""
+    count = draws.numel()
+    return Estimate(float(draws.mean()), float(draws.std()) / math.sqrt(count) if count > 1 else 0.0)
+
+
+def _by_part(values: Tensor, estimate: Callable[[Tensor], Estimate]) -> Estimate | ComplexEstimate:
+    return ComplexEstimate(estimate(values.real), estimate(values.imag)) if values.is_complex() else estimate(values)

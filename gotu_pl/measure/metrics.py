@@ -17,10 +17,10 @@ class _OnEvaluationSet(Metric):
     full_state_update = False
     sums: Tensor
 
-    def __init__(self, points: EvaluationSet, shape: tuple[int, ...], **kwargs: Any) -> None:
+    def __init__(self, points: EvaluationSet, shape: tuple[int, ...], dtype: torch.dtype, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.points = points
-        self.add_state("sums", torch.zeros(shape, dtype=torch.float64), dist_reduce_fx="sum")
+        self.add_state("sums", torch.zeros(shape, dtype=dtype), dist_reduce_fx="sum")
 
     @override
     def compute(self) -> Tensor:
@@ -31,7 +31,7 @@ class _RegionMoments(_OnEvaluationSet):
     """The moments of a score at seen and at unseen points, for `EvaluationSet.estimates`."""
 
     def __init__(self, points: EvaluationSet, **kwargs: Any) -> None:
-        super().__init__(points, (2, 3), **kwargs)
+        super().__init__(points, (2, 3), torch.float64, **kwargs)
 
     @abstractmethod
     def score(self, outputs: Tensor, labels: Tensor) -> Tensor: ...
@@ -61,7 +61,7 @@ class Outputs(_OnEvaluationSet):
     """The output at each point (first row), and how often the point was visited (second row)."""
 
     def __init__(self, points: EvaluationSet, **kwargs: Any) -> None:
-        super().__init__(points, (2, len(points)), **kwargs)
+        super().__init__(points, (2, len(points)), points.task.domain.dtype, **kwargs)
 
     @override
     def update(self, outputs: Tensor, rows: Tensor) -> None:

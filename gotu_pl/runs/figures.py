@@ -54,22 +54,35 @@ def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
 
 def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     predicted = (summary["theory"] or {}).get("coefficients")
-    for place, name in enumerate(summary.get("coefficients") or {}):
-        colour = _COLOURS[place % len(_COLOURS)]
-        steps, values = _series(rows, coefficient_column(name))
-        axes.plot(steps, values, color=colour, label=short_monomial(name) if place < _MOST_IN_LEGEND else None)
-        error_steps, errors = _series(rows, coefficient_column(name, error=True))
-        if error_steps == steps:
-            low, high = ([v + sign * 2 * e for v, e in zip(values, errors, strict=True)] for sign in (-1, 1))
-            axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
+    found = {name: value for name, value in (summary.get("coefficients") or {}).items() if value is not None}
+    levels = []
+    for place, (name, value) in enumerate(found.items()):
+        colour, label = _COLOURS[place % len(_COLOURS)], short_monomial(name) if place < _MOST_IN_LEGEND else None
+        _draw_part(axes, rows, name, colour, label, imaginary=False)
+        if isinstance(value, list):
+            _draw_part(axes, rows, name, colour, None, imaginary=True)
         if predicted is not None:
-            axes.axhline(predicted[name], color=colour, **_DASHED)
-    if predicted is not None and summary.get("coefficients"):
+            real, imaginary = predicted[name] if isinstance(value, list) else (predicted[name], 0)
+            for level in [real, imaginary] if imaginary else [real]:
+                axes.axhline(level, color=colour, **_DASHED)
+                levels.append(abs(level))
+    if any(isinstance(value, list) for value in found.values()):
+        axes.plot([], [], color="0.3", label="imaginary part", linestyle=":")
+    if levels:
         axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
-    if predicted and max(map(abs, predicted.values())) > _WIDEST_LINEAR:
+    if max(levels, default=0) > _WIDEST_LINEAR:
         axes.set_yscale("symlog", linthresh=1)
-    axes.set(xlabel="step", ylabel="Fourier-Walsh coefficient")
+    axes.set(xlabel="step", ylabel="coefficient")
     _mark_stages(axes, rows)
+
+
+def _draw_part(axes: Axes, rows: Sequence[Row], name: str, colour: Any, label: str | None, *, imaginary: bool) -> None:
+    steps, values = _series(rows, coefficient_column(name, imaginary=imaginary))
+    axes.plot(steps, values, color=colour, label=label, linestyle=":" if imaginary else "-")
+    error_steps, errors = _series(rows, coefficient_column(name, error=True, imaginary=imaginary))
+    if error_steps == steps:
+        low, high = ([v + sign * 2 * e for v, e in zip(values, errors, strict=True)] for sign in (-1, 1))
+        axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
 
 
 def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
@@ -79,7 +92,7 @@ def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     largest = sorted(degrees, key=lambda degree: -max(series[degree][1], default=0))[:_MOST_IN_LEGEND]
     for colour, degree in zip(_COLOURS, sorted(largest), strict=False):
         axes.plot(*series[degree], color=colour, label=f"degree {degree}")
-        if predicted and 0 < predicted[degree] < _LARGEST_DRAWN:
+        if predicted and degree < len(predicted) and 0 < predicted[degree] < _LARGEST_DRAWN:
             axes.axhline(predicted[degree], color=colour, **_DASHED)
     if degrees and predicted:
         axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)

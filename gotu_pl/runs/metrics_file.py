@@ -10,9 +10,9 @@ from gotu_pl.runs.atomic import write_text
 Row = dict[str, float]
 
 
-def coefficient_column(monomial: str, *, error: bool = False) -> str:
-    """The column of a monomial's coefficient, or of its standard error. W&B does not take `*` in a name."""
-    return f"{'coef_se' if error else 'coef'}/{monomial.replace('*', '_')}"
+def coefficient_column(monomial: str, *, error: bool = False, imaginary: bool = False) -> str:
+    """The column of a coefficient's real or imaginary part, or of its standard error. W&B takes no `*` in a name."""
+    return f"coef{'_im' * imaginary}{'_se' * error}/{monomial.replace('*', '_')}"
 
 
 def mass_column(degree: int, *, error: bool = False) -> str:

@@ -1,6 +1,8 @@
 """A summary as tables for the terminal."""
 
+import math
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
 from rich import box
@@ -33,6 +35,8 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield _scores(summary, theory)
     if summary["coefficients"]:
         yield _coefficients(summary, theory.get("coefficients"), None if in_full else _MOST_COEFFICIENTS)
+        if "coefficients" in summary["notes"]:
+            yield summary["notes"]["coefficients"]
     if in_full and summary["mass_by_degree"]:
         yield _masses(summary, theory.get("mass_by_degree"))
         if "mass_by_degree" in summary["notes"]:
@@ -60,7 +64,7 @@ def _scores(summary: Summary, theory: Summary) -> Table:
     return table
 
 
-def _coefficients(summary: Summary, predicted: Mapping[str, float] | None, most: int | None) -> Table:
+def _coefficients(summary: Summary, predicted: Summary | None, most: int | None) -> Table:
     table = _table("monomial", "coefficient", *(["interpolator"] if predicted else []))
     names = list(summary["coefficients"])
     for name in names[:most]:
@@ -73,10 +77,11 @@ def _coefficients(summary: Summary, predicted: Mapping[str, float] | None, most:
 
 def _masses(summary: Summary, predicted: list[float] | None) -> Table:
     table = _table("degree", "mass", *(["interpolator"] if predicted else []))
-    for degree, mass in enumerate(summary["mass_by_degree"]):
-        if mass is not None or (predicted and predicted[degree]):
-            beside = [_exact(predicted[degree])] if predicted else []
-            table.add_row(str(degree), _estimate(summary, "mass_by_degree", degree), *beside)
+    # On Gaussian inputs either list can be the longer one.
+    for degree, (mass, expected) in enumerate(zip_longest(summary["mass_by_degree"], predicted or [])):
+        if mass is not None or expected:
+            measured = "" if mass is None else _estimate(summary, "mass_by_degree", degree)
+            table.add_row(str(degree), measured, *([_exact(expected or 0)] if predicted else []))
     return table
 
 
@@ -100,8 +105,19 @@ def _table(*headings: str) -> Table:
     return table
 
 
-def _exact(value: float | None) -> str:
-    return "" if value is None else f"{value:.6g}"
+def _exact(value: float | list[float] | None) -> str:
+    return "" if value is None else _number(value, ".6g")
+
+
+def _number(value: float | list[float], form: str) -> str:
+    """A float, or a complex number that is given as [re, im]."""
+    if not isinstance(value, list):
+        return format(value, form)
+    return (
+        f"{value[0]:{form}} {'-' if value[1] < 0 else '+'} {abs(value[1]):{form}}i"
+        if value[1]
+        else format(value[0], form)
+    )
 
 
 def _estimate(summary: Summary, field: str, key: Any = None, form: str = ".4g") -> str:
@@ -111,4 +127,5 @@ def _estimate(summary: Summary, field: str, key: Any = None, form: str = ".4g") 
         error = error and (error[key] if isinstance(error, list) else error.get(key))
     if value is None:
         return ""
-    return format(value, form) + (f" ± {error:{'.2g' if form == '.4g' else form}}" if error else "")
+    error = math.hypot(*error) if isinstance(error, list) else error
+    return _number(value, form) + (f" ± {error:{'.2g' if form == '.4g' else form}}" if error else "")

@@ -7,6 +7,9 @@ from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.ideals import vanishing_ideal
 from gotu_pl.theory.interpolator import Interpolator, min_degree_interpolator
 from gotu_pl.theory.polynomial import Polynomial, expand
+from gotu_pl.theory.product.alphabet import Alphabet
+from gotu_pl.theory.product.gaussian import Gaussian
+from gotu_pl.theory.product.roots import RootsOfUnity
 from gotu_pl.theory.random_features import (
     InfiniteWidthLimit,
     feature_masses,
@@ -17,12 +20,15 @@ from gotu_pl.theory.region import Region
 from gotu_pl.theory.task import Task
 
 __all__ = [
+    "Alphabet",
     "BooleanCube",
     "Domain",
+    "Gaussian",
     "InfiniteWidthLimit",
     "Interpolator",
     "Polynomial",
     "Region",
+    "RootsOfUnity",
     "Task",
     "expand",
     "feature_masses",

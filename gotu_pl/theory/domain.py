@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -11,10 +11,10 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
-from gotu_pl.theory.expressions.expression import Expression
-from gotu_pl.theory.expressions.nodes import Node
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.scalars import Scalar
+from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
+from gotu_pl.theory.expressions.nodes import Node, Root, Weight, walk
+from gotu_pl.theory.monomials import Monomial, monomial_name, read_monomial
+from gotu_pl.theory.scalars import Coefficient, Scalar, squared
 
 if TYPE_CHECKING:
     from gotu_pl.theory.interpolator import Interpolator
@@ -37,7 +37,17 @@ class Cover(Protocol):
         """Every point, once: shape (size, d)."""
 
     def sample(self, count: int, generator: torch.Generator | None) -> Tensor:
-        """Independent uniform draws: shape (count, d)."""
+        """Independent draws, uniform on a finite domain: shape (count, d)."""
+
+
+class Probes(NamedTuple):
+    """Each row of Σ_j weights[:, j] · f(points[:, j]) is an unbiased estimate of one coefficient of f.
+
+    A single row is the coefficient itself.
+    """
+
+    points: Tensor  # (rows, m, d)
+    weights: Tensor  # (rows, m)
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,19 @@ class Domain(ABC):
 
     dimension: int
     kind: ClassVar[str]
+    is_complex: ClassVar[bool] = False
+    # For the message about a set that rejection sampling cannot find.
+    sampled_directly: ClassVar[str] = (
+        "Conditions on few variables, frozen coordinates and ranges of weight, joined by 'and', are sampled directly "
+        "at any size."
+    )
     _kinds: ClassVar[dict[str, type["Domain"]]] = {}
+
+    if TYPE_CHECKING:  # a real property would become the default of the field in a subclass
+
+        @property
+        def letters(self) -> tuple[complex, ...] | None:
+            """The values that a coordinate takes, or None where they are infinitely many."""
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -70,14 +92,107 @@ class Domain(ABC):
     def from_spec(spec: Mapping[str, Any]) -> "Domain":
         """The domain that has this `spec`."""
         arguments = dict(spec)
-        kind = arguments.pop("kind")
+        return Domain._of_kind(arguments.pop("kind"))(**arguments)
+
+    @staticmethod
+    def from_text(text: str, dimension: int) -> "Domain":
+        """The domain that is written as `boolean`, `gaussian`, `alphabet:-1,0,1` or `roots:3`."""
+        kind, _, details = text.partition(":")
+        found = Domain._of_kind(kind.strip())
+        return found(dimension, **found._arguments(details.strip()))
+
+    @classmethod
+    def _arguments(cls, details: str) -> dict[str, Any]:
+        """The arguments besides the dimension, from the text after the colon."""
+        if details:
+            raise InputError(f"The domain '{cls.kind}' takes nothing after its name, but got '{details}'.")
+        return {}
+
+    @staticmethod
+    def _of_kind(kind: str) -> type["Domain"]:
         if kind not in Domain._kinds:
             raise InputError(f"'{kind}' is not a known domain. The domains are: {', '.join(Domain._kinds)}.")
-        return Domain._kinds[kind](**arguments)
+        return Domain._kinds[kind]
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """That of labels and of measured values: float64, or complex128."""
+        return torch.complex128 if self.is_complex else torch.float64
+
+    def read(self, source: ExpressionLike, role: str, *, condition: bool = False) -> Expression:
+        """`Expression.read`, with what has no meaning on this domain refused."""
+        expression = Expression.read(source, self.dimension, role, condition=condition)
+        try:
+            return Expression(expression.text, self._adapted(expression.node))
+        except InputError as error:
+            raise type(error)(f"{role}: {error}") from None
+
+    def _adapted(self, node: Node) -> Node:
+        """The tree in the form in which it is evaluated here."""
+        kinds = set(map(type, walk(node)))
+        if Weight in kinds:
+            self.check_weight()
+        if Root in kinds and not self.is_complex:
+            raise InputError(f"'i' and 'omega' are complex, and {self} is real. They belong on roots of unity.")
+        return node
+
+    def restored(self, points: Tensor) -> Tensor:
+        """The points with the digits put back that a narrower dtype has cut from the letters."""
+        return points
+
+    def check_weight(self) -> None:
+        """Refuse a domain on which Hamming weights and balls have no meaning."""
+        if 1 not in (self.letters or ()):
+            raise InputError(
+                f"Hamming weights and balls count the coordinates that differ from 1, so they need a finite alphabet "
+                f"with the letter 1, which {self} does not have."
+            )
 
     def weight(self, points: Tensor) -> Tensor:
         """The Hamming weights (n,) of points (n, d): how many coordinates differ from 1."""
+        self.check_weight()
         return torch.count_nonzero(points != 1, dim=-1)
+
+    def mass_of(self, cover: Cover) -> float:
+        """The probability of a cover."""
+        return cover.size / self.size
+
+    @property
+    def max_degree(self) -> int | None:
+        """The largest degree of a basis function, or None where there is no largest."""
+        return None if self.letters is None else self.dimension * (len(self.letters) - 1)
+
+    def name(self, monomial: Monomial) -> str:
+        """The name under which the monomial's coefficient is reported."""
+        return monomial_name(monomial)
+
+    def read_monomial(self, text: str | int) -> Monomial:
+        """The monomial that has this name."""
+        return read_monomial(text, self.dimension)
+
+    def reduce_terms(self, terms: dict[Monomial, Coefficient]) -> dict[Monomial, Coefficient]:
+        """The same function without the powers that equal a sum of lower ones."""
+        return terms
+
+    def coefficients(self, terms: Mapping[Monomial, Coefficient]) -> Mapping[Monomial, Coefficient]:
+        """The coefficients that are reported for a sum of plain monomials."""
+        return terms
+
+    def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
+        """The squared sizes of the coefficients in the orthonormal basis, for a sum of plain monomials."""
+        return {monomial: squared(value) for monomial, value in terms.items()}
+
+    def coefficient_table(self, values: Tensor) -> Tensor:
+        """As `transform`, but the coefficients that are reported."""
+        return self.transform(values)
+
+    def probes(self, monomial: Monomial, generator: torch.Generator) -> Probes | None:
+        """Where to call a function for a reported coefficient; None if that is a mean with `basis_function`."""
+        return None
+
+    @abstractmethod
+    def tokens(self, points: Tensor) -> Tensor:
+        """For each coordinate of points (n, d), the place in `letters` of the nearest letter: int64 (n, d)."""
 
     @property
     @abstractmethod
@@ -94,11 +209,11 @@ class Domain(ABC):
 
     @abstractmethod
     def reduce(self, monomial: Monomial) -> Monomial:
-        """The basis monomial that equals this one at every point."""
+        """The simplest monomial that equals this one at every point."""
 
     @abstractmethod
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
-        """The float64 values (n,) whose mean product with a function is the function's coefficient of the monomial."""
+        """The values (n,) of the orthonormal basis function whose leading term is the monomial."""
 
     @abstractmethod
     def transform(self, values: Tensor) -> Tensor:
@@ -118,13 +233,13 @@ class Domain(ABC):
 
     @abstractmethod
     def monomials_by_degree(self) -> list[int]:
-        """How many basis functions each degree has."""
+        """How many basis functions each degree has, up to the last degree that is measured."""
 
     @abstractmethod
     def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
         """Unbiased estimates (n, len(degrees)) of a function's part of each degree, at each of n uniform draws.
 
-        Each is made from the function's `values` (n,) at the other draws.
+        Each is made from the function's `values` (n,) at the other draws. A degree that is out of reach is NaN.
         """
 
     @abstractmethod
@@ -132,8 +247,8 @@ class Domain(ABC):
         """For each Hamming weight from 0 to d, independent uniform draws of that weight: shape (d + 1, count, d)."""
 
     @abstractmethod
-    def evaluate(self, terms: Mapping[Monomial, Scalar], points: Tensor) -> Tensor:
-        """The float64 values (n,) of a sum of basis monomials at points (n, d)."""
+    def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
+        """The values (n,) of a sum of plain monomials at points (n, d)."""
 
     @abstractmethod
     def expand(self, expression: Expression) -> "Polynomial":

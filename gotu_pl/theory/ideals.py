@@ -5,7 +5,7 @@ from gotu_pl.theory.region import Region
 
 
 def vanishing_ideal(region: Region) -> list[Polynomial]:
-    """Definition 29: exact polynomials v_1, ..., v_n of low degree whose common zeros are the region's points.
+    """Definition 29: polynomials v_1, ..., v_n of low degree whose common zeros are the region's points.
 
     With the domain's own equations (x_i² − 1 on the cube) they generate every polynomial that is 0 on the region, so
     the interpolators of f are the functions f + Δ_1 v_1 + ... + Δ_n v_n. The whole domain needs none.

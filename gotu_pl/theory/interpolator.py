@@ -10,7 +10,7 @@ from typing_extensions import override
 
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial, expand
-from gotu_pl.theory.scalars import Scalar, is_exact
+from gotu_pl.theory.scalars import Coefficient, Scalar, is_exact, magnitude
 from gotu_pl.theory.task import Task
 
 
@@ -21,7 +21,7 @@ class Interpolator(ABC):
     """
 
     def __call__(self, points: Tensor) -> Tensor:
-        """The float64 values (n,) at points (n, d). These never need a list of the terms."""
+        """The values (n,) at points (n, d). These never need a list of the terms."""
         return self.polynomial(points)
 
     @property
@@ -29,13 +29,13 @@ class Interpolator(ABC):
     def polynomial(self) -> Polynomial:
         """g as a list of terms. Raises LimitError where there are too many."""
 
-    def coefficient(self, monomial: Monomial | str) -> Scalar:
+    def coefficient(self, monomial: Monomial | str) -> Coefficient:
         """g's coefficient of a monomial, given as indices `(0, 1)` or as text `x0*x1`."""
         return self.polynomial.coefficient(monomial)
 
     @property
     def mass_by_degree(self) -> list[Scalar]:
-        """Entry k, from 0 to d, is the sum of g's squared coefficients of degree k."""
+        """Entry k is the sum of g's squared coefficients of degree k, in the domain's orthonormal basis."""
         return self.polynomial.mass_by_degree
 
     @property
@@ -67,8 +67,8 @@ class ListedInterpolator(Interpolator):
     def __init__(self, target: Polynomial, interpolator: Polynomial, unseen_mass: Fraction, tolerance: float) -> None:
         self._target, self._unseen_mass = target, unseen_mass
         if tolerance:
-            distance = math.hypot(*(target - interpolator).terms.values())
-            self._equals_target = distance <= tolerance * math.hypot(*target.terms.values())
+            distance = math.hypot(*map(magnitude, (target - interpolator).terms.values()))
+            self._equals_target = distance <= tolerance * math.hypot(*map(magnitude, target.terms.values()))
         else:
             self._equals_target = interpolator == target
         self._polynomial = target if self._equals_target else interpolator
@@ -136,7 +136,7 @@ class TargetInterpolator(Interpolator):
 def min_degree_interpolator(task: Task) -> Interpolator:
     """Definition 6: of the functions that equal the target on the seen set, the one with the least degree profile.
 
-    It has the least mass at degree d; among those that do, the least mass at degree d − 1; and so on down
+    It has the least mass at the top degree; among those that do, the least at the next; and so on down
     (appendix C.1). It is unique, and linear in the target.
 
     Example:

@@ -6,6 +6,9 @@ from gotu_pl.errors import LimitError
 
 # 2^1000 is still a float64, so that counts and probabilities of points need no logarithms.
 MAX_DIMENSION = 1000
+MAX_POINTS = 2**MAX_DIMENSION
+MAX_LETTERS = 256
+MAX_SUBSPACES = 256
 MAX_ENUMERATED_POINTS = 2**22
 MAX_STORED_COORDINATES = 2**28
 MAX_REJECTION_COORDINATES = 2**31
@@ -31,6 +34,8 @@ def count_text(count: float) -> str:
     """A number of points as people write it: 5,051, 2^40, or about 2^39.6."""
     if count < 2**20:
         return f"{round(count):,}"
+    if count == math.inf:
+        return "infinitely many"
     exponent = math.log2(count)
     return f"2^{exponent:.0f}" if exponent.is_integer() else f"about 2^{exponent:.1f}"
 

@@ -1,9 +1,11 @@
 """Polynomials on a domain, and the measures of their complexity (section 3.1)."""
 
+import cmath
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
+from functools import cached_property
 from numbers import Rational, Real
 from types import MappingProxyType
 
@@ -12,9 +14,9 @@ from torch import Tensor
 from gotu_pl.errors import InputError
 from gotu_pl.theory import limits, notation
 from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
-from gotu_pl.theory.monomials import Monomial, monomial_name, monomial_order, read_monomial
-from gotu_pl.theory.scalars import Scalar, as_float
+from gotu_pl.theory.expressions.expression import ExpressionLike
+from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, parts, real_part
 from gotu_pl.theory.task import Task
 
 _TERMS_IN_A_REPR = 64
@@ -29,22 +31,23 @@ class Polynomial:
         -x0*x1*x2 + x0 + x1 + x2
 
     Args:
-        terms: Coefficients by monomial, such as `{(): -1, (0, 1): 0.5}`. Integers and fractions stay exact.
+        terms: Coefficients by plain monomial, such as `{(): -1, (0, 1): 0.5}`. Integers and fractions stay exact.
         domain: The input space. It reduces products: on the cube, x0*x0 is 1.
     """
 
-    def __init__(self, terms: Mapping[Monomial, Scalar], domain: Domain) -> None:
-        collected: dict[Monomial, Scalar] = {}
+    def __init__(self, terms: Mapping[Monomial, Coefficient], domain: Domain) -> None:
+        collected: dict[Monomial, Coefficient] = {}
         for monomial, coefficient in terms.items():
-            reduced, value = basis_monomial(monomial, domain), _scalar(coefficient)
+            reduced, value = _reduced(monomial, domain), _scalar(coefficient, domain)
             collected[reduced] = collected[reduced] + value if reduced in collected else value
+        collected = domain.reduce_terms(collected)
         self._terms = {key: collected[key] for key in sorted(collected, key=monomial_order) if collected[key]}
         self._domain = domain
 
     @classmethod
     def parse(cls, text: ExpressionLike, domain: Domain) -> "Polynomial":
         """The expansion of anything that can be a target: an expression, a function, or its import path."""
-        return domain.expand(Expression.read(text, domain.dimension, "polynomial"))
+        return domain.expand(domain.read(text, "polynomial"))
 
     @property
     def domain(self) -> Domain:
@@ -52,20 +55,29 @@ class Polynomial:
         return self._domain
 
     @property
-    def terms(self) -> Mapping[Monomial, Scalar]:
-        """The coefficients that are not 0, by degree and then by indices."""
+    def terms(self) -> Mapping[Monomial, Coefficient]:
+        """The coefficients of plain monomials that are not 0, by degree and then by indices."""
         return MappingProxyType(self._terms)
 
-    def coefficient(self, monomial: Monomial | str) -> Scalar:
-        """The coefficient of a monomial, given as indices `(0, 1)` or as text `x0*x1`."""
-        return self._terms.get(basis_monomial(monomial, self.domain), Fraction(0))
+    @property
+    def coefficients(self) -> Mapping[Monomial, Coefficient]:
+        """The same as `terms`, except on Gaussian inputs: there they are those of the normalised Hermite basis."""
+        return MappingProxyType(self._coefficients)
 
-    def named(self) -> dict[str, float]:
-        """The terms as summary.json has them: `{"1": -1.0, "x0*x1": 0.5}`. What a float cannot hold is infinite."""
-        return {monomial_name(monomial): as_float(value) for monomial, value in self._terms.items()}
+    @cached_property
+    def _coefficients(self) -> Mapping[Monomial, Coefficient]:
+        return self.domain.coefficients(self._terms)
+
+    def coefficient(self, monomial: Monomial | str) -> Coefficient:
+        """One of `coefficients`, for a monomial that is given as indices `(0, 1)` or as text `x0*x1`."""
+        return self._coefficients.get(basis_monomial(monomial, self.domain), Fraction(0))
+
+    def named(self) -> dict[str, float | list[float]]:
+        """As in summary.json: `{"1": -1.0, "x0*x1": 0.5}`, or [re, im] for each. What a float cannot hold is inf."""
+        return {self.domain.name(key): as_json(value, self.domain) for key, value in self._coefficients.items()}
 
     def __call__(self, points: Tensor) -> Tensor:
-        """The float64 values (n,) at points (n, d) of the domain."""
+        """The values (n,) at points (n, d) of the domain, in its `dtype`."""
         return self.domain.evaluate(self._terms, points)
 
     @property
@@ -75,22 +87,28 @@ class Polynomial:
 
     @property
     def mass_by_degree(self) -> list[Scalar]:
-        """Entry k, from 0 to d, is Σ f̂(T)² over |T| = k. By Parseval's identity the entries add up to E f²."""
-        masses: list[Scalar] = [Fraction(0)] * (self.domain.dimension + 1)
-        for monomial, mass in self._masses():
+        """Entry k is Σ |f̂(T)|² over |T| = k, in the orthonormal basis. By Parseval's identity the sum is E |f|².
+
+        It ends at the domain's largest degree; on Gaussian inputs, at the polynomial's.
+        """
+        masses: list[Scalar] = [Fraction(0)] * ((self.domain.max_degree or self.degree) + 1)
+        for monomial, mass in self.domain.masses(self._terms).items():
             masses[len(monomial)] += mass
         return masses
 
     @property
     def degree_profile(self) -> tuple[Scalar, ...]:
-        """DegP of Definition 5: the masses from degree d down to 0. Python's `<` on these is the paper's order."""
+        """DegP of Definition 5: the masses from the top degree down to 0. Python's `<` on these is the paper's order.
+
+        On Gaussian inputs their lengths differ, so compare `(degree, degree_profile)`.
+        """
         return tuple(reversed(self.mass_by_degree))
 
     @property
     def influences(self) -> list[Scalar]:
         """Entry i is Inf_i = Σ f̂(T)² over the T that contain i. For a ±1 function: the chance that x_i flips it."""
         influences: list[Scalar] = [Fraction(0)] * self.domain.dimension
-        for monomial, mass in self._masses():
+        for monomial, mass in self.domain.masses(self._terms).items():
             for index in set(monomial):
                 influences[index] += mass
         return influences
@@ -120,10 +138,6 @@ class Polynomial:
             unknown = {variables - known for variables in unknown} - {frozenset()}
         return leap
 
-    def _masses(self) -> Iterator[tuple[Monomial, Scalar]]:
-        """The squared coefficients in the domain's orthonormal basis, which on the cube is that of the monomials."""
-        return ((monomial, value * value) for monomial, value in self._terms.items())
-
     def latex(self) -> str:
         """LaTeX for math mode, without delimiters."""
         return notation.latex(self._terms)
@@ -148,22 +162,22 @@ class Polynomial:
     def __neg__(self) -> "Polynomial":
         return Polynomial({monomial: -value for monomial, value in self._terms.items()}, self.domain)
 
-    def __add__(self, other: "Polynomial | Scalar") -> "Polynomial":
+    def __add__(self, other: "Polynomial | Coefficient") -> "Polynomial":
         total = dict(self._terms)
         for monomial, value in self._operand(other)._terms.items():
             total[monomial] = total[monomial] + value if monomial in total else value
         return Polynomial(total, self.domain)
 
-    def __sub__(self, other: "Polynomial | Scalar") -> "Polynomial":
+    def __sub__(self, other: "Polynomial | Coefficient") -> "Polynomial":
         return self + -self._operand(other)
 
-    def __rsub__(self, other: Scalar) -> "Polynomial":
+    def __rsub__(self, other: Coefficient) -> "Polynomial":
         return -self + other
 
-    def __mul__(self, other: "Polynomial | Scalar") -> "Polynomial":
+    def __mul__(self, other: "Polynomial | Coefficient") -> "Polynomial":
         factor = self._operand(other)._terms
         limits.check_steps(len(self._terms) * len(factor), "This product")
-        product: dict[Monomial, Scalar] = defaultdict(int)
+        product: dict[Monomial, Coefficient] = defaultdict(int)
         for left, first in self._terms.items():
             for right, second in factor.items():
                 product[self.domain.reduce(left + right)] += first * second
@@ -172,7 +186,7 @@ class Polynomial:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def _operand(self, other: "Polynomial | Scalar") -> "Polynomial":
+    def _operand(self, other: "Polynomial | Coefficient") -> "Polynomial":
         if not isinstance(other, Polynomial):
             return Polynomial({(): other}, self.domain)
         if other.domain != self.domain:
@@ -191,8 +205,20 @@ def expand(task: Task) -> Polynomial:
 
 def basis_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
     """The domain's own form of a monomial that is given as text, or as indices in any order."""
+    reduced = _reduced(monomial, domain)
+    if list(domain.reduce_terms({reduced: 1})) != [reduced]:
+        raise InputError(f"{domain.name(reduced)} has no coefficient on {domain}: it equals a sum of lower powers.")
+    return reduced
+
+
+def as_json(value: Coefficient, domain: Domain) -> float | list[float]:
+    """A coefficient as a float, or as [re, im] on a complex domain."""
+    return [as_float(part) for part in parts(value)] if domain.is_complex else as_float(real_part(value))
+
+
+def _reduced(monomial: Monomial | str, domain: Domain) -> Monomial:
     if isinstance(monomial, str):
-        monomial = read_monomial(monomial, domain.dimension)
+        monomial = domain.read_monomial(monomial)
     elif not isinstance(monomial, tuple | list) or not set(map(type, monomial)) <= {int}:
         raise InputError(f"{monomial!r} is not a monomial. Give a tuple of indices such as (0, 1), or text: 'x0*x1'.")
     elif monomial and not 0 <= min(monomial) <= max(monomial) < domain.dimension:
@@ -200,11 +226,15 @@ def basis_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
     return domain.reduce(monomial)
 
 
-def _scalar(value: object) -> Scalar:
+def _scalar(value: object, domain: Domain) -> Coefficient:
     if isinstance(value, Fraction):
         return value
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, Real) and math.isfinite(value):
         return float(value)
+    if isinstance(value, complex) and cmath.isfinite(value):
+        if domain.is_complex:
+            return complex(value) if value.imag else float(value.real)
+        raise InputError(f"A coefficient on {domain} must be a finite number that is real, not {value!r}.")
     raise InputError(f"A coefficient must be a finite number, not {value!r}.")

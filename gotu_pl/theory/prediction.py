@@ -11,10 +11,9 @@ from gotu_pl.errors import LimitError
 from gotu_pl.theory import notation
 from gotu_pl.theory.ideals import vanishing_ideal
 from gotu_pl.theory.interpolator import min_degree_interpolator
-from gotu_pl.theory.monomials import monomial_name
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
-from gotu_pl.theory.scalars import Scalar, as_float
+from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude, parts, real_part
 from gotu_pl.theory.task import Task
 
 _Part = TypeVar("_Part")
@@ -63,8 +62,14 @@ class Prediction:
             notes.setdefault(field, f"A number that is too large for a float is null. The first is {_number(value)}.")
             return None
 
-        def named(polynomial: Polynomial, field: str) -> dict[str, float | None]:
-            return {monomial_name(monomial): number(value, field) for monomial, value in polynomial.terms.items()}
+        def named(polynomial: Polynomial, field: str) -> dict[str, Any]:
+            domain = polynomial.domain
+            return {
+                domain.name(monomial): [number(part, field) for part in parts(value)]
+                if domain.is_complex
+                else number(real_part(value), field)
+                for monomial, value in polynomial.coefficients.items()
+            }
 
         fields: dict[str, Any] = {
             "domain": self.task.domain.spec,
@@ -94,6 +99,7 @@ class Prediction:
             "target": [self.task.target.text],
             "seen": [str(self.task.seen)],
             "interpolator": [_polynomial(self.polynomial) if self.polynomial else self.notes["interpolator"]],
+            "coefficients": self._coefficient_lines(),
             "mass by degree": self._mass_lines(),
             "unseen loss": [self.notes["unseen_loss"] if unseen_loss is None else _number(unseen_loss)],
             "full loss": [_number(self.interpolator.full_loss)],
@@ -113,6 +119,14 @@ class Prediction:
             for label, lines in rows.items()
             for place, line in enumerate(lines)
         )
+
+    def _coefficient_lines(self) -> list[str]:
+        """The coefficients in the domain's basis, where they are not those of the plain monomials above."""
+        g = self.polynomial
+        if g is None or g.coefficients == g.terms:
+            return []
+        lines = [f"{g.domain.name(monomial)}: {_number(real_part(c))}" for monomial, c in g.coefficients.items()]
+        return lines[:_TERMS_SHOWN] + [f"... ({len(lines):,} terms)"] * (len(lines) > _TERMS_SHOWN)
 
     def _mass_lines(self) -> list[str]:
         if self.masses is None:
@@ -143,8 +157,10 @@ class Prediction:
         return rows
 
 
-def _is_readable(value: Scalar) -> bool:
-    return isinstance(value, float) or max(abs(value.numerator), value.denominator) < 10**_LONGEST_READABLE_NUMBER
+def _is_readable(value: Coefficient) -> bool:
+    if isinstance(value, float | complex):
+        return True
+    return max(abs(value.numerator), value.denominator) < 10**_LONGEST_READABLE_NUMBER
 
 
 def _number(value: Scalar) -> str:
@@ -159,7 +175,7 @@ def _number(value: Scalar) -> str:
 
 def _polynomial(polynomial: Polynomial) -> str:
     terms = {
-        monomial: value if _is_readable(value) or math.isinf(as_float(value)) else float(value)
+        monomial: value if _is_readable(value) or math.isinf(magnitude(value)) else float(real_part(value))
         for monomial, value in polynomial.terms.items()
     }
     return notation.plain_text(terms, _TERMS_SHOWN)

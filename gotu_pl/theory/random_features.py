@@ -9,6 +9,7 @@ from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.hermite import hermite_masses
 from gotu_pl.theory.interpolator import min_degree_interpolator
 from gotu_pl.theory.polynomial import Polynomial, expand
+from gotu_pl.theory.scalars import magnitude, real_part
 from gotu_pl.theory.task import Task
 
 
@@ -55,9 +56,9 @@ def infinite_width_limit(task: Task, activation: str | Activation = "relu") -> I
         return InfiniteWidthLimit(learned, None, interpolates)
     gap = expand(task) - interpolator.polynomial
     moved = learned - interpolator.polynomial
-    norm = math.hypot(*gap.terms.values())
+    norm = math.hypot(*map(magnitude, gap.terms.values()))
     along = sum(value / norm * (moved.terms.get(monomial, 0) / norm) for monomial, value in gap.terms.items())
-    return InfiniteWidthLimit(learned, float(along), interpolates)
+    return InfiniteWidthLimit(learned, float(real_part(along)), interpolates)
 
 
 def strongly_expressive_degree(activation: str | Activation, most: int = 20) -> int:

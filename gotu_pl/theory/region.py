@@ -31,13 +31,14 @@ class Region:
         if condition is None:
             condition = Expression("everything", ALWAYS)
         elif not isinstance(condition, Expression):
-            condition = Expression.read(condition, domain.dimension, "condition", condition=True)
+            condition = domain.read(condition, "condition", condition=True)
         self.condition = condition
 
     @classmethod
     def ball(cls, domain: Domain, radius: int) -> "Region":
         """The Hamming ball B_r of section 5: the points with at most `radius` coordinates that differ from 1."""
         require_at_least(0, radius=radius)
+        domain.check_weight()
         return cls(domain, f"weight <= {radius}")
 
     def __str__(self) -> str:
@@ -59,20 +60,23 @@ class Region:
 
     def contains(self, points: Tensor) -> Tensor:
         """Whether each of the points (n, d) lies in the region: bools (n,)."""
-        return self.condition(points)
+        return self.condition(self.domain.restored(points))
 
     @property
     def size(self) -> float | None:
-        """The number of points (exact up to 2^53), or None where it can only be estimated."""
+        """The number of points (exact up to 2^53; inf on Gaussian inputs), or None where it can only be estimated."""
         if not self.cover.unmet:
             return self.cover.size
         return None if self._listed is None else float(len(self._listed))
 
     def mass(self) -> tuple[float, float]:
         """The probability of the region under the domain's measure, and its standard error (0 where it is exact)."""
-        if self.size is not None:
-            return self.size / self.domain.size, 0.0
-        share, covered = self._share_of_cover, self.cover.size / self.domain.size
+        if self._listed is not None:
+            return len(self._listed) / self.domain.size, 0.0
+        covered = self.domain.mass_of(self.cover)
+        if not self.cover.unmet or not covered:
+            return covered, 0.0
+        share = self._share_of_cover
         return share * covered, covered * math.sqrt(share * (1 - share) / self._trial_size)
 
     def is_empty(self) -> bool:
@@ -85,7 +89,7 @@ class Region:
         return self.cover.points() if self._listed is None else self._listed.clone()
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
-        """Independent uniform draws: shape (count, d). Raises LimitError where that would take too long."""
+        """Independent draws (count, d), uniform on a finite domain. Raises LimitError where they would take too long."""
         require_at_least(0, count=count)
         limits.check_storable(count, self.domain.dimension)
         if self.size == 0:
@@ -103,8 +107,7 @@ class Region:
             raise LimitError(
                 f"Cannot draw {count:,} points from '{self}': {round(self._share_of_cover * self._trial_size):,} of "
                 f"{self._trial_size:,} trial draws met it, and rejection sampling is limited to {budget:,} draws at "
-                "this dimension. The set is empty or too small to find. Conditions on few variables, frozen bits "
-                "and ranges of weight, joined by 'and', are sampled directly at any size."
+                f"this dimension. The set is empty or too small to find. {self.domain.sampled_directly}"
             )
 
     def _sample_by_rejection(self, count: int, generator: torch.Generator | None) -> Tensor:

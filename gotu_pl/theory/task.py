@@ -4,7 +4,7 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
+from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.region import Region
 
 
@@ -33,7 +33,7 @@ class Task:
         if seen is not None and unseen is not None:
             raise InputError("Give seen or unseen, not both: each is the complement of the other.")
         self.domain = domain
-        self.target = Expression.read(target, domain.dimension, "target")
+        self.target = domain.read(target, "target")
         if unseen is None:
             self.seen = self._region(seen, "seen")
             self.unseen = ~self.seen
@@ -48,14 +48,14 @@ class Task:
             return Region(self.domain)
         if isinstance(condition, Region):
             return Region(self.domain) & condition
-        return Region(self.domain, Expression.read(condition, self.domain.dimension, role, condition=True))
+        return Region(self.domain, self.domain.read(condition, role, condition=True))
 
     def __repr__(self) -> str:
         return f"Task({self.domain!r}, {self.target.text!r}, seen={str(self.seen)!r})"
 
     def labels(self, points: Tensor) -> Tensor:
-        """The target's float64 values (n,) at points (n, d)."""
-        values = self.target(points)
+        """The target's values (n,) at points (n, d), in the domain's `dtype`."""
+        values = self.target(self.domain.restored(points)).to(self.domain.dtype)
         broken = ~values.isfinite()
         if broken.any():
             point = [f"{coordinate:g}" for coordinate in points[broken][0].tolist()]

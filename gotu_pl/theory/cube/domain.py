@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -24,7 +25,7 @@ from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial, basis_monomial
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import Scalar
+from gotu_pl.theory.scalars import Coefficient, Scalar
 from gotu_pl.theory.task import Task
 
 
@@ -36,6 +37,7 @@ class BooleanCube(Domain):
     """
 
     kind = "boolean"
+    letters = (1, -1)
 
     def __str__(self) -> str:
         return f"{{-1, 1}}^{self.dimension}"
@@ -53,6 +55,10 @@ class BooleanCube(Domain):
         for index in range(self.dimension):
             points.view(-1, 2, 2**index, self.dimension)[:, 1, :, index] = -1
         return points
+
+    @override
+    def tokens(self, points: Tensor) -> Tensor:
+        return (points < 0).long()
 
     @override
     def cover(self, condition: Node) -> Cover:
@@ -105,8 +111,8 @@ class BooleanCube(Domain):
         return (ranks >= torch.arange(self.dimension + 1)[:, None, None]).to(torch.float32).mul_(2).sub_(1)
 
     @override
-    def evaluate(self, terms: Mapping[Monomial, Scalar], points: Tensor) -> Tensor:
-        return values_at(terms, negative_bits(points, self.dimension))
+    def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
+        return values_at(cast("Mapping[Monomial, Scalar]", terms), negative_bits(points, self.dimension))
 
     @override
     def expand(self, expression: Expression) -> Polynomial:

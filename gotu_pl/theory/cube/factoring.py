@@ -7,14 +7,14 @@ import numpy as np
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.cube.balls import Ball
-from gotu_pl.theory.cube.blocks import Block
 from gotu_pl.theory.cube.cells import Cells
-from gotu_pl.theory.cube.elimination import Matrix
 from gotu_pl.theory.cube.factor import Factor
 from gotu_pl.theory.cube.parities import Parity
 from gotu_pl.theory.cube.point_sets import PointSet
 from gotu_pl.theory.cube.terms import mask_of
+from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.region import Region
 
 
@@ -25,7 +25,7 @@ def find_factors(region: Region) -> list[Factor] | None:
     cover = region.cover
     assert isinstance(cover, Cells)
     if not cover.unmet:
-        tables = [(table.blocks, table.weights.numpy().T) for table in cover.tables]
+        tables = [(table.blocks, table.states.numpy().T) for table in cover.tables]
     elif cover.size <= most:
         tables = [(tuple((index,) for index in range(dimension)), (region.points() < 0).numpy().astype(np.int16))]
     else:

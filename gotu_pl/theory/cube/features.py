@@ -10,9 +10,7 @@ import torch
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
-from gotu_pl.theory.cube.elimination import Matrix
 from gotu_pl.theory.cube.expansion import expansion
-from gotu_pl.theory.cube.graded import Rounded
 from gotu_pl.theory.cube.interpolation import seen_factors
 from gotu_pl.theory.cube.terms import (
     Terms,
@@ -24,6 +22,8 @@ from gotu_pl.theory.cube.terms import (
     union,
     without_rounding,
 )
+from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.graded import Rounded
 from gotu_pl.theory.hermite import hermite_masses
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.scalars import as_float

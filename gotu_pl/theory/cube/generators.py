@@ -7,9 +7,9 @@ from fractions import Fraction
 import numpy as np
 
 from gotu_pl.theory import limits
-from gotu_pl.theory.cube.elimination import Elimination, Matrix, TooCostlyError
 from gotu_pl.theory.cube.terms import Terms, characters, from_table, indices_of, to_table
 from gotu_pl.theory.cube.transform import integer_transform
+from gotu_pl.theory.elimination import Elimination, Matrix, TooCostlyError
 
 _OPERATIONS_FOR_A_CANDIDATE = 1024
 
@@ -52,15 +52,9 @@ def _groebner_basis(points: Matrix, indices: Sequence[int], integers: Eliminatio
         columns = independent + candidates
         if len(points) * len(columns) > limits.MAX_MATRIX_ENTRIES:
             raise TooCostlyError
-        rows, pivots = integers.echelon(characters(points, indices, columns), len(columns), reduced=True)
-        leading = [int(rows[row, column]) for row, column in enumerate(pivots)]
-        common = math.lcm(*leading)
-        for column in sorted(set(range(len(columns))) - set(pivots)):
-            relation = {
-                columns[pivots[row]]: -int(rows[row, column]) * (common // leading[row])
-                for row in np.flatnonzero(rows[:, column])
-            }
-            yield relation | {columns[column]: common}
+        pivots, relations = integers.relations(characters(points, indices, columns))
+        for relation in relations:
+            yield {columns[column]: value for column, value in relation.items()}
         newest = [columns[column] for column in pivots[len(independent) :]]
         independent += newest
 

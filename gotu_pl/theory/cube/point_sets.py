@@ -12,11 +12,9 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.cube.blocks import Block
-from gotu_pl.theory.cube.elimination import Matrix, TooCostlyError
+from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.cube.factor import Factor, shells_generator
 from gotu_pl.theory.cube.generators import indicator_generator, least_degree_generators
-from gotu_pl.theory.cube.graded import Arithmetic, Exact, Rounded, minimise_on_seen, minimise_on_unseen
 from gotu_pl.theory.cube.terms import (
     Terms,
     characters,
@@ -28,6 +26,8 @@ from gotu_pl.theory.cube.terms import (
     split,
     without_rounding,
 )
+from gotu_pl.theory.elimination import Matrix, TooCostlyError
+from gotu_pl.theory.graded import Arithmetic, Exact, Rounded, minimise_on_seen, minimise_on_unseen
 
 _MOST_EXACT_POINTS = 512
 

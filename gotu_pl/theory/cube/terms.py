@@ -15,7 +15,7 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact
+from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact, real_part
 
 # Bit i of a key is set where x_i is a factor. A point is a mask too: bit i is set where x_i is -1.
 Terms = dict[int, Scalar]
@@ -50,7 +50,7 @@ def character(monomial: int, point: int) -> int:
 
 def to_terms(polynomial: Polynomial) -> Terms:
     """The terms of a polynomial, by mask."""
-    return {mask_of(monomial): value for monomial, value in polynomial.terms.items()}
+    return {mask_of(monomial): real_part(value) for monomial, value in polynomial.terms.items()}
 
 
 def to_polynomial(terms: Terms, domain: Domain) -> Polynomial:

@@ -44,6 +44,12 @@ def negative(operand: Node) -> Node:
     return Number(-operand.value) if isinstance(operand, Number) else Apply("neg", (operand,))
 
 
+def difference(left: Node, right: Node) -> Node:
+    """left - right as one flat sum, so that its rounding error is judged beside all of its terms."""
+    terms = right.operands if isinstance(right, Apply) and right.operation == "add" else (right,)
+    return combine("add", [left, *map(negative, terms)])
+
+
 def reciprocal(operand: Node) -> Node:
     """1 / operand."""
     if not isinstance(operand, Number):

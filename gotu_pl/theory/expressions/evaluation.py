@@ -9,10 +9,13 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Variable, Weight
+from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Plane, Root, Variable, Weight
+from gotu_pl.theory.scalars import root_of_unity
 
 # A sum this small beside its terms is rounding error. Making it 0 is what lets 0.1*x0 + 0.2*x1 == 0.3 hold.
 _ROUNDING = 2.0**-48
+# Roots of unity are rounded to begin with, and so are points on a plane; a long product or a solve adds to that.
+_WIDE_ROUNDING = 2.0**-40
 _COORDINATES_AT_ONCE = 2**23
 
 _COMPARE = {
@@ -44,7 +47,7 @@ class Coordinates(Protocol):
     """Points as an expression reads them, which need not be stored one by one."""
 
     def column(self, index: int) -> Tensor:
-        """x_index at each point, as float64."""
+        """x_index at each point, as float64 or complex128."""
 
     def weight(self, indices: Sequence[int]) -> Tensor:
         """How many of these coordinates differ from 1 at each point, as float64."""
@@ -55,7 +58,7 @@ class _Points:
         self.points = points
 
     def column(self, index: int) -> Tensor:
-        return self.points[:, index].double()
+        return _doubled(self.points[:, index])
 
     def weight(self, indices: Sequence[int]) -> Tensor:
         chosen = self.points if len(indices) == self.points.shape[1] else self.points[:, list(indices)]
@@ -63,7 +66,7 @@ class _Points:
 
 
 def evaluate(node: Node, points: Tensor) -> Tensor:
-    """The values (n,) at points (n, d): bool for a condition, otherwise float64."""
+    """The values (n,) at points (n, d): bool for a condition, otherwise float64 or complex128."""
     blocks = points.split(max(1, _COORDINATES_AT_ONCE // points.shape[1]))
     return torch.cat([evaluate_at(node, _Points(block)).to(points.device).expand(len(block)) for block in blocks])
 
@@ -73,6 +76,12 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
     match node:
         case Number(value):
             return torch.tensor(float(value), dtype=torch.float64)
+        case Root(int(order)):
+            return torch.tensor(root_of_unity(1, order), dtype=torch.complex128)
+        case Plane(slopes, offset):
+            terms = [float(slope) * at.column(index) for index, slope in slopes]
+            magnitude = sum(term.abs() for term in terms) + float(sum(abs(slope) for _, slope in slopes))
+            return (reduce(torch.add, terms) + float(offset)).abs() <= _WIDE_ROUNDING * magnitude
         case Variable(index):
             return at.column(index)
         case Weight(indices):
@@ -83,6 +92,8 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
             return torch.tensor(True)
         case Apply("add", operands):
             return _sum(evaluate_at(operand, at) for operand in operands)
+        case Apply("pow", (base, Number(exponent))):
+            return power(evaluate_at(base, at), int(exponent))
         case Apply(operation, (left, right)) if operation in _COMPARE:
             return _COMPARE[operation](_sum([evaluate_at(left, at), -evaluate_at(right, at)]), 0)
         case Apply(operation, (operand,)) if operation in _UNARY:
@@ -92,11 +103,26 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
     raise TypeError(f"{node} cannot be evaluated at {type(at).__name__}")
 
 
+def power(base: Tensor, exponent: int) -> Tensor:
+    """base^exponent, for an exponent of at least 0."""
+    if not base.is_complex():
+        return base.pow(torch.tensor(float(exponent), dtype=torch.float64))
+    # PyTorch takes a complex power through the logarithm, which fails at 0.
+    if exponent == 0:
+        return torch.ones_like(base)
+    half = power(base, exponent // 2)
+    return half * half * base if exponent % 2 else half * half
+
+
+def _doubled(values: Tensor) -> Tensor:
+    return values.to(torch.complex128 if values.is_complex() else torch.float64)
+
+
 def _sum(terms: Iterable[Tensor]) -> Tensor:
     total = magnitude = torch.zeros((), dtype=torch.float64)
     for term in terms:
         total, magnitude = total + term, magnitude + term.abs()
-    return total.masked_fill(total.abs() < _ROUNDING * magnitude, 0)
+    return total.masked_fill(total.abs() < (_WIDE_ROUNDING if total.is_complex() else _ROUNDING) * magnitude, 0)
 
 
 def _call(node: Opaque, points: Tensor) -> Tensor:
@@ -114,4 +140,6 @@ def _call(node: Opaque, points: Tensor) -> Tensor:
     if node.condition != (values.dtype == torch.bool):
         wanted = "true or false" if node.condition else "numbers (true and false could count as 0/1 or as ±1)"
         raise InputError(f"{node.name} must return {wanted}, not {values.dtype}.")
-    return values.reshape(-1).to(dtype)
+    if values.is_complex() and not points.is_complex():
+        raise InputError(f"{node.name} must return real numbers on a real domain, not {values.dtype}.")
+    return values.reshape(-1) if node.condition else _doubled(values.reshape(-1))

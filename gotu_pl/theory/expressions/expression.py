@@ -40,5 +40,5 @@ class Expression:
         return cls(name, Opaque(function, f"{role}: {name}", dimension, condition))
 
     def __call__(self, points: Tensor) -> Tensor:
-        """The values (n,) at points (n, d): bool for a condition, otherwise float64."""
+        """The values (n,) at points (n, d): bool for a condition, otherwise float64 or complex128."""
         return evaluate(self.node, points)

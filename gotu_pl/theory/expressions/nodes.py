@@ -1,6 +1,6 @@
 """The tree of an expression."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -43,6 +43,13 @@ class Number(Node):
 
 
 @dataclass(frozen=True)
+class Root(Node):
+    """exp(2πi / order). The order of `i` is 4, and that of `omega` is None until a domain gives its own."""
+
+    order: int | None
+
+
+@dataclass(frozen=True)
 class Variable(Node):
     """One coordinate."""
 
@@ -77,6 +84,24 @@ class Weight(Node):
     @override
     def relabel(self, index: Callable[[int], int]) -> Node:
         return Weight(tuple(map(index, self.indices)))
+
+
+@dataclass(frozen=True)
+class Plane(Node):
+    """The condition Σ slope · x_index + offset == 0, for `slopes` that are pairs (index, slope)."""
+
+    slopes: tuple[tuple[int, Fraction], ...]
+    offset: Fraction
+
+    @cached_property
+    @override
+    def variables(self) -> frozenset[int]:
+        return frozenset(index for index, _ in self.slopes)
+
+    @property
+    @override
+    def is_condition(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -136,6 +161,23 @@ def combine(operation: str, operands: Iterable[Node]) -> Node:
     for operand in operands:
         flat.extend(operand.operands if isinstance(operand, Apply) and operand.operation == operation else [operand])
     return flat[0] if len(flat) == 1 else Apply(operation, tuple(flat))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and everything below it."""
+    waiting = [node]
+    while waiting:
+        yield (current := waiting.pop())
+        if isinstance(current, Apply):
+            waiting.extend(current.operands)
+
+
+def rewritten(node: Node, rule: Callable[[Node], Node]) -> Node:
+    """The tree with the rule applied to each node, from the leaves up."""
+    if isinstance(node, Apply):
+        operands = tuple(rewritten(operand, rule) for operand in node.operands)
+        node = negation(operands[0]) if node.operation == "not" else Apply(node.operation, operands)
+    return rule(node)
 
 
 def negation(condition: Node) -> Node:

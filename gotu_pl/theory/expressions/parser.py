@@ -8,11 +8,12 @@ from typing import NamedTuple
 from gotu_pl.errors import InputError, LimitError, did_you_mean
 from gotu_pl.theory import limits
 from gotu_pl.theory.expressions import arithmetic
-from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Variable, Weight, combine, negation
+from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Root, Variable, Weight, combine, negation
 from gotu_pl.theory.expressions.tokens import Token, marked_error, tokenize
 
 _OF_VARIABLES = ("parity", "majority", "maj", "weight")
 _OF_VALUES = ("cyclic", "min", "max", "sign", "abs")
+_CONSTANTS = {"i": Root(4), "omega": Root(None), "ω": Root(None)}
 _CLOSING = {"(": ")", "{": "}"}
 _TOO_BIG = f"Written out, this has more than the limit of {limits.MAX_EXPRESSION_SIZE:,} operations and operands."
 
@@ -141,6 +142,8 @@ class _Parser:
             return self.since(token, self.of_variables(token))
         if token.kind == "name" and token.text in _OF_VALUES:
             return self.since(token, self.of_values(token))
+        if token.kind == "name" and token.text in _CONSTANTS:
+            return self.since(token, _CONSTANTS[token.text])
         if token.kind == "name":
             known = [name for name in _OF_VARIABLES + _OF_VALUES if name != "maj"]
             hint = did_you_mean(token.text, known) or f" Variables are x0, x1, ...; functions are {', '.join(known)}."

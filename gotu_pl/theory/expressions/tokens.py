@@ -40,7 +40,7 @@ _TOKEN = re.compile(
     r"|(?P<variable>[xX](?:_?[0-9]+|_?\{\s*[0-9]+\s*\}|\[[0-9]+\]|[₀-₉]+))"
     r"|(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<power>[⁰¹²³⁴-⁹]+)"
-    r"|(?P<name>[A-Za-z][A-Za-z_]*)"
+    r"|(?P<name>[A-Za-z][A-Za-z_]*|ω)"
     r"|(?!\.\.\.)(?P<symbol>" + "|".join(map(re.escape, sorted(_SYMBOLS, key=len, reverse=True))) + ")"
 )
 

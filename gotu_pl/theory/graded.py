@@ -15,7 +15,7 @@ import numpy as np
 from typing_extensions import override
 
 from gotu_pl.errors import LimitError
-from gotu_pl.theory.cube.elimination import Elimination, Matrix
+from gotu_pl.theory.elimination import Elimination, Matrix
 
 # Relative to the size of E_j, rounding leaves singular values below the first, and true ones lie above the second.
 _ROUNDING, _SIGNAL = 1e-11, 1e-9
@@ -77,6 +77,30 @@ class Exact(Arithmetic):
         if not right.any():
             return right, 1
         return self._integers.solve(self._integers.multiply(stage.basis, stage.basis.T), right)
+
+
+class Weighted(Exact):
+    """Exact, for a basis that is orthogonal but whose norms are irrational.
+
+    Args:
+        weights: By degree, integers W in proportion to 1 / norm². They are read as each block arrives. A solution u
+            stands for the coefficients W u.
+    """
+
+    def __init__(self, weights: list[Matrix]) -> None:
+        super().__init__()
+        self._weights = weights
+
+    @override
+    def stages(self, blocks: Iterable[Matrix]) -> Iterator[Stage]:
+        for degree, stage in enumerate(super().stages(blocks)):
+            yield stage._replace(characters=stage.characters * self._weights[degree])
+
+    @override
+    def solve(self, stage: Stage, right: Matrix) -> tuple[Matrix, int]:
+        if not right.any():
+            return right, 1
+        return self._integers.solve(self.multiply(self.multiply(stage.rows, stage.characters), stage.basis.T), right)
 
 
 class Rounded(Arithmetic):

@@ -77,6 +77,17 @@ class Elimination:
             pivots.append(column)
         return matrix, pivots
 
+    def relations(self, matrix: Matrix) -> tuple[list[int], list[dict[int, int]]]:
+        """The columns that are independent of those before them; and for each other, a combination that gives 0."""
+        rows, pivots = self.echelon(matrix, matrix.shape[1], reduced=True)
+        leading = [int(rows[row, column]) for row, column in enumerate(pivots)]
+        common = math.lcm(*leading)
+        return pivots, [
+            {pivots[row]: -int(rows[row, column]) * (common // leading[row]) for row in np.flatnonzero(rows[:, column])}
+            | {column: common}
+            for column in sorted(set(range(matrix.shape[1])) - set(pivots))
+        ]
+
     def solve(self, square: Matrix, right: Matrix) -> tuple[Matrix, int]:
         """Integers X and q with square · X / q = right, for an invertible matrix."""
         size = len(square)

@@ -1,0 +1,231 @@
+"""The orthogonal polynomials p_0, p_1, ... of one coordinate.
+
+They are monic, which keeps them rational. The orthonormal basis is p_k / ‖p_k‖.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from typing_extensions import override
+
+from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.expressions.evaluation import power
+from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.scalars import clear_denominators
+
+# Coefficients by degree.
+Series = dict[int, Fraction]
+
+_ONE = Fraction(1)
+
+
+class Basis(ABC):
+    """The orthogonal polynomials of one coordinate.
+
+    Attributes:
+        count: How many there are: one for each letter, or infinitely many.
+        radius: The size of a large coordinate.
+    """
+
+    count: float
+    radius = 1.0
+
+    @abstractmethod
+    def in_powers(self, degree: int) -> Series:
+        """p_degree as a sum of powers of x."""
+
+    @abstractmethod
+    def of_power(self, exponent: int) -> Series:
+        """x^exponent as a sum of the p_k."""
+
+    @abstractmethod
+    def norm(self, degree: int) -> Fraction:
+        """E |p_degree|²."""
+
+    @abstractmethod
+    def values(self, coordinates: Tensor, degree: int) -> Tensor:
+        """The orthonormal polynomial of this degree, at each of the coordinates."""
+
+    @abstractmethod
+    def integer_values(self, points: Matrix, monomials: Sequence[Monomial]) -> tuple[Matrix, list[int]]:
+        """Integers (rows, monomials) and a scale s for each column, from exact points (n, k).
+
+        A rational combination of the columns is 0 exactly when that of the s · p_T is 0 at every point.
+        """
+
+    def mass(self, monomial: Monomial) -> Fraction:
+        """E |p_T|², for the product p_T whose leading term is the monomial."""
+        return math.prod(map(self.norm, Counter(monomial).values()), start=_ONE)
+
+
+class Characters(Basis):
+    """The powers of x, which are orthonormal on the roots of unity. An exact point is given by its tokens."""
+
+    def __init__(self, order: int) -> None:
+        self.count = self._order = order
+        self.units = [unit for unit in range(1, order) if math.gcd(unit, order) == 1]
+
+    @override
+    def in_powers(self, degree: int) -> Series:
+        return {degree: _ONE}
+
+    @override
+    def of_power(self, exponent: int) -> Series:
+        return {exponent % self._order: _ONE}
+
+    @override
+    def norm(self, degree: int) -> Fraction:
+        return _ONE
+
+    @override
+    def values(self, coordinates: Tensor, degree: int) -> Tensor:
+        return power(coordinates, degree)
+
+    @override
+    def integer_values(self, points: Matrix, monomials: Sequence[Monomial]) -> tuple[Matrix, list[int]]:
+        # A number z of Q(ω) is 0 when the traces of z, ωz, ω²z, ... are, and the trace of a root is an integer.
+        turns = np.outer(np.arange(self._order), self.units) / self._order
+        traces = np.cos(2 * np.pi * turns).sum(1).round().astype(int)
+        exponents = np.stack([points[:, list(monomial)].sum(1) for monomial in monomials], axis=1)
+        rows = [traces[(exponents + shift) % self._order] for shift in range(len(self.units))]
+        return np.vstack(rows).astype(object), [1] * len(monomials)
+
+
+class _Recurrence(Basis):
+    """Real polynomials, for which p_(k+1) = (x − a_k) p_k − b_k p_(k−1) and E p_k² = b_1 ... b_k."""
+
+    def __init__(self) -> None:
+        self._in_powers: list[Series] = [{0: _ONE}]
+        self._of_power: list[Series] = [{0: _ONE}]
+
+    @abstractmethod
+    def _step(self, degree: int) -> tuple[Fraction, Fraction]:
+        """a_degree and b_degree, where b_0 is 0."""
+
+    @override
+    def in_powers(self, degree: int) -> Series:
+        known = self._in_powers
+        while len(known) <= degree:
+            a, b = self._step(len(known) - 1)
+            last, before = known[-1], known[-2] if b else {}
+            following = {
+                k: last.get(k - 1, 0) - a * last.get(k, 0) - b * before.get(k, 0) for k in range(len(known) + 1)
+            }
+            known.append({k: value for k, value in following.items() if value})
+        return known[degree]
+
+    @override
+    def of_power(self, exponent: int) -> Series:
+        known = self._of_power
+        while len(known) <= exponent:
+            following: Series = defaultdict(Fraction)
+            for k, value in known[-1].items():
+                a, b = self._step(k)
+                for degree, factor in ((k + 1, _ONE), (k, a), (k - 1, b)):
+                    following[degree] += factor * value
+            # On q letters, p_q is 0 at every one of them.
+            known.append({k: value for k, value in following.items() if value and k < self.count})
+        return known[exponent]
+
+    @override
+    def norm(self, degree: int) -> Fraction:
+        return math.prod((self._step(k)[1] for k in range(1, degree + 1)), start=_ONE)
+
+    @override
+    def integer_values(self, points: Matrix, monomials: Sequence[Monomial]) -> tuple[Matrix, list[int]]:
+        distinct, places = np.unique(points, return_inverse=True)
+        places = places.reshape(points.shape)
+        tables: dict[int, tuple[Matrix, int]] = {}
+        values, scales = np.ones((len(points), len(monomials)), dtype=object), [1] * len(monomials)
+        for column, monomial in enumerate(monomials):
+            for index, degree in Counter(monomial).items():
+                if degree not in tables:
+                    series = self.in_powers(degree).items()
+                    integers, scale = clear_denominators([sum(c * x**k for k, c in series) for x in distinct])
+                    tables[degree] = np.array(integers, dtype=object), scale
+                values[:, column] *= tables[degree][0][places[:, index]]
+                scales[column] *= tables[degree][1]
+        return values, scales
+
+
+class Hermite(_Recurrence):
+    """The polynomials He_k, which are orthogonal under the standard Gaussian, with E He_k² = k!."""
+
+    count = math.inf
+
+    @override
+    def _step(self, degree: int) -> tuple[Fraction, Fraction]:
+        return Fraction(0), Fraction(degree)
+
+    @override
+    def values(self, coordinates: Tensor, degree: int) -> Tensor:
+        before, current = torch.zeros_like(coordinates), torch.ones_like(coordinates)
+        for k in range(degree):
+            before, current = current, (coordinates * current - math.sqrt(k) * before) / math.sqrt(k + 1)
+        return current
+
+
+class Discrete(_Recurrence):
+    """The polynomials that are orthogonal under the uniform measure on some real letters, by Stieltjes' procedure."""
+
+    def __init__(self, letters: Sequence[Fraction]) -> None:
+        super().__init__()
+        self.count, self.radius = len(letters), float(max(map(abs, letters)))
+        self._letters = np.array(letters, dtype=object)
+        self._steps: list[tuple[Fraction, Fraction]] = []
+        self._latest = (self._letters * 0, self._letters**0)
+
+    @override
+    def _step(self, degree: int) -> tuple[Fraction, Fraction]:
+        while len(self._steps) <= degree:
+            before, current = self._latest
+            a = (self._letters * current) @ current / (current @ current)
+            b = current @ current / (before @ before) if self._steps else Fraction(0)
+            self._steps.append((a, b))
+            self._latest = current, (self._letters - a) * current - b * before
+        return self._steps[degree]
+
+    @cached_property
+    def table(self) -> Tensor:
+        """The orthonormal polynomials (rows) at the letters (columns)."""
+        letters = torch.tensor(self._letters.astype(float))
+        letters -= letters.mean()
+        rows = torch.ones_like(letters)[None]
+        # In floats the recurrence drifts from orthogonality; projecting twice on all earlier rows does not.
+        while len(rows) < len(letters):
+            row = letters * rows[-1]
+            for _ in range(2):
+                row = row - rows.T @ (rows @ row) / len(letters)
+            rows = torch.cat([rows, (row / row.square().mean().sqrt())[None]])
+        return rows
+
+    def nearest(self, coordinates: Tensor) -> Tensor:
+        """The place of the nearest letter, for each of the coordinates."""
+        letters, order = torch.tensor(self._letters.astype(float)).sort()
+        dtype = torch.promote_types(coordinates.dtype, torch.float32)
+        between = ((letters[1:] + letters[:-1]) / 2).to(dtype).to(coordinates.device)
+        return order.to(coordinates.device)[torch.bucketize(coordinates.to(dtype).contiguous(), between)]
+
+    @override
+    def values(self, coordinates: Tensor, degree: int) -> Tensor:
+        return self.table[degree].to(coordinates.device)[self.nearest(coordinates)]
+
+    @cached_property
+    def lagrange(self) -> Matrix:
+        """Exact (powers, letters): it takes a function's values at the letters to its coefficients of 1, x, x², ..."""
+        vanishing = np.array([_ONE], dtype=object)
+        for letter in self._letters:
+            vanishing = np.convolve(vanishing, np.array([_ONE, -letter], dtype=object))
+        # Horner's rule divides by x − letter, for all letters at once, and again gives each quotient's value there.
+        rows, at_letter = [self._letters**0], self._letters**0
+        for coefficient in vanishing[1:-1]:
+            rows.append(rows[-1] * self._letters + coefficient)
+            at_letter = at_letter * self._letters + rows[-1]
+        return np.stack(rows[::-1]) / at_letter

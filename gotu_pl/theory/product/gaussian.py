@@ -1,0 +1,211 @@
+"""Gaussian inputs."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from typing_extensions import override
+
+from gotu_pl.errors import InputError, LimitError
+from gotu_pl.theory.domain import Cover
+from gotu_pl.theory.expressions.arithmetic import difference
+from gotu_pl.theory.expressions.nodes import (
+    ALWAYS,
+    Apply,
+    Node,
+    Number,
+    Plane,
+    Variable,
+    combine,
+    negation,
+    rewritten,
+    walk,
+)
+from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.product.basis import Hermite
+from gotu_pl.theory.product.domain import ProductDomain
+from gotu_pl.theory.product.factor import Factor
+from gotu_pl.theory.product.terms import Terms, substitute
+from gotu_pl.theory.product.unions import Unions, find_cover
+from gotu_pl.theory.region import Region
+from gotu_pl.theory.scalars import Coefficient, as_float, real_part
+
+_HERMITE = re.compile(r"He_?(\d+)\(([^()]*)\)", re.IGNORECASE)
+_MOST_FACTORED_TERMS = 256
+
+
+class Gaussian(ProductDomain):
+    """R^d with the standard Gaussian measure.
+
+    Coefficients are projections on the products of the normalised Hermite polynomials: `x0`, and `He2(x0)` for
+    (x0² − 1) / √2. Points of a set of measure zero are drawn from the Gaussian conditioned on one of its affine
+    subspaces, which is picked uniformly.
+
+    Args:
+        dimension: The number of coordinates, at most 1000.
+    """
+
+    kind = "gaussian"
+    letters = None
+    sampled_directly = (
+        "A set of measure zero is sampled directly if it is written with linear equations, or products of them, joined "
+        "by 'and' and 'or'."
+    )
+
+    def __str__(self) -> str:
+        return f"Gaussian R^{self.dimension}"
+
+    @property
+    @override
+    def size(self) -> float:
+        return math.inf
+
+    @override
+    def cover(self, condition: Node) -> Cover:
+        return find_cover(condition, self.dimension)
+
+    @override
+    def mass_of(self, cover: Cover) -> float:
+        assert isinstance(cover, Unions)
+        return 0.0 if cover.unions else 1.0
+
+    @override
+    def name(self, monomial: Monomial) -> str:
+        factors = (f"x{index}" if power == 1 else f"He{power}(x{index})" for index, power in Counter(monomial).items())
+        return "*".join(factors) or "1"
+
+    @override
+    def read_monomial(self, text: str | int) -> Monomial:
+        return super().read_monomial(_HERMITE.sub(r"(\2)^\1", text) if isinstance(text, str) else text)
+
+    @override
+    def coefficients(self, terms: Mapping[Monomial, Coefficient]) -> Terms:
+        orthogonal, found = substitute(terms, self._basis.of_power), {}
+        for monomial in sorted(orthogonal, key=monomial_order):
+            value, mass = real_part(orthogonal[monomial]), self._basis.mass(monomial)
+            root = math.isqrt(mass.numerator)
+            found[monomial] = value * root if root * root == mass else as_float(value) * math.sqrt(as_float(mass))
+        return dict(found)
+
+    @override
+    def tokens(self, points: Tensor) -> Tensor:
+        raise InputError(f"Tokens are the letters of a finite alphabet, and {self} has none.")
+
+    @override
+    def points(self) -> Tensor:
+        raise self._infinite()
+
+    @override
+    def transform(self, values: Tensor) -> Tensor:
+        raise self._infinite()
+
+    @override
+    def degrees(self) -> Tensor:
+        raise self._infinite()
+
+    @override
+    def position(self, monomial: Monomial) -> int:
+        raise self._infinite()
+
+    @override
+    def monomial_at(self, position: int) -> Monomial:
+        raise self._infinite()
+
+    @override
+    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
+        self.check_weight()
+        raise self._infinite()
+
+    def _infinite(self) -> LimitError:
+        return LimitError(f"{self} has infinitely many points and basis functions, so they cannot be listed.")
+
+    @cached_property
+    @override
+    def _basis(self) -> Hermite:
+        return Hermite()
+
+    @override
+    def _factors(self, region: Region) -> list[Factor]:
+        assert isinstance(region.cover, Unions)
+        if region.cover.unmet:
+            raise LimitError(
+                f"On Gaussian inputs, theory is limited to unions of affine subspaces, and '{region}' is not written "
+                "as one: it has a condition that is no polynomial equation."
+            )
+        return list(region.cover.unions)
+
+    @override
+    def _tabulated(self, node: Node, what: str) -> Terms:
+        raise LimitError(f"{what} has no end: on Gaussian inputs, theory is limited to polynomials, and this is none.")
+
+    @override
+    def _adapted(self, node: Node) -> Node:
+        def with_planes(part: Node) -> Node:
+            if not (isinstance(part, Apply) and part.operation in ("==", "!=") and _is_polynomial(part.operands)):
+                return part
+            left, right = part.operands
+            zeros = self._zeros(left if right == Number(Fraction(0)) else difference(left, right))
+            return zeros if part.operation == "==" else negation(zeros)
+
+        return rewritten(super()._adapted(node), with_planes)
+
+    def _zeros(self, node: Node) -> Node:
+        """Where a polynomial is 0, as an `or` of planes."""
+        match node:
+            case Apply("mul", operands):
+                return combine("or", map(self._zeros, operands))
+            case Apply("pow", (base, Number(exponent))) if exponent:
+                return self._zeros(base)
+        polynomial = self._expanded(node, "an equation")
+        if not polynomial.degree:
+            return negation(ALWAYS) if polynomial.terms else ALWAYS
+        return combine("or", map(_plane, [polynomial.terms] if polynomial.degree == 1 else _linear_factors(polynomial)))
+
+
+def _is_polynomial(nodes: tuple[Node, ...]) -> bool:
+    def is_step(node: Node) -> bool:
+        if not isinstance(node, Apply):
+            return isinstance(node, Number | Variable)
+        return (
+            isinstance(node.operands[1], Number) if node.operation == "pow" else node.operation in ("add", "mul", "neg")
+        )
+
+    return all(is_step(part) for node in nodes for part in walk(node))
+
+
+def _plane(terms: Mapping[Monomial, Coefficient]) -> Plane:
+    exact = {monomial: Fraction(real_part(value)) for monomial, value in terms.items()}
+    return Plane(tuple((key[0], value) for key, value in exact.items() if key), exact.get((), Fraction(0)))
+
+
+def _linear_factors(polynomial: Polynomial) -> list[Terms]:
+    if len(polynomial.terms) > _MOST_FACTORED_TERMS:
+        raise LimitError(
+            f"An equation of {len(polynomial.terms):,} terms is past the limit of {_MOST_FACTORED_TERMS} for finding "
+            "its factors. Write it as a product that equals 0."
+        )
+    import sympy  # slow to import, and rarely needed
+
+    indices = sorted(set[int]().union(*polynomial.terms))
+    table = {tuple(map(monomial.count, indices)): sympy.Rational(value) for monomial, value in polynomial.terms.items()}
+    _, factors = sympy.Poly.from_dict(table, [sympy.Symbol(f"x{index}") for index in indices]).factor_list()
+    for factor, _ in factors:
+        if factor.total_degree() > 1:
+            raise InputError(
+                f"On Gaussian inputs the set {str(factor.as_expr()).replace('**', '^')} == 0 has measure zero and no "
+                "linear factors with rational coefficients, so it cannot be sampled. Equations must be linear, or "
+                "products of linear ones."
+            )
+    return [
+        {
+            (indices[powers.index(1)],) if any(powers) else (): Fraction(int(value.p), int(value.q))
+            for powers, value in factor.terms()
+        }
+        for factor, _ in factors
+    ]

@@ -1,0 +1,105 @@
+"""Sums of products of one-variable polynomials: changes of basis, lists of monomials, and values."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+from gotu_pl.theory import limits
+from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.product.basis import Series
+from gotu_pl.theory.scalars import Coefficient, is_exact, magnitude
+
+Terms = dict[Monomial, Coefficient]
+
+_ROUNDING = 1e-12
+_VALUES_AT_ONCE = 2**19
+_WHAT = "The polynomial in the domain's basis"
+
+
+def substitute(
+    terms: Mapping[Monomial, Coefficient], series: Callable[[int], Series], within: Collection[int] | None = None
+) -> Terms:
+    """The terms with each factor of degree k replaced by `series(k)`: in every variable, or in those `within`."""
+    factors = {factor for monomial in terms for factor in Counter(monomial).items()}
+    images = {degree: series(degree) for index, degree in factors if within is None or index in within}
+    changing = {index for index, degree in factors if degree in images and images[degree] != {degree: 1}}
+    result, steps = dict(terms), 0
+    for index in sorted(changing if within is None else changing.intersection(within)):
+        moved = [(monomial, result.pop(monomial)) for monomial in [each for each in result if index in each]]
+        for monomial, value in moved:
+            start, end = bisect_left(monomial, index), bisect_right(monomial, index)
+            for degree, factor in images[end - start].items():
+                image = monomial[:start] + (index,) * degree + monomial[end:]
+                result[image] = result.get(image, 0) + value * factor
+        steps += len(moved)
+        limits.check_steps(steps, _WHAT)
+        limits.check_terms(len(result), _WHAT)
+    return {monomial: value for monomial, value in result.items() if value}
+
+
+def collect(pairs: Iterable[tuple[Monomial, Coefficient]]) -> Terms:
+    """The sum of single terms."""
+    total: Terms = defaultdict(int)
+    for monomial, value in pairs:
+        total[monomial] += value
+    return dict(total)
+
+
+def without_rounding(
+    terms: Terms, source: Iterable[tuple[Monomial, Coefficient]], radius: float, rounding: float = _ROUNDING
+) -> Terms:
+    """The terms without the real and imaginary parts that are only rounding error, beside the largest of `source`.
+
+    A term's size is its value where each coordinate is `radius`.
+    """
+    if is_exact(terms.values()):
+        return terms
+    least = rounding * max((magnitude(value) * radius ** len(monomial) for monomial, value in source), default=0)
+    kept: Terms = {}
+    for monomial, value in terms.items():
+        number, floor = complex(value), least / radius ** len(monomial)
+        real, imaginary = (part if abs(part) > floor else 0.0 for part in (number.real, number.imag))
+        if real or imaginary:
+            kept[monomial] = complex(real, imaginary) if imaginary else real
+    return kept
+
+
+def counts_by_degree(variables: int, powers: float, top: int) -> list[int]:
+    """How many monomials each degree up to `top` has, where every exponent is below `powers`."""
+    counts, window = [1] + [0] * top, int(min(powers, top + 1))
+    for _ in range(variables):
+        sums = list(accumulate(counts))
+        counts = [total - dropped for total, dropped in zip(sums, [0] * window + sums, strict=False)]
+    return counts
+
+
+def next_degree(monomials: Sequence[Monomial], variables: int, powers: float) -> list[Monomial]:
+    """Each monomial times each variable from its last on, with exponents below `powers`: one degree gives the next."""
+    return [
+        (*monomial, index)
+        for monomial in monomials
+        for index in range(monomial[-1] if monomial else 0, variables)
+        if monomial.count(index) + 1 < powers
+    ]
+
+
+def products(
+    monomials: Sequence[Monomial], points: Tensor, factor: Callable[[Tensor, int], Tensor]
+) -> Iterator[Tensor]:
+    """Π_i factor(x_i, exponent of x_i) for the monomials in order, as blocks (some monomials, n)."""
+    rows: dict[tuple[int, int], int] = {}
+    chosen = [[rows.setdefault(pair, len(rows) + 1) for pair in Counter(each).items()] for each in monomials]
+    table = torch.stack([points.new_ones(len(points)), *(factor(points[:, index], degree) for index, degree in rows)])
+    step = max(1, _VALUES_AT_ONCE // max(1, len(points)))
+    for start in range(0, len(chosen), step):
+        block = chosen[start : start + step]
+        width = max(1, *map(len, block))
+        first, *others = torch.tensor([each + [0] * (width - len(each)) for each in block], device=points.device).T
+        values = table[first]
+        for other in others:
+            values *= table[other]
+        yield values

@@ -1,0 +1,95 @@
+"""A region of a finite alphabet as a product of lists of points."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import torch
+from torch import Tensor
+from typing_extensions import override
+
+from gotu_pl.errors import LimitError
+from gotu_pl.theory import limits
+from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.product.cells import LetterCells
+from gotu_pl.theory.product.factor import Factor
+from gotu_pl.theory.region import Region
+
+_MOST_LISTED = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class _TokenSet(Factor):
+    """The points whose tokens are the rows of `tokens` (n, k)."""
+
+    indices: tuple[int, ...]
+    tokens: Matrix
+    letters: Tensor
+    exact: Callable[[Matrix], Matrix | None]
+
+    @property
+    @override
+    def mass(self) -> Fraction:
+        return Fraction(len(self.tokens), len(self.letters) ** len(self.indices))
+
+    @property
+    @override
+    def ideal_degree(self) -> int:
+        return len(self.indices) * (len(self.letters) - 1)
+
+    @override
+    def count(self, degree: int) -> int:
+        return len(self.tokens)
+
+    @override
+    def points(self, degree: int) -> Tensor:
+        return self.letters[torch.tensor(self.tokens)]
+
+    @override
+    def exact_points(self, degree: int) -> Matrix | None:
+        return self.exact(self.tokens)
+
+
+def find_factors(region: Region, exact: Callable[[Matrix], Matrix | None]) -> list[Factor]:
+    """The factors of a region that is not empty. `exact` turns tokens into what `Basis.integer_values` takes."""
+    cover = region.cover
+    assert isinstance(cover, LetterCells)
+    lists: list[tuple[list[int], Tensor]] = []
+    if cover.unmet:
+        _check_listed(region, cover.size)
+        lists.append((list(range(cover.dimension)), region.domain.tokens(region.points())))
+    for table in [] if cover.unmet else cover.tables:
+        if (free := table.free_tokens()) is not None:
+            lists += [([index], tokens[:, None]) for index, tokens in free.items()]
+        else:
+            _check_listed(region, table.size)
+            lists.append((list(table.places), table.tokens().long()))
+    groups = (
+        group for indices, tokens in lists for group in _split(sorted(indices), tokens.numpy()[:, np.argsort(indices)])
+    )
+    factors = [_TokenSet(indices, tokens, cover.letters, exact) for indices, tokens in groups]
+    return [factor for factor in sorted(factors, key=lambda factor: factor.indices) if factor.mass < 1]
+
+
+def _check_listed(region: Region, count: float) -> None:
+    if count > _MOST_LISTED:
+        raise LimitError(
+            f"Theory on '{region}' means listing {limits.count_text(count)} points of the variables that it ties "
+            f"together; the limit on {region.domain} is {_MOST_LISTED:,}."
+        )
+
+
+def _split(indices: list[int], tokens: Matrix) -> Iterator[tuple[tuple[int, ...], Matrix]]:
+    """Each variable that is independent of the others as a list of its own, and then the rest."""
+    for index in indices.copy():
+        place = indices.index(index)
+        values, counts = np.unique(tokens[:, place], return_counts=True)
+        if len(indices) == 1 or counts.min() < counts.max():
+            continue
+        others = np.delete(tokens, place, axis=1)
+        if len(set(map(bytes, np.ascontiguousarray(others, dtype=np.uint8)))) == counts[0]:
+            yield (index,), values[:, None]
+            tokens = others[tokens[:, place] == values[0]]
+            indices.remove(index)
+    yield tuple(indices), tokens
