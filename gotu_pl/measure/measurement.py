@@ -42,10 +42,11 @@ class Measurement:
         """f̂(T) over the whole domain (section 3.1), for T as `(0, 1)` or `"x0*x1"`.
 
         It is E[f(x) conj χ_T(x)] for the orthonormal χ_T; on a real alphabet, the coefficient of the plain monomial.
-        Where such an alphabet is not enumerated this calls the function, and raises LimitError if it is out of reach.
+        Where such an alphabet is not enumerated this calls the function. Raises LimitError if it is out of reach.
         """
         domain = self.points.task.domain
         monomial = basis_monomial(monomial, domain)
+        domain.check_measurable(monomial)
         if self.points.exact:
             return _by_part(self._coefficients[domain.position(monomial)], _mean)
         probes = domain.probes(monomial, stream(self.points.seed, "evaluation", "probes"))

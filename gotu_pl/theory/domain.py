@@ -186,6 +186,9 @@ class Domain(ABC):
         """As `transform`, but the coefficients that are reported."""
         return self.transform(values)
 
+    def check_measurable(self, monomial: Monomial) -> None:  # noqa: B027
+        """Raise LimitError if rounding would swamp the coefficient, were it worked out from a function's values."""
+
     def probes(self, monomial: Monomial, generator: torch.Generator) -> Probes | None:
         """Where to call a function for a reported coefficient; None if that is a mean with `basis_function`."""
         return None

@@ -24,6 +24,9 @@ MAX_TERM_STEPS = 2**21
 MAX_TABLE_VARIABLES = 20
 MAX_COEFFICIENT_BITS = 4096
 
+# Plain monomials on many letters cancel each other. This bounds how much that may magnify a float's rounding error.
+MAX_COEFFICIENT_GAIN = 2**30
+
 # For the variables that a seen set ties together with no closed form.
 MAX_VARIABLES_OF_ANY_SET = 13
 MAX_MATRIX_ENTRIES = 2**23

@@ -89,7 +89,7 @@ class Region:
         return self.cover.points() if self._listed is None else self._listed.clone()
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
-        """Independent draws (count, d), uniform on a finite domain. Raises LimitError where they would take too long."""
+        """Independent draws (count, d), uniform on a finite domain. Raises LimitError where that takes too long."""
         require_at_least(0, count=count)
         limits.check_storable(count, self.domain.dimension)
         if self.size == 0:

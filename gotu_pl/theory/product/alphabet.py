@@ -1,7 +1,9 @@
 """Finite alphabets of real numbers."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -13,7 +15,7 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Probes
 from gotu_pl.theory.elimination import Matrix
@@ -22,9 +24,11 @@ from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.product.basis import Discrete, Series
 from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.product.probes import plain_probes
-from gotu_pl.theory.product.terms import Terms, substitute
+from gotu_pl.theory.product.terms import Terms, orthonormal, substitute
+from gotu_pl.theory.scalars import Coefficient, clear_denominators
 
-_MOST_EXACT_VALUES = 2**12
+_MOST_EXACT_VALUES, _MOST_EXACT_LETTERS = 2**14, 32
+_LARGEST_PLAIN_EXPONENT = 4
 _MOST_SHOWN = 8
 _FOLDS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 _MAPS = {"neg": np.negative, "abs": np.abs, "sign": np.sign, "inv": lambda values: Fraction(1) / values}
@@ -81,17 +85,37 @@ class Alphabet(FiniteDomain):
 
     @override
     def reduce_terms(self, terms: Terms) -> Terms:
-        count = len(self.letters)
-        if not any(
-            first == last for monomial in terms for first, last in zip(monomial, monomial[count - 1 :], strict=False)
-        ):
-            return terms
-        return substitute(terms, self._lower_powers)
+        return substitute(terms, self._lower_powers) if _has_exponent(terms, len(self.letters)) else terms
 
     def _lower_powers(self, exponent: int) -> Series:
         if exponent < len(self.letters):
             return {exponent: Fraction(1)}
         return {k: value for k, value in enumerate(self._basis.lagrange @ self._fractions**exponent) if value}
+
+    @override
+    def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
+        if not _has_exponent(terms, _LARGEST_PLAIN_EXPONENT + 1):
+            return super().evaluate(terms, points)
+        # High powers cancel each other beyond what a float can hold. Orthonormal polynomials do not.
+        return self._sum(orthonormal(terms, self._basis), points, self._basis.values)
+
+    @override
+    def check_measurable(self, monomial: Monomial) -> None:
+        exponents = Counter(monomial)
+        gains = self._gains(min(1, self._basis.radius))
+        self._check_gain(float(gains[[exponents[index] for index in range(self.dimension)]].prod()))
+
+    def _gains(self, radius: float) -> Tensor:
+        """For each power, how much its term at `radius` can magnify an error in the values at the letters."""
+        return self._lagrange.abs().sum(1) * radius ** torch.arange(len(self.letters), dtype=torch.float64)
+
+    def _check_gain(self, gain: float) -> None:
+        if not gain <= limits.MAX_COEFFICIENT_GAIN:
+            raise LimitError(
+                f"On {self} the coefficient of a plain monomial magnifies the rounding of a function's values "
+                f"{gain:.2g} times; the limit is {limits.count_text(limits.MAX_COEFFICIENT_GAIN)}. It is small on "
+                "a few letters that include 0. Degree masses are not affected."
+            )
 
     @override
     def probes(self, monomial: Monomial, generator: torch.Generator) -> Probes:
@@ -125,15 +149,24 @@ class Alphabet(FiniteDomain):
     @override
     def _exact_table(self, node: Node, count: int) -> Matrix | None:
         base = len(self.letters)
-        if base**count > _MOST_EXACT_VALUES:
-            return None
-        try:
-            table = _exact_values(node, self._fractions[self.tokens(self._grid(count)).numpy()])
-        except ArithmeticError:
-            return None
-        for index in range(count):
-            table = (self._basis.lagrange @ table.reshape(-1, base, base**index)).ravel()
-        return table
+        if base**count <= _MOST_EXACT_VALUES and (count == 1 or base <= _MOST_EXACT_LETTERS):
+            with suppress(ArithmeticError):
+                values = _exact_values(node, self._fractions[self.tokens(self._grid(count)).numpy()])
+                (table, denominator), (lagrange, scale) = _integers(values), _integers(self._basis.lagrange)
+                for index in range(count):
+                    table = (lagrange @ table.reshape(-1, base, base**index)).ravel()
+                return table * Fraction(1, denominator * scale**count)
+        self._check_gain(float(self._gains(self._basis.radius).max() ** count))
+        return None
+
+
+def _integers(fractions: Matrix) -> tuple[Matrix, int]:
+    integers, denominator = clear_denominators(fractions.ravel().tolist())
+    return np.array(integers, dtype=object).reshape(fractions.shape), denominator
+
+
+def _has_exponent(terms: Iterable[Monomial], least: int) -> bool:
+    return any(first == last for each in terms for first, last in zip(each, each[least - 1 :], strict=False))
 
 
 def _exact_values(node: Node, points: Matrix) -> Matrix:

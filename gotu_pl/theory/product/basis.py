@@ -179,6 +179,7 @@ class Discrete(_Recurrence):
         super().__init__()
         self.count, self.radius = len(letters), float(max(map(abs, letters)))
         self._letters = np.array(letters, dtype=object)
+        self._floats = torch.tensor(self._letters.astype(float))
         self._steps: list[tuple[Fraction, Fraction]] = []
         self._latest = (self._letters * 0, self._letters**0)
 
@@ -195,8 +196,7 @@ class Discrete(_Recurrence):
     @cached_property
     def table(self) -> Tensor:
         """The orthonormal polynomials (rows) at the letters (columns)."""
-        letters = torch.tensor(self._letters.astype(float))
-        letters -= letters.mean()
+        letters = self._floats - self._floats.mean()
         rows = torch.ones_like(letters)[None]
         # In floats the recurrence drifts from orthogonality; projecting twice on all earlier rows does not.
         while len(rows) < len(letters):
@@ -208,7 +208,7 @@ class Discrete(_Recurrence):
 
     def nearest(self, coordinates: Tensor) -> Tensor:
         """The place of the nearest letter, for each of the coordinates."""
-        letters, order = torch.tensor(self._letters.astype(float)).sort()
+        letters, order = self._floats.sort()
         dtype = torch.promote_types(coordinates.dtype, torch.float32)
         between = ((letters[1:] + letters[:-1]) / 2).to(dtype).to(coordinates.device)
         return order.to(coordinates.device)[torch.bucketize(coordinates.to(dtype).contiguous(), between)]

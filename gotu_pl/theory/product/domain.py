@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 import torch
@@ -84,14 +84,7 @@ class ProductDomain(Domain):
 
     @override
     def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
-        points = self._checked(points)
-        weights = points.new_tensor(
-            [value if isinstance(value, complex) else as_float(value) for value in terms.values()]
-        )
-        total = points.new_zeros(len(points))
-        for block in products(list(terms), points, power):
-            total, weights = total + weights[: len(block)] @ block, weights[len(block) :]
-        return total
+        return self._sum(terms, points, power)
 
     @override
     def expand(self, expression: Expression) -> Polynomial:
@@ -119,6 +112,18 @@ class ProductDomain(Domain):
     @override
     def least_norm_fit(self, task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
         raise self._only_on_the_cube()
+
+    def _sum(
+        self, terms: Mapping[Monomial, Coefficient], points: Tensor, factor: Callable[[Tensor, int], Tensor]
+    ) -> Tensor:
+        points = self._checked(points)
+        weights = points.new_tensor(
+            [value if isinstance(value, complex) else as_float(value) for value in terms.values()]
+        )
+        total = points.new_zeros(len(points))
+        for block in products(list(terms), points, factor):
+            total, weights = total + weights[: len(block)] @ block, weights[len(block) :]
+        return total
 
     def _only_on_the_cube(self) -> LimitError:
         return LimitError(f"The infinite-width limit is worked out on the Boolean cube alone, and not on {self}.")

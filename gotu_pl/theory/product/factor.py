@@ -44,7 +44,7 @@ class Factor(ABC):
 
     @abstractmethod
     def exact_points(self, degree: int) -> Matrix | None:
-        """Such points (n, k) for `Basis.integer_values`, or None if the set has no rational equations."""
+        """Such points (n, k) for `Basis.integer_values`, or None if floats must do."""
 
     def check_matrix(self, degree: int, columns: int, what: str) -> None:
         """Refuse a matrix of the points by so many columns, if it is past the limit."""

@@ -41,7 +41,7 @@ class FiniteDomain(ProductDomain):
 
     @abstractmethod
     def _exact_points(self, tokens: Matrix) -> Matrix | None:
-        """A set of tokens (n, k) as `Basis.integer_values` takes it, or None if it has no rational equations."""
+        """A set of tokens (n, k) as `Basis.integer_values` takes it, or None if floats must do."""
 
     @abstractmethod
     def _to_orthonormal(self, values: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ class FiniteDomain(ProductDomain):
         return self._to_orthonormal(values)
 
     def _exact_table(self, node: Node, count: int) -> Matrix | None:
-        """The exact plain coefficients (q^count,) of a node in the first variables, if they can be had."""
+        """The exact plain coefficients (q^count,) of a node in the first variables, or None if floats must do."""
         return None
 
     def _check_size(self, letters: int) -> None:
@@ -67,8 +67,7 @@ class FiniteDomain(ProductDomain):
 
     @cached_property
     def _letters(self) -> Tensor:
-        with torch.inference_mode(False):
-            return torch.tensor(self.letters, dtype=self.dtype)
+        return torch.tensor(self.letters, dtype=self.dtype)
 
     @property
     @override

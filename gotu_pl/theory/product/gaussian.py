@@ -26,15 +26,15 @@ from gotu_pl.theory.expressions.nodes import (
     rewritten,
     walk,
 )
-from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.product.basis import Hermite
 from gotu_pl.theory.product.domain import ProductDomain
 from gotu_pl.theory.product.factor import Factor
-from gotu_pl.theory.product.terms import Terms, substitute
+from gotu_pl.theory.product.terms import Terms, orthonormal
 from gotu_pl.theory.product.unions import Unions, find_cover
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import Coefficient, as_float, real_part
+from gotu_pl.theory.scalars import Coefficient, real_part
 
 _HERMITE = re.compile(r"He_?(\d+)\(([^()]*)\)", re.IGNORECASE)
 _MOST_FACTORED_TERMS = 256
@@ -86,12 +86,7 @@ class Gaussian(ProductDomain):
 
     @override
     def coefficients(self, terms: Mapping[Monomial, Coefficient]) -> Terms:
-        orthogonal, found = substitute(terms, self._basis.of_power), {}
-        for monomial in sorted(orthogonal, key=monomial_order):
-            value, mass = real_part(orthogonal[monomial]), self._basis.mass(monomial)
-            root = math.isqrt(mass.numerator)
-            found[monomial] = value * root if root * root == mass else as_float(value) * math.sqrt(as_float(mass))
-        return dict(found)
+        return orthonormal(terms, self._basis)
 
     @override
     def tokens(self, points: Tensor) -> Tensor:
@@ -142,7 +137,7 @@ class Gaussian(ProductDomain):
 
     @override
     def _tabulated(self, node: Node, what: str) -> Terms:
-        raise LimitError(f"{what} has no end: on Gaussian inputs, theory is limited to polynomials, and this is none.")
+        raise LimitError(f"{what} is out of reach: on Gaussian inputs, theory is limited to polynomials.")
 
     @override
     def _adapted(self, node: Node) -> Node:

@@ -22,19 +22,29 @@ from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial, expand
 from gotu_pl.theory.product.basis import Basis
 from gotu_pl.theory.product.factor import Factor, orthonormal_values
-from gotu_pl.theory.product.terms import Terms, counts_by_degree, next_degree, substitute, without_rounding
+from gotu_pl.theory.product.terms import (
+    Terms,
+    counts_by_degree,
+    largest_term,
+    next_degree,
+    substitute,
+    without_rounding,
+)
+from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.region import Region
 from gotu_pl.theory.scalars import clear_denominators, is_exact
 from gotu_pl.theory.task import Task
 
 _MOST_EXACT_POINTS = 256
 # A relative distance from the target that is only rounding error.
 _ROUNDING = 1e-10
+_CHECKED_POINTS, _LARGEST_MISFIT = 128, 1e-6
 _WHAT = "The interpolator"
 
 
 def interpolate(task: Task, factors: list[Factor], unseen_mass: Fraction, basis: Basis) -> Interpolator:
     """The min-degree interpolator of a task whose seen set has these factors."""
-    if not factors:
+    if not factors and task.unseen.size == 0:
         return TargetInterpolator(task)
     target = expand(task)
     terms, exact = dict(target.terms), is_exact(target.terms.values())
@@ -45,11 +55,29 @@ def interpolate(task: Task, factors: list[Factor], unseen_mass: Fraction, basis:
                 exact = exact and solved_exactly
         if not exact:
             terms = without_rounding(terms, [*terms.items(), *target.terms.items()], basis.radius)
-        result = ListedInterpolator(target, Polynomial(terms, task.domain), unseen_mass, 0 if exact else _ROUNDING)
+        # An unseen set of measure zero leaves f as it is, and then any mass gives the loss 0.
+        result = ListedInterpolator(
+            target, Polynomial(terms, task.domain), unseen_mass or Fraction(1), 0 if exact else _ROUNDING
+        )
         _ = result.full_loss  # if the orthonormal basis is out of reach, say so now and not in the middle of a run
     except OverflowError:
         raise LimitError("The target's coefficients are past the limit of double precision, about 1e308.") from None
+    if not exact:
+        _check_fit(task, result, min(1, largest_term(target.terms.items(), basis.radius)))
     return result
+
+
+def _check_fit(task: Task, g: Interpolator, least_scale: float) -> None:
+    """On many letters, plain monomials of high degree cancel each other beyond what rounded coefficients can hold."""
+    generator = stream(0, "interpolator")
+    seen, anywhere = (region.sample(_CHECKED_POINTS, generator) for region in (task.seen, Region(task.domain)))
+    labels = task.labels(seen)
+    scale = max(least_scale, float(labels.abs().max()), float(task.labels(anywhere).abs().max()))
+    if not (error := float((g(seen) - labels).abs().max())) <= _LARGEST_MISFIT * scale:
+        raise LimitError(
+            f"The problem is too large for fractions, and in floats the interpolator misses a seen point by "
+            f"{error:.2g}; the limit is {_LARGEST_MISFIT:g} of the target's size."
+        )
 
 
 class _Problem:

@@ -18,6 +18,7 @@ from gotu_pl.theory.product.basis import Characters
 from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.scalars import root_of_unity
 
+_MOST_EXACT_ROWS = 1024
 _NEED_AN_ORDER = ("<", "<=", ">", ">=", "min", "max", "sign")
 
 
@@ -83,6 +84,8 @@ class RootsOfUnity(FiniteDomain):
 
     @override
     def _exact_points(self, tokens: Matrix) -> Matrix | None:
+        if len(tokens) * len(self._basis.units) > _MOST_EXACT_ROWS:
+            return None
         # The equations are rational exactly when each automorphism ω → ω^a of Q(ω) maps the set to itself.
         rows = set(map(tuple, tokens.tolist()))
         images = (set(map(tuple, (tokens * unit % self.order).tolist())) for unit in self._basis.units)

@@ -1,17 +1,19 @@
 """Sums of products of one-variable polynomials: changes of basis, lists of monomials, and values."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from itertools import accumulate
 
 import torch
 from torch import Tensor
 
 from gotu_pl.theory import limits
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.product.basis import Series
-from gotu_pl.theory.scalars import Coefficient, is_exact, magnitude
+from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.product.basis import Basis, Series
+from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, is_exact, magnitude, real_part
 
 Terms = dict[Monomial, Coefficient]
 
@@ -25,10 +27,14 @@ def substitute(
 ) -> Terms:
     """The terms with each factor of degree k replaced by `series(k)`: in every variable, or in those `within`."""
     factors = {factor for monomial in terms for factor in Counter(monomial).items()}
-    images = {degree: series(degree) for index, degree in factors if within is None or index in within}
-    changing = {index for index, degree in factors if degree in images and images[degree] != {degree: 1}}
+    factors = {(index, degree) for index, degree in factors if within is None or index in within}
+    images = {degree: series(degree) for _, degree in factors}
+    changing = {index for index, degree in factors if images[degree] != {degree: 1}}
+    for monomial in terms if changing else ():
+        sizes = (len(images[degree]) for index, degree in Counter(monomial).items() if index in changing)
+        limits.check_terms(math.prod(sizes), _WHAT)
     result, steps = dict(terms), 0
-    for index in sorted(changing if within is None else changing.intersection(within)):
+    for index in sorted(changing):
         moved = [(monomial, result.pop(monomial)) for monomial in [each for each in result if index in each]]
         for monomial, value in moved:
             start, end = bisect_left(monomial, index), bisect_right(monomial, index)
@@ -39,6 +45,23 @@ def substitute(
         limits.check_steps(steps, _WHAT)
         limits.check_terms(len(result), _WHAT)
     return {monomial: value for monomial, value in result.items() if value}
+
+
+def orthonormal(terms: Mapping[Monomial, Coefficient], basis: Basis) -> Terms:
+    """The coefficients of real plain terms in the orthonormal basis. They stay exact where a norm is a whole number."""
+
+    def scaled(value: Scalar, mass: Fraction) -> Scalar:
+        if (root := math.isqrt(int(mass))) ** 2 == mass:
+            return value * root
+        return math.sqrt(as_float(Fraction(value) ** 2 * mass)) * (1 if value > 0 else -1)
+
+    orthogonal = substitute(terms, basis.of_power)
+    return {key: scaled(real_part(orthogonal[key]), basis.mass(key)) for key in sorted(orthogonal, key=monomial_order)}
+
+
+def largest_term(terms: Iterable[tuple[Monomial, Coefficient]], radius: float) -> float:
+    """The size of the largest term, where each coordinate is `radius`."""
+    return max((magnitude(value) * radius ** len(monomial) for monomial, value in terms), default=0)
 
 
 def collect(pairs: Iterable[tuple[Monomial, Coefficient]]) -> Terms:
@@ -52,13 +75,10 @@ def collect(pairs: Iterable[tuple[Monomial, Coefficient]]) -> Terms:
 def without_rounding(
     terms: Terms, source: Iterable[tuple[Monomial, Coefficient]], radius: float, rounding: float = _ROUNDING
 ) -> Terms:
-    """The terms without the real and imaginary parts that are only rounding error, beside the largest of `source`.
-
-    A term's size is its value where each coordinate is `radius`.
-    """
+    """The terms without the real and imaginary parts that are only rounding error, beside the largest of `source`."""
     if is_exact(terms.values()):
         return terms
-    least = rounding * max((magnitude(value) * radius ** len(monomial) for monomial, value in source), default=0)
+    least = rounding * largest_term(source, radius)
     kept: Terms = {}
     for monomial, value in terms.items():
         number, floor = complex(value), least / radius ** len(monomial)
