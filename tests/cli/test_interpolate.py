@@ -27,6 +27,21 @@ def answer(capsys):
     return run
 
 
+@pytest.mark.parametrize(
+    ("domain", "interpolator", "masses", "loss"),
+    [
+        ("alphabet:-1,0,1", {"x1^2": 1}, [4 / 9, 0, 2 / 9, 0, 0], 5 / 3),
+        ("roots:3", {"x1^2": [1, 0]}, [0, 0, 1, 0, 0], 3),
+        ("gaussian", {"1": 1, "He2(x1)": 2**0.5}, [1, 0, 2], 6),
+    ],
+)
+def test_each_domain_answers_in_its_own_basis(answer, domain, interpolator, masses, loss):
+    found = answer("--target", "x0*x1^2", "--seen", "x0 == 1", "--domain", domain, "--activation", "relu")
+    assert (found["interpolator"], found["mass_by_degree"], found["unseen_loss"]) == (interpolator, masses, loss)
+    assert (found["ideal"], found["infinite_width"]) == (["x0 - 1"], None)
+    assert "Boolean cube alone" in found["notes"]["infinite_width"]
+
+
 def test_f2_as_json(answer):
     found = answer(*F2)
     assert found["interpolator"] == {"1": -1, "x0": 1, "x1": 1}
@@ -106,6 +121,10 @@ def test_task_files(answer, name, loss):
         (["--target", "x0", "--dimension", "0"], "at least 1"),
         (["--target", "x0", "--seen", "x0 == 2"], "seen set is empty"),
         (["--target", "x0", "--domain", "torus"], "not a known domain"),
+        (["--target", "x0", "--domain", "alphabet"], "as in alphabet:-1,0,1"),
+        (["--target", "x0", "--domain", "roots:2.5"], "as in roots:3"),
+        (["--target", "x0", "--domain", "gaussian:2"], "takes nothing after its name"),
+        (["--target", "abs(x0)", "--seen", "x0 == 1", "--domain", "gaussian"], "limited to polynomials"),
         (["--target", "x0", "--activation", "rleu"], "Did you mean 'relu'"),
         (["--target", "parity", "--seen", "weight == 15", "--dimension", "30"], "any set on 13 variables"),
     ],

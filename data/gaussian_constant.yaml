@@ -1,0 +1,7 @@
+# The poster's tables: the constant 1 on Gaussian inputs, seen where x0 = 1
+class_path: gotu_pl.data.beyond_the_cube.RealDataModule
+init_args:
+  dimension: 15
+  target: 1
+  seen: x0 == 1
+  train_size: 65536
