@@ -1,5 +1,6 @@
 """The base of all DataModules: a task's samples, for each process and each stage."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import torch
@@ -78,9 +79,14 @@ class GotuDataModule(LightningDataModule):
         """The number of samples in an epoch of the current stage."""
         return len(self.sample[0]) if self.stage is None else self.stage.samples
 
+    @property
+    def samples_key(self) -> Hashable:
+        """A value that changes whenever the current epoch has other samples than the last, their order aside."""
+        return self.seed, self.stage, self._epoch if self.resample else None
+
     def samples_in_batch(self, index: int) -> int:
         """The size of one of the epoch's batches, over all processes."""
-        return min(self.batch_size, self.epoch_size - index * self.batch_size)
+        return min(self._training_batch_size, self.epoch_size - index * self._training_batch_size)
 
     @override
     def setup(self, stage: str) -> None:
@@ -90,7 +96,7 @@ class GotuDataModule(LightningDataModule):
 
     @override
     def train_dataloader(self) -> Batches:
-        return self._batches(self._shuffled, self.epoch_size, self.batch_size)
+        return self._batches(self._shuffled, self.epoch_size, self._training_batch_size)
 
     @override
     def val_dataloader(self) -> Batches:
@@ -150,15 +156,28 @@ class GotuDataModule(LightningDataModule):
         return self._labelled(stage.region.sample(stage.samples, generator))
 
     def _shuffled(self) -> Samples:
-        epoch = 0 if self.trainer is None else self.trainer.current_epoch
+        epoch, key = self._epoch, self.samples_key
         device = torch.device("cpu") if self.trainer is None else self.trainer.strategy.root_device
-        key = (self.stage, epoch if self.resample else None)
         if self._on_device is None or self._on_device[0] != key:
             points, labels = (tensor.to(self._dtype).to(device) for tensor in self._epoch_samples(epoch))
             self._on_device = key, (points, labels)
         points, labels = self._on_device[1]
+        if self._full_batch:
+            return points, labels
         order = torch.randperm(len(points), generator=stream(self.seed, "shuffle", epoch)).to(device)
         return points[order], labels[order]
+
+    @property
+    def _epoch(self) -> int:
+        return 0 if self.trainer is None else self.trainer.current_epoch
+
+    @property
+    def _full_batch(self) -> bool:
+        return self.trainer is not None and getattr(self.trainer.lightning_module, "full_batch", False)
+
+    @property
+    def _training_batch_size(self) -> int:
+        return self.epoch_size if self._full_batch else self.batch_size
 
     @property
     def _dtype(self) -> Any:

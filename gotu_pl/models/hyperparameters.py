@@ -1,13 +1,23 @@
 """Constructor arguments as plain values, so that a checkpoint loads without unpickling code."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
+from gotu_pl.errors import InputError
 from gotu_pl.importing import import_path
 from gotu_pl.models.symmetry import Symmetry
+
+# Stands for a value that is not plain. Left out, it would silently become the default.
+_NOT_STORED = "not_stored"
+# These only steer training, so a model that has lost them still predicts the same.
+_FOR_TRAINING = ("optimizer", "lr_scheduler", "symmetry")
+
+_passed_to_load: ContextVar[Mapping[str, Any] | None] = ContextVar("passed_to_load", default=None)
 
 
 class RemembersArguments:
@@ -20,13 +30,35 @@ class RemembersArguments:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         """Note the arguments before any `__init__` can change them."""
+        for name, value in kwargs.items():
+            if isinstance(value, dict) and _NOT_STORED in value:
+                raise InputError(
+                    f"The checkpoint could not store the argument {name}, which was {value[_NOT_STORED]}. "
+                    f"Pass it again: load_from_checkpoint(..., {name}=...)."
+                )
         instance = super().__new__(cls)
         instance.__dict__["_arguments"] = _plain_arguments(cls, args, kwargs)
         return instance
 
 
+@contextmanager
+def loading_with(arguments: Mapping[str, Any]) -> Iterator[None]:
+    """Within this, a constructor gets a checkpoint's arguments, apart from these that the user passed."""
+    token = _passed_to_load.set(arguments)
+    try:
+        yield
+    finally:
+        _passed_to_load.reset(token)
+
+
+def comes_from_checkpoint(value: Any) -> bool:
+    """Whether a constructor's argument may have been chosen by whoever wrote a checkpoint."""
+    passed = _passed_to_load.get()
+    return passed is not None and not any(value is each for each in passed.values())
+
+
 def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """The call `kind(*arguments, **keywords)` by name, with its defaults, less the values that are not plain."""
+    """The call `kind(*arguments, **keywords)` by name, with its defaults, as plain values."""
     signature = inspect.signature(kind.__init__)  # type: ignore[misc]
     try:
         call = signature.bind_partial(None, *arguments, **keywords)
@@ -44,7 +76,9 @@ def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[s
         try:
             kept[name] = _plain(_spec(value) if name in ("optimizer", "lr_scheduler") else value)
         except TypeError:
-            continue  # it must be passed to load_from_checkpoint again
+            is_default = name in signature.parameters and value is signature.parameters[name].default
+            if not is_default and name not in _FOR_TRAINING:
+                kept[name] = {_NOT_STORED: getattr(value, "__name__", f"a {type(value).__name__}")}
     return kept
 
 

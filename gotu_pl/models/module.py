@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import torch
 from lightning import LightningModule
+from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
@@ -16,7 +17,7 @@ from gotu_pl.measure.evaluation import Evaluation, one_per_point
 from gotu_pl.measure.evaluation_set import Estimate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.models.history import History
-from gotu_pl.models.hyperparameters import RemembersArguments
+from gotu_pl.models.hyperparameters import RemembersArguments, loading_with
 from gotu_pl.models.optimization import Factory, make_optimizer, make_scheduler
 from gotu_pl.models.symmetry import Symmetry, SymmetryRegularizer
 from gotu_pl.theory import Domain
@@ -37,6 +38,8 @@ class GotuModule(RemembersArguments, LightningModule):
     """
 
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 3e-3}}
+    # Whether an epoch is one batch of all its samples, whatever the DataModule's batch size.
+    full_batch = False
     network: nn.Module
 
     def __init__(
@@ -60,6 +63,14 @@ class GotuModule(RemembersArguments, LightningModule):
         self._evaluation: Evaluation | None = None
         self._prepared_for: tuple[GotuDataModule, int] | None = None
 
+    @_restricted_classmethod
+    @override
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
+        """Lightning's, except that no import path in the checkpoint is followed. Keywords replace its arguments."""
+        with loading_with(kwargs):
+            # A checkpoint could otherwise ask for LightningCLI's instantiator, which imports the paths in arguments.
+            return super().load_from_checkpoint(*args, **kwargs, _instantiator=None)
+
     def build_network(self, domain: Domain) -> nn.Module:
         """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once."""
         raise InputError(f"{type(self).__name__} does not implement build_network(domain).")
@@ -67,6 +78,7 @@ class GotuModule(RemembersArguments, LightningModule):
     def build(self, domain: Domain) -> Self:
         """Make the network for this domain, unless it is there. A Trainer does this by itself."""
         if self.domain is None:
+            _keep_freed_memory()
             network = self.build_network(domain)
             if not isinstance(network, nn.Module):
                 raise InputError(f"{type(self).__name__}.build_network must return an nn.Module, not {network!r}.")
@@ -157,7 +169,7 @@ class GotuModule(RemembersArguments, LightningModule):
         self.history.begin_epoch()
 
     @override
-    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor:
+    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor | None:
         points, labels = batch
         if (processes := self.trainer.world_size) == 1:
             size = labels.shape[0]
@@ -224,9 +236,10 @@ class GotuModule(RemembersArguments, LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.build(Domain.from_spec(checkpoint["gotu"]["domain"]))
         self.history.load_state_dict(checkpoint["gotu"]["history"])
-        if self._trainer is None and any(
-            getattr(value, "dtype", None) == torch.float64 for value in checkpoint["state_dict"].values()
-        ):
+        # A Trainer converts the model only after it has loaded the weights, which would round them to float32.
+        may_be_double = self._trainer is None or self.trainer.precision == "64-true"
+        dtypes = (getattr(value, "dtype", None) for value in checkpoint["state_dict"].values())
+        if may_be_double and torch.float64 in dtypes:
             self.double()
 
     @property
@@ -262,3 +275,12 @@ class GotuModule(RemembersArguments, LightningModule):
         scores: dict[str, dict[str, Estimate]] = evaluation.scores()
         values = {f"{name}/{region}": score[region].value for name, score in scores.items() for region in regions}
         return values | self.diagnostics()
+
+
+def _keep_freed_memory() -> None:
+    """Free one large block that was never touched, which costs nothing.
+
+    glibc returns free memory to the system once it exceeds twice the largest block freed so far, counting blocks up to
+    32 MiB. Until then, a step with temporaries of a few megabytes spends half its time on faulting them in again.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
