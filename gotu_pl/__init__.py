@@ -12,21 +12,33 @@ if TYPE_CHECKING:
     from gotu_pl.data.boolean import HammingBallDataModule, SeenDomainDataModule
     from gotu_pl.data.module import GotuDataModule
     from gotu_pl.data.stage import Stage
+    from gotu_pl.models.deep_linear import DeepLinear
+    from gotu_pl.models.diagonal_linear import DiagonalLinear
+    from gotu_pl.models.mean_field import MeanField
     from gotu_pl.models.mlp import MLP
     from gotu_pl.models.module import GotuModule
+    from gotu_pl.models.random_features import RandomFeatures
+    from gotu_pl.models.symmetry import Symmetry
+    from gotu_pl.models.transformer import Transformer
 
 __all__ = [
     "MLP",
+    "DeepLinear",
     "DegreeCurriculum",
+    "DiagonalLinear",
     "GotuDataModule",
     "GotuModule",
     "HammingBallDataModule",
     "InputError",
     "LimitError",
+    "MeanField",
+    "RandomFeatures",
     "SeenDomainDataModule",
     "Stage",
     "StallWarning",
     "StopAtLoss",
+    "Symmetry",
+    "Transformer",
     "WalshCoefficients",
 ]
 
@@ -34,15 +46,21 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        "DeepLinear": "models.deep_linear",
         "DegreeCurriculum": "callbacks.curriculum",
+        "DiagonalLinear": "models.diagonal_linear",
         "GotuDataModule": "data.module",
         "GotuModule": "models.module",
         "HammingBallDataModule": "data.boolean",
         "MLP": "models.mlp",
+        "MeanField": "models.mean_field",
+        "RandomFeatures": "models.random_features",
         "SeenDomainDataModule": "data.boolean",
         "Stage": "data.stage",
         "StallWarning": "callbacks.curriculum",
         "StopAtLoss": "callbacks.stopping",
+        "Symmetry": "models.symmetry",
+        "Transformer": "models.transformer",
         "WalshCoefficients": "callbacks.coefficients",
     },
 )

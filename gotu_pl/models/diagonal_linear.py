@@ -1,0 +1,50 @@
+"""The diagonal linear network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from typing_extensions import override
+
+from gotu_pl.errors import require_at_least, require_positive
+from gotu_pl.models.module import GotuModule
+from gotu_pl.theory import Domain
+
+
+class DiagonalLinear(GotuModule):
+    """f(x) = b + Σ_i (Π_l w_i^(l)) x_i, for layers l from 1 to L (Definition 14).
+
+    From a small scale, it ignores a bit x_k that is frozen in training (Theorem 15), so its loss on the unseen set
+    tends to 4 f̂({k})² for a linear target (Remark 21). The theorem is about gradient flow: the default optimizer is SGD
+    with small steps.
+
+    Args:
+        depth: The number L of layers.
+        init_scale: The α of Theorem 15: every parameter starts from U(-α, α).
+    """
+
+    default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-3}}
+
+    def __init__(self, depth: int = 2, init_scale: float = 0.01, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        require_at_least(1, depth=depth)
+        require_positive(init_scale=init_scale)
+        self.depth, self.init_scale = depth, init_scale
+
+    @override
+    def build_network(self, domain: Domain) -> nn.Module:
+        return _Network(domain.dimension, self.depth, self.init_scale)
+
+
+class _Network(nn.Module):
+    """`weights` (L, d) has a row for each layer."""
+
+    def __init__(self, dimension: int, depth: int, scale: float) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.empty(depth, dimension).uniform_(-scale, scale))
+        self.bias = nn.Parameter(torch.empty(()).uniform_(-scale, scale))
+
+    @override
+    def forward(self, points: Tensor) -> Tensor:
+        return self.bias + points @ self.weights.prod(0)

@@ -1,0 +1,102 @@
+"""Training by a `Solver`, within Lightning's loop."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gotu_pl.data.module import data_of
+from gotu_pl.models.least_squares import Features, LeastSquares, penalty_matrix
+from gotu_pl.models.module import GotuModule
+from gotu_pl.models.solvers import Solver
+
+# Of the mean squared label. A loss below this is rounding error.
+_NEGLIGIBLE_LOSS = 1e-10
+
+
+class DirectFit:
+    """One fit of a model that is linear in its weights. An epoch is one batch of all the samples, and several steps.
+
+    Args:
+        model: A model with manual optimization, whose optimizer is a `Solver`.
+        features: Its features.
+        steps: The steps in an epoch.
+    """
+
+    def __init__(self, model: GotuModule, features: Features, steps: int) -> None:
+        self.model, self.features, self.steps = model, features, steps
+        self._problem: LeastSquares | None = None
+        self._penalty: Tensor | None = None
+        self._samples: Hashable = None
+        self._stage: object = None
+
+    def run_epoch(self, points: Tensor, labels: Tensor) -> None:
+        """Take an epoch's steps, given this process's share of the samples. Its loss is that after the last one."""
+        model, trainer = self.model, self.model.trainer
+        problem, solver = self._problem_of(points, labels), self._solver
+        solver.begin(problem)
+        # Through Lightning's wrapper, which counts `global_step`: max_steps is then a number of iterations.
+        counted: Any = model.optimizers()
+        left = self.steps if trainer.max_steps == -1 else trainer.max_steps - trainer.global_step
+        for _ in range(min(self.steps, left)):
+            counted.step()
+        weights, group = solver.weights, solver.param_groups[0]
+        if trainer.world_size > 1:  # unlike machines round differently, and a line search amplifies that
+            agreed, group["lr"], solver.settled = trainer.strategy.broadcast(
+                (weights.cpu(), group["lr"], solver.settled)
+            )
+            weights.copy_(agreed)
+        loss, penalty = problem.value(weights), None
+        if self._penalty is not None and model.regularizer is not None:
+            penalty = torch.vdot(weights, self._penalty @ weights).real.clamp(min=0)
+            loss = (loss - model.regularizer.weight * penalty).clamp(min=0)
+        model.history.add_batch(0, loss, data_of(trainer).epoch_size, penalty)
+
+    def stop_if_settled(self) -> None:
+        """After the callbacks have seen an epoch's loss: end a fit that more epochs cannot change."""
+        history, trainer = self.model.history, self.model.trainer
+        stage, loss = data_of(trainer).stage, history.loss
+        history.notes.pop("status", None)
+        if not self._solver.settled or history.status or stage is not self._stage:
+            return
+        assert self._problem is not None
+        assert loss is not None
+        # The callbacks lie in a higher layer than the models, so they are known here only by name.
+        callbacks = {kind.__name__: each for each in trainer.callbacks for kind in type(each).__mro__}  # type: ignore[attr-defined]
+        if getattr(callbacks.get("DegreeCurriculum"), "max_epochs_per_stage", None):
+            return
+        if stage is not None or "StopAtLoss" in callbacks:
+            self.model.stop("out_of_budget")
+            history.notes["status"] = (
+                f"The solver's best fit has a training loss of {loss:.3g}, which is above the threshold. More epochs "
+                "cannot help; a larger width or another activation may."
+            )
+            return
+        self.model.stop("converged")
+        if self._penalty is None and loss > _NEGLIGIBLE_LOSS * float(self._problem.energy):
+            history.notes["status"] = (
+                f"These features cannot interpolate the samples: the least training loss is {loss:.3g}."
+            )
+
+    @property
+    def _solver(self) -> Solver:
+        solver = self.model.trainer.optimizers[0]
+        assert isinstance(solver, Solver)
+        return solver
+
+    def _problem_of(self, points: Tensor, labels: Tensor) -> LeastSquares:
+        trainer, regularizer = self.model.trainer, self.model.regularizer
+        data = data_of(trainer)
+        if self._problem is None or self._samples != data.samples_key:
+            self._problem = LeastSquares.of(self.features, points, labels, data.epoch_size, self._total)
+            if regularizer is not None:
+                if self._penalty is None:
+                    share = trainer.global_rank, trainer.world_size
+                    self._penalty = penalty_matrix(self.features, regularizer, points, self._total, *share)
+                self._problem.gram.add_(self._penalty, alpha=regularizer.weight)
+            self._samples, self._stage = data.samples_key, data.stage
+        return self._problem
+
+    def _total(self, share: Tensor) -> Tensor:
+        return self.model.trainer.strategy.reduce(share, reduce_op="sum")

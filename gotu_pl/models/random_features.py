@@ -1,0 +1,140 @@
+"""The random features model."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor, nn
+from typing_extensions import override
+
+from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.models import two_layer
+from gotu_pl.models.direct_fit import DirectFit
+from gotu_pl.models.module import GotuModule
+from gotu_pl.models.solvers import LineSearch, MinNorm
+from gotu_pl.models.stored_activations import entrywise_activation, stored_name
+from gotu_pl.theory import Domain
+from gotu_pl.theory.activations import Activation
+
+_SOLVERS = {"line_search": LineSearch, "min_norm": MinNorm}
+_MOST_GRAM_ROWS = 2**15  # 8.6 GB
+
+
+class RandomFeatures(GotuModule):
+    """f(x) = Σ_i a_i σ(⟨w_i, x⟩ + b_i), where w_i and b_i are drawn from N(0, 1/d) and frozen (Definition 8).
+
+    a starts at 0. Its norm, which bounds the coefficients of high degree (Corollary 12), is logged as `weight_norm`:
+    that of Definition 8's a, and so √N times that of the weights unless `normalize` is set.
+
+    Args:
+        width: The number N of features.
+        activation: σ: `relu`, `shifted_relu`, `sigmoid` or `softplus`; a polynomial in x, such as `(1+x)^6 / 1000`; or
+            a function or a module that acts on each entry, or its import path.
+        normalize: Whether to divide the sum by √N, as Definition 8 does. Appendix B.1.1 does not, and the paper's
+            learning rates are for that: with the division, SGD takes the same path at N times the rate.
+        solver: `optimizer` trains by mini-batches. `line_search` is full-batch gradient descent with backtracking, a
+            step an iteration. `min_norm` solves for the best fit of least ‖a‖ (Theorem 11). These two work on the
+            features' Gram matrix in float64, and use neither the optimizer nor the batch size.
+        steps_per_epoch: The iterations of `line_search` in an epoch, after which the loss is logged and checked.
+    """
+
+    default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-5}}
+    network: "_Network"
+
+    def __init__(
+        self,
+        width: int = 2**13,
+        activation: str | Callable[[Tensor], Tensor] = "relu",
+        normalize: bool = False,
+        solver: Literal["optimizer", "line_search", "min_norm"] = "optimizer",
+        steps_per_epoch: int = 100,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        require_at_least(1, width=width, steps_per_epoch=steps_per_epoch)
+        if solver not in ("optimizer", *_SOLVERS):
+            raise InputError(f"solver must be 'optimizer', 'line_search' or 'min_norm', not {solver!r}.")
+        self.width, self.normalize, self.solver, self.steps_per_epoch = width, normalize, solver, steps_per_epoch
+        # A module would become a child of this one, and Lightning would save and train it beside the network.
+        self._activation = (entrywise_activation(activation),)
+        if "activation" in self.hparams and (name := stored_name(activation)):
+            self.hparams["activation"] = name
+        self._fit: DirectFit | None = None
+        if solver in _SOLVERS:
+            if width > _MOST_GRAM_ROWS:
+                raise LimitError(f"{solver} holds a matrix of width² numbers, so width is at most {_MOST_GRAM_ROWS:,}.")
+            self.automatic_optimization, self.full_batch = False, True
+            # Solved weights can be large and cancel each other. Rounded to float32, they would be another function.
+            self.double()
+
+    @override
+    def build_network(self, domain: Domain) -> nn.Module:
+        two_layer.check_width(self.width, domain.dimension)
+        neurons = torch.randn(self.width, domain.dimension + 1) * domain.dimension**-0.5
+        network = _Network(neurons, *self._activation, self.width**-0.5 if self.normalize else 1.0)
+        return network.double() if self.solver in _SOLVERS else network
+
+    @override
+    def diagnostics(self) -> dict[str, float]:
+        return {"weight_norm": float(self.network.weights.detach().norm()) * self.network.factor * self.width**0.5}
+
+    @override
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        if self.solver not in _SOLVERS:
+            return super().configure_optimizers()
+        if self.lr_scheduler_factory is not None:
+            raise InputError(f"The solver {self.solver} has no learning rate to schedule. Set lr_scheduler to null.")
+        return _SOLVERS[self.solver](self.network.weights)
+
+    @override
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        if self.solver in _SOLVERS:
+            if self.dtype != torch.float64 or self.trainer.precision == "16-mixed":
+                raise InputError(f"The solver {self.solver} works in float64. Set the precision to 32-true or 64-true.")
+            self._fit = DirectFit(self, self.network.features, 1 if self.solver == "min_norm" else self.steps_per_epoch)
+
+    @override
+    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor | None:
+        if self._fit is None:
+            return super().training_step(batch, batch_idx)
+        self._fit.run_epoch(*batch)
+        return None
+
+    @override
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        if self._fit is not None:
+            self._fit.stop_if_settled()
+
+    @override
+    def on_fit_end(self) -> None:
+        self._fit = None  # frees the Gram matrix
+
+
+class _Network(nn.Module):
+    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a."""
+
+    neurons: Tensor
+
+    def __init__(self, neurons: Tensor, activation: Activation, factor: float) -> None:
+        super().__init__()
+        self.register_buffer("neurons", neurons)
+        self.weights = nn.Parameter(neurons.new_zeros(len(neurons)))
+        if isinstance(activation, nn.Module):
+            activation = copy.deepcopy(activation).requires_grad_(False)
+        self.activation, self.factor = activation, factor
+
+    def features(self, points: Tensor) -> Tensor:
+        """The matrix (n, N) whose product with the weights is the outputs."""
+        features = two_layer.activate(self._inputs(points) @ self.neurons.T, self.activation)
+        return features if self.factor == 1 else features * self.factor
+
+    @override
+    def forward(self, points: Tensor) -> Tensor:
+        return two_layer.outputs(self._inputs(points), self.neurons, self.weights, self.activation) * self.factor
+
+    def _inputs(self, points: Tensor) -> Tensor:
+        return two_layer.with_ones(points.to(self.neurons.dtype))

@@ -1,0 +1,99 @@
+"""What each model must do with the rest of the package."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import gotu_pl
+from gotu_pl.theory import BooleanCube
+
+MODELS = {
+    "features": ("RandomFeatures", {"width": 24}),
+    "line_search": ("RandomFeatures", {"width": 24, "solver": "line_search", "steps_per_epoch": 4}),
+    "min_norm": ("RandomFeatures", {"width": 24, "solver": "min_norm"}),
+    "mean_field": ("MeanField", {"width": 24}),
+    "diagonal": ("DiagonalLinear", {"init_scale": 0.5}),
+    "deep": ("DeepLinear", {"width": 8}),
+    "transformer": ("Transformer", {"width": 8, "depth": 2, "heads": 2, "head_width": 4, "mlp_width": 8}),
+}
+CUBE = BooleanCube(6).points()
+each_model = pytest.mark.parametrize(("name", "arguments"), MODELS.values(), ids=MODELS)
+
+
+@each_model
+@pytest.mark.parametrize("precision", ["32-true", "64-true", "bf16-mixed"])
+def test_a_model_from_python_learns_and_reloads(train, name, arguments, precision):
+    torch.manual_seed(0)
+    model = getattr(gotu_pl, name)(**arguments, optimizer={"class_path": "Adam", "init_args": {"lr": 0.01}})
+    trainer = train(model, gotu_pl.SeenDomainDataModule(6, "x1 + x2", seen="x0 == 1"), precision=precision)
+    assert trainer.logger.rows[trainer.global_step]["loss/seen"] < trainer.logger.rows[0]["loss/seen"]
+    trainer.save_checkpoint("model.ckpt", weights_only=False)
+    loaded = type(model).load_from_checkpoint("model.ckpt", weights_only=True)
+    assert torch.equal(loaded(CUBE.to(loaded.dtype)), model(CUBE.to(model.dtype)))
+
+
+@each_model
+def test_a_run_in_float64_resumes_exactly_and_reloads(fit, monkeypatch, name, arguments):
+    monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])  # most of so short a run's time
+    model = json.dumps({"class_path": name, "init_args": {**arguments, "symmetry": {"group": "cyclic", "samples": 8}}})
+    options = [
+        f"--model={model}",
+        "--curriculum={radii: [1, 2], max_epochs_per_stage: 1}",
+        "--trainer.precision=64-true",
+    ]
+    whole = fit(*options, "--run_dir=whole")
+    assert fit(*options, "--run_dir=halves", "--trainer.max_epochs=1").summary["epochs"] == 1
+    halves = fit(*options, "--run_dir=halves")
+    assert "Resuming" in halves.out
+    assert halves.results == whole.results
+    loaded = getattr(gotu_pl, name).load_from_checkpoint("halves/checkpoints/last.ckpt", weights_only=True)
+    loss = (loaded(CUBE.double()) - CUBE[:, 0] * CUBE[:, 1]).square().mean().item()
+    assert loss == pytest.approx(whole.summary["loss"]["full"], rel=1e-12)
+    assert loaded.diagnostics() == whole.summary["diagnostics"]
+
+
+# The first stage has one sample and the regularizer one pair, so the second process gets an empty share of each.
+SCRIPT = """
+import json, os, sys
+import torch
+from lightning import Trainer, seed_everything
+import gotu_pl
+
+def results(devices):
+    found = {}
+    for key, (name, arguments) in json.loads(sys.argv[1]).items():
+        seed_everything(0)
+        data = gotu_pl.SeenDomainDataModule(4, "x0*x1 + x2", seen="x0 == 1 or x1 == 1", batch_size=5)
+        optimizer = {"class_path": "SGD", "init_args": {"lr": 0.02}}
+        model = getattr(gotu_pl, name)(**arguments, optimizer=optimizer, symmetry=gotu_pl.Symmetry("cyclic", 0.5, 1))
+        curriculum = gotu_pl.DegreeCurriculum(radii=[0, 1], max_epochs_per_stage=2)
+        off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
+        where = {"accelerator": "cpu", "devices": devices, "precision": "64-true"}
+        trainer = Trainer(max_epochs=6, callbacks=[curriculum], **where, **off)
+        trainer.fit(model, data)
+        history = model.history
+        numbers = [history.loss, history.penalty, *model(data.task.domain.points().double()).tolist()]
+        found[key] = [trainer.world_size, history.stages, numbers]
+    return found, trainer.is_global_zero
+
+alone, _ = results(1) if "LOCAL_RANK" not in os.environ else (None, None)
+together, first = results(2)
+if first:
+    json.dump([alone, together], open("results.json", "w"))
+"""
+
+
+def test_two_processes_train_every_model_as_one_does(workdir):
+    Path("both.py").write_text(SCRIPT)
+    done = subprocess.run([sys.executable, "both.py", json.dumps(MODELS)], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    alone, together = json.loads(Path("results.json").read_text())
+    for key in MODELS:
+        (one, stages, numbers), (two, shared_stages, shared_numbers) = alone[key], together[key]
+        assert (one, two, stages[0]["samples"]) == (1, 2, 1)
+        assert shared_stages == stages, key
+        assert shared_numbers == pytest.approx(numbers, abs=1e-8), key

@@ -1,0 +1,44 @@
+"""The paper's findings, through the shipped configs, where that takes only seconds."""
+
+import pytest
+
+from gotu_pl.experiment.shipped import shipped_files
+
+QUIET = ["--wandb.mode=disabled", "--trainer.accelerator=cpu"]
+RARELY = ["--trainer.check_val_every_n_epoch=1000", "--coefficients.every_n_epochs=1000"]
+
+
+@pytest.fixture
+def shipped(gotu):
+    return lambda name, *options: gotu("fit", f"--config=configs/{name}.yaml", *QUIET, *RARELY, *options).summary
+
+
+@pytest.mark.parametrize("name", [name for name in shipped_files() if name.startswith("configs/")])
+def test_each_config_is_valid(gotu, name):
+    outcome = gotu("fit", "--config", name, "--print_config")
+    assert outcome.code == 0, outcome.err
+
+
+def test_relu_features_leak_as_equation_15_says(shipped):
+    summary = shipped("random_features")
+    assert summary["leakage"] == pytest.approx(0.076, abs=0.015)
+
+
+def test_the_mean_field_network_leaks_about_a_third(shipped):
+    summary = shipped("mean_field", "--trainer.max_epochs=1")
+    assert summary["leakage"] == pytest.approx(0.36, abs=0.03)
+
+
+def test_a_diagonal_network_meets_remark_21(shipped):
+    summary = shipped("diagonal_linear")
+    assert summary["status"] == "converged"
+    assert summary["loss"]["unseen"] == pytest.approx(4 * 1**2, rel=0.05)
+
+
+def test_a_smaller_scale_moves_the_bias_to_the_last_layer(shipped):
+    options = ["--optimizer.lr=0.001", "--data.train_size=1024"]
+    large, small = (shipped("deep_linear", f"--model.init_scale={scale}", *options) for scale in (1, 0.25))
+    for summary in (large, small):
+        assert sum(summary["diagnostics"].values()) == pytest.approx(1, abs=0.02)
+    assert abs(small["diagnostics"]["bias/layer1"]) < 0.1 < 0.5 < large["diagnostics"]["bias/layer1"]
+    assert small["diagnostics"]["bias/layer4"] > 0.5
