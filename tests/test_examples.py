@@ -1,0 +1,30 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def test_the_lstm_takes_its_arguments_from_yaml_learns_and_reloads(gotu):
+    try:
+        outcome = gotu("fit", "--config", EXAMPLES / "lstm.yaml", "--wandb.mode=disabled", "--data.dimension=7")
+        assert outcome.summary["status"] == "converged"
+        model = sys.modules["lstm"].LSTM.load_from_checkpoint(
+            outcome.folder / "checkpoints/last.ckpt", map_location="cpu", weights_only=True
+        )
+    finally:
+        sys.modules.pop("lstm", None)
+    assert model.network.lstm.hidden_size == 32
+    seen = torch.ones(3, 7)
+    seen[1, 0] = seen[2, 1] = -1
+    assert model(seen).tolist() == pytest.approx([1, -1, -1], abs=0.2)
+
+
+def test_the_plain_trainer_comes_near_the_infinite_width_limit(workdir, capsys):
+    runpy.run_path(str(EXAMPLES / "plain_trainer.py"))
+    printed = dict(line.rsplit(": ", 1) for line in capsys.readouterr().out.splitlines() if ": " in line)
+    assert float(printed["leakage"]) == pytest.approx(float(printed["leakage at infinite width"]), abs=0.03)
+    assert not list(workdir.iterdir())
