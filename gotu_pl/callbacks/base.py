@@ -36,17 +36,28 @@ class PeriodicMeasurement(TaskCallback, ABC):
         require_at_least(1, every_n_epochs=every_n_epochs)
         self.every_n_epochs = every_n_epochs
         self._stage: object = None
+        self._logged: Measurement | None = None
 
     @abstractmethod
     def values(self, measurement: Measurement) -> dict[str, float]:
         """What to log."""
 
-    # The start of an epoch has the step and the weights of the end of the last one, and every other callback has
-    # had its turn by then, so the order of the callbacks does not matter.
+    @override
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Lightning's monitors look here first, and must find the values of the current weights.
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            self.on_train_epoch_end(trainer, pl_module)
+
+    @override
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if (trainer.current_epoch + 1) % self.every_n_epochs == 0:
+            self._log(trainer)
+
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # The weights are still those that ended the last stage, and by now the curriculum has had its turn.
         previous, self._stage = self._stage, data_of(trainer).stage
-        if trainer.current_epoch % self.every_n_epochs == 0 or self._stage is not previous:
+        if trainer.current_epoch == 0 or self._stage is not previous:
             self._log(trainer)
 
     @override
@@ -55,4 +66,7 @@ class PeriodicMeasurement(TaskCallback, ABC):
 
     def _log(self, trainer: Trainer) -> None:
         model = model_of(trainer)
-        model.record(self.values(model.measurement()))
+        if (measurement := model.measurement()) is not self._logged:
+            self._logged = measurement
+            with model.history.off_the_clock():
+                model.record(self.values(measurement))

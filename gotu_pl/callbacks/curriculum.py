@@ -19,10 +19,7 @@ from gotu_pl.errors import InputError, require_at_least, require_positive
 
 # A stage has stalled when its best loss has not fallen by this share in so many epochs and so many steps.
 _STALL_GAIN, _STALL_EPOCHS, _STALL_STEPS = 0.02, 30, 3000
-_ADVICE = (
-    "Try a higher threshold, less weight decay, another learning rate, a wider network, more samples or a smaller "
-    "leap; max_epochs_per_stage moves on regardless."
-)
+_ADVICE = "Try a higher threshold, less weight decay, another learning rate, a wider network or a smaller leap."
 
 
 class StallWarning(UserWarning):
@@ -59,6 +56,7 @@ class DegreeCurriculum(TaskCallback):
         if sum(choice is not None for choice in (leap, radii, stages)) > 1:
             raise InputError("curriculum: give only one of leap, radii and stages.")
         require_at_least(1, leap=leap, max_epochs_per_stage=max_epochs_per_stage)
+        radii = None if radii is None else list(radii)
         require_at_least(0, **{f"radii[{place}]": radius for place, radius in enumerate(radii or ())})
         require_positive(threshold=threshold, final_threshold=final_threshold)
         if any(later <= earlier for earlier, later in pairwise(radii or ())):
@@ -67,7 +65,8 @@ class DegreeCurriculum(TaskCallback):
             raise InputError(f"curriculum: stages must be a list of conditions, as in ['{stages}'].")
         if access not in ("random", "query"):
             raise InputError(f"curriculum: access must be 'random' or 'query', not {access!r}.")
-        self.leap, self.radii, self.stages = leap, radii, stages
+        self.leap, self.stages = leap, stages
+        self.radii = radii and [int(radius) for radius in radii]  # a checkpoint cannot hold NumPy's integers
         self.threshold, self.final_threshold = threshold, final_threshold
         self.access = access
         self.max_epochs_per_stage = max_epochs_per_stage
@@ -153,7 +152,11 @@ class DegreeCurriculum(TaskCallback):
         unmet = [stage for stage, record in zip(self.plan, history.stages, strict=False) if not record["converged"]]
         if unmet and history.status != "diverged":
             more = f" and {len(unmet) - 1} more" if len(unmet) > 1 else ""
-            history.notes["stages"] = f"The budget ran out in {unmet[0]}{more}. Raise the budget. Or: {_ADVICE}"
+            spent = history.stages[unmet[0].number - 1]["epochs"] == self.max_epochs_per_stage
+            budget = "max_epochs_per_stage, which makes another run" if spent else "the Trainer's budget"
+            history.notes["stages"] = (
+                f"Training ended above the threshold in {unmet[0]}{more}. {_ADVICE} Or raise {budget}."
+            )
 
     @override
     def state_dict(self) -> dict[str, Any]:
@@ -173,6 +176,7 @@ class DegreeCurriculum(TaskCallback):
             if trainer.is_global_zero:
                 message = (
                     f"The curriculum has stalled in {stage}: in {epochs - epoch:,} epochs the training loss has not "
-                    f"fallen from {best:.3g}, and the threshold is {self.threshold_of(stage):g}. {_ADVICE}"
+                    f"fallen from {best:.3g}, and the threshold is {self.threshold_of(stage):g}. {_ADVICE} "
+                    "Or let max_epochs_per_stage move on regardless."
                 )
                 warnings.warn(message, StallWarning, stacklevel=1)

@@ -15,6 +15,8 @@ from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude
 
 T = TypeVar("T")
 
+ALL_SEEN = "Every point of the domain is seen."
+
 _MOST_TERMS = 32
 
 
@@ -84,7 +86,7 @@ class Baseline:
             return found
 
         if g.unseen_loss is None:
-            notes["theory.unseen_loss"] = "Every point of the domain is seen."
+            notes["theory.unseen_loss"] = ALL_SEEN
         theory = {
             "coefficients": lambda: named((term, g.coefficient(term)) for term in terms),
             "mass_by_degree": lambda: [_number(mass) for mass in g.mass_by_degree],

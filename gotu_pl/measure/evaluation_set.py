@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import LimitError, require_at_least
-from gotu_pl.measure.baseline import Baseline
+from gotu_pl.measure.baseline import ALL_SEEN, Baseline
 from gotu_pl.theory import Task, limits
 from gotu_pl.theory.randomness import stream
 
@@ -69,7 +69,7 @@ class EvaluationSet:
         else:
             self._draw(size or (_DEFAULT_DRAWS if task.domain.letters else _DRAWS_OF_AN_INFINITE_DOMAIN))
         if self.seen.all() and self.why_no_unseen is None:
-            self.why_no_unseen = "Every point of the domain is seen."
+            self.why_no_unseen = ALL_SEEN
         self.labels = task.labels(self.points)
         self.has_sign_labels = not task.domain.is_complex and bool((self.labels.abs() == 1).all())
 

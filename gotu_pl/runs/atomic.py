@@ -16,7 +16,8 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        error.filename = str(path)  # a full disk names no file, and the draft is nothing to the user
+        if error.errno:  # a full disk names no file, and the draft is nothing to the user
+            error.filename = str(path)
         raise
     finally:
         draft.unlink(missing_ok=True)

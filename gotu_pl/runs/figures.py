@@ -16,6 +16,7 @@ from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column
 
 Summary = Mapping[str, Any]
+_Series = tuple[list[float], list[float]]
 
 _MOST_IN_LEGEND = 20
 _LARGEST_DRAWN = 1e30
@@ -79,7 +80,11 @@ def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
 def _draw_part(axes: Axes, rows: Sequence[Row], name: str, colour: Any, label: str | None, *, imaginary: bool) -> None:
     steps, values = _series(rows, coefficient_column(name, imaginary=imaginary))
     axes.plot(steps, values, color=colour, label=label, linestyle=":" if imaginary else "-")
-    error_steps, errors = _series(rows, coefficient_column(name, error=True, imaginary=imaginary))
+    _band(axes, (steps, values), _series(rows, coefficient_column(name, error=True, imaginary=imaginary)), colour)
+
+
+def _band(axes: Axes, series: _Series, standard_errors: _Series, colour: Any) -> None:
+    (steps, values), (error_steps, errors) = series, standard_errors
     if error_steps == steps:
         low, high = ([v + sign * 2 * e for v, e in zip(values, errors, strict=True)] for sign in (-1, 1))
         axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
@@ -92,10 +97,13 @@ def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     largest = sorted(degrees, key=lambda degree: -max(series[degree][1], default=0))[:_MOST_IN_LEGEND]
     for colour, degree in zip(_COLOURS, sorted(largest), strict=False):
         axes.plot(*series[degree], color=colour, label=f"degree {degree}")
+        _band(axes, series[degree], _series(rows, mass_column(degree, error=True)), colour)
         if predicted and degree < len(predicted) and 0 < predicted[degree] < _LARGEST_DRAWN:
             axes.axhline(predicted[degree], color=colour, **_DASHED)
     if degrees and predicted:
         axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
+    if "mass_by_degree" in summary["notes"]:
+        axes.set_title("Only the degrees that the sample can resolve", fontsize="small")
     axes.set_yscale("symlog", linthresh=1e-4)
     axes.set(xlabel="step", ylabel="mass")
     axes.set_ylim(bottom=0)
@@ -111,7 +119,7 @@ def _loss_by_weight(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def _series(rows: Sequence[Row], column: str) -> tuple[list[float], list[float]]:
+def _series(rows: Sequence[Row], column: str) -> _Series:
     kept = [row for row in rows if column in row and abs(row[column]) < _LARGEST_DRAWN]
     return [row["step"] for row in kept], [row[column] for row in kept]
 

@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from gotu_pl.measure.baseline import ALL_SEEN
 from gotu_pl.runs.labels import short_monomial
 
 Summary = Mapping[str, Any]
@@ -48,6 +49,8 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield table
     if summary["loss"]["unseen"] is not None:
         yield _leakage(summary)
+    elif summary["notes"].get("loss.unseen", ALL_SEEN) != ALL_SEEN:
+        yield summary["notes"]["loss.unseen"]
 
 
 def _scores(summary: Summary, theory: Summary) -> Table:

@@ -6,6 +6,7 @@ from gotu_pl.theory.cube.transform import inverse_walsh_hadamard, walsh_hadamard
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.ideals import vanishing_ideal
 from gotu_pl.theory.interpolator import Interpolator, min_degree_interpolator
+from gotu_pl.theory.multi_index import MultiIndexReduction, multi_index_reduction
 from gotu_pl.theory.polynomial import Polynomial, expand
 from gotu_pl.theory.product.alphabet import Alphabet
 from gotu_pl.theory.product.gaussian import Gaussian
@@ -26,6 +27,7 @@ __all__ = [
     "Gaussian",
     "InfiniteWidthLimit",
     "Interpolator",
+    "MultiIndexReduction",
     "Polynomial",
     "Region",
     "RootsOfUnity",
@@ -35,6 +37,7 @@ __all__ = [
     "infinite_width_limit",
     "inverse_walsh_hadamard",
     "min_degree_interpolator",
+    "multi_index_reduction",
     "read_activation",
     "strongly_expressive_degree",
     "vanishing_ideal",

@@ -80,6 +80,7 @@ class Domain(ABC):
 
     def __post_init__(self) -> None:
         require_at_least(1, dimension=self.dimension)
+        object.__setattr__(self, "dimension", int(self.dimension))  # a checkpoint cannot hold NumPy's integers
         if self.dimension > limits.MAX_DIMENSION:
             raise LimitError(f"The dimension {self.dimension} is past the limit of {limits.MAX_DIMENSION}.")
 

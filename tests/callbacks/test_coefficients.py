@@ -1,5 +1,6 @@
 import pytest
 import torch
+from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import nn
 
 from gotu_pl import DegreeCurriculum, GotuModule, InputError, SeenDomainDataModule, WalshCoefficients
@@ -45,6 +46,14 @@ def test_they_are_logged_at_their_pace_after_each_stage_and_at_the_end(train):
     callbacks = WalshCoefficients(["x0"], every_n_epochs=4), DegreeCurriculum(2, max_epochs_per_stage=5)
     rows = train(Known(), SeenDomainDataModule(6, "parity"), *callbacks, max_epochs=11).logger.rows
     assert [row["epoch"] for row in rows.values() if "coef/x0" in row] == [0, 4, 5, 8, 10, 11]
+
+
+def test_a_monitor_scores_each_checkpoint_by_its_own_weights(train):
+    saver = ModelCheckpoint("best", monitor="coef/1", save_top_k=-1)
+    train(Known(), SeenDomainDataModule(6, "3"), saver, WalshCoefficients([1]), enable_checkpointing=True)
+    scores = {path: Known.load_from_checkpoint(path).network.constant.item() for path in saver.best_k_models}
+    assert len(set(scores.values())) == 3
+    assert {path: score.item() for path, score in saver.best_k_models.items()} == pytest.approx(scores, abs=1e-6)
 
 
 @pytest.mark.parametrize(("terms", "cause"), [(["2*x0"], "not a monomial"), (["x6"], "beyond"), ("x0", "a list")])

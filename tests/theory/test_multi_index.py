@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from gotu_pl import InputError
-from gotu_pl.theory.multi_index import multi_index_reduction
+from gotu_pl.theory import multi_index_reduction
 from gotu_pl.theory.randomness import stream
 
 

@@ -15,7 +15,7 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact, real_part
+from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact
 
 # Bit i of a key is set where x_i is a factor. A point is a mask too: bit i is set where x_i is -1.
 Terms = dict[int, Scalar]
@@ -46,11 +46,6 @@ def union(masks: Iterable[int]) -> int:
 def character(monomial: int, point: int) -> int:
     """χ_T(x), which is 1 or -1."""
     return -1 if (monomial & point).bit_count() % 2 else 1
-
-
-def to_terms(polynomial: Polynomial) -> Terms:
-    """The terms of a polynomial, by mask."""
-    return {mask_of(monomial): real_part(value) for monomial, value in polynomial.terms.items()}
 
 
 def to_polynomial(terms: Terms, domain: Domain) -> Polynomial:

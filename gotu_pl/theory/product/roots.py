@@ -40,6 +40,7 @@ class RootsOfUnity(FiniteDomain):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_at_least(2, order=0 if self.order is None else self.order)
+        object.__setattr__(self, "order", int(self.order))
         self._check_size(self.order)
 
     def __str__(self) -> str:
