@@ -33,8 +33,8 @@ class History:
         self._forget_batches()
 
     def _forget_batches(self) -> None:
-        self._losses: dict[int, Tensor] = {}
-        self._penalties: list[Tensor] = []
+        # Running sums, since a small tensor kept from each step fragments the heap between the gradients.
+        self._sums: list[Tensor] = []
         self._sizes: dict[int, int] = {}
         self._closed = False
 
@@ -44,24 +44,27 @@ class History:
         self.resume_clock()
 
     def add_batch(self, index: int, loss: Tensor, size: int, penalty: Tensor | None = None) -> None:
-        """Keep a batch's loss on its device. Of several evaluations in one step, as with LBFGS, the first counts."""
-        if index not in self._losses:
-            self._losses[index], self._sizes[index] = loss.detach(), size
-            if penalty is not None:
-                self._penalties.append(penalty.detach())
+        """Add a batch's loss on its device. Of several evaluations in one step, as with LBFGS, the first counts."""
+        if index in self._sizes:
+            return
+        if not self._sizes:
+            dtype = torch.float32 if loss.is_mps else torch.float64
+            self._sums = [loss.new_zeros((), dtype=dtype) for _ in range(1 if penalty is None else 2)]
+        self._sizes[index] = size
+        self._sums[0].add_(loss.detach(), alpha=size)
+        if penalty is not None:
+            self._sums[1].add_(penalty.detach())
 
     def end_epoch(self, trainer: Trainer) -> float | None:
         """The loss of the epoch that is ending, or None if it was cut short. Every process must call this."""
-        if self._losses and not self._closed:
-            shares = torch.stack([*self._losses.values(), *self._penalties])
-            means = trainer.strategy.reduce(shares, reduce_op="sum").cpu().double() / trainer.world_size
-            losses, penalties = means[: len(self._losses)], means[len(self._losses) :]
-            self.penalty = float(penalties.mean()) if self._penalties else None
-            sizes = torch.tensor(list(self._sizes.values()), dtype=torch.float64)
-            self.loss = float(losses @ sizes / sizes.sum())
+        if self._sizes and not self._closed:
+            sums = trainer.strategy.reduce(torch.stack(self._sums), reduce_op="sum") / trainer.world_size
+            loss, *penalty = sums.tolist()
+            self.loss = loss / sum(self._sizes.values())
+            self.penalty = penalty[0] / len(self._sizes) if penalty else None
             self._closed = True
         self.pause_clock()
-        return self.loss if len(self._losses) >= trainer.num_training_batches else None
+        return self.loss if len(self._sizes) >= trainer.num_training_batches else None
 
     def resume_clock(self) -> None:
         """Count the time from here as training."""

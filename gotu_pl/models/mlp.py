@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 from typing_extensions import override
 
 from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
+
+_FEW_POINTS, _WIDE = 128, 512
 
 
 class MLP(GotuModule):
@@ -28,4 +31,29 @@ class MLP(GotuModule):
     def build_network(self, domain: Domain) -> nn.Module:
         sizes = (domain.dimension, *self.widths)
         hidden = (layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True)))
-        return nn.Sequential(*hidden, nn.Linear(sizes[-1], 1))
+        kind = _WideLayers if max(self.widths, default=0) >= _WIDE else nn.Sequential
+        return kind(*hidden, nn.Linear(sizes[-1], 1))
+
+
+class _WideLayers(nn.Sequential):
+    """On a CPU, takes a small batch through the layers with a column for each point.
+
+    The threads then share out the weights' rows, as the optimizer does, and less moves between their caches.
+    """
+
+    @override
+    def forward(self, points: Tensor) -> Tensor:
+        if not (points.is_cpu and points.dim() == 2 and len(points) <= _FEW_POINTS and all(map(_is_plain, self))):
+            return super().forward(points)
+        columns = points.T
+        layer: Any
+        for layer in self:
+            is_linear = isinstance(layer, nn.Linear)
+            columns = torch.addmm(layer.bias[:, None], layer.weight, columns) if is_linear else layer(columns)
+        return columns.T
+
+
+def _is_plain(layer: Any) -> bool:
+    """Whether a layer is still as it was built. One that a user has replaced or hooked expects rows."""
+    hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
+    return not hooked and (type(layer) is nn.ReLU or (type(layer) is nn.Linear and layer.bias is not None))

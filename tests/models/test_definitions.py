@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from gotu_pl import DeepLinear, DiagonalLinear, InputError, MeanField, RandomFeatures, Transformer
+from gotu_pl import MLP, DeepLinear, DiagonalLinear, InputError, MeanField, RandomFeatures, Transformer
 from gotu_pl.models import two_layer
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian
 
@@ -83,6 +83,19 @@ def test_the_two_layer_models_start_as_in_the_paper():
     assert field.network.weights.shape == (2**16,)
     for values, bound in [(field.network.weights, 1), (field.network.neurons, 1 / 4)]:
         assert [values.min().item(), values.max().item()] == pytest.approx([-bound, bound], rel=1e-3)
+
+
+@pytest.mark.parametrize("count", [0, 64, 200])
+def test_a_wide_mlp_is_its_layers_in_turn(count):
+    model = built(MLP([512, 7]))
+    assert_same_function(model, lambda x: nn.Sequential(*model.network)(x)[:, 0], bits(count))
+
+
+def test_a_hook_on_a_layer_of_a_wide_mlp_sees_a_row_for_each_point():
+    model, shapes = built(MLP([512, 7])), []
+    model.network[0].register_forward_hook(lambda layer, inputs, output: shapes.append(output.shape))
+    model(bits(3))
+    assert shapes == [(3, 512)]
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
