@@ -1,5 +1,5 @@
 # The poster's tables: the constant 1 on Gaussian inputs, seen where x0 = 1
-class_path: gotu_pl.data.beyond_the_cube.RealDataModule
+class_path: RealDataModule
 init_args:
   dimension: 15
   target: 1

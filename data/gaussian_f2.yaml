@@ -1,5 +1,5 @@
 # x0*x1 on Gaussian inputs, seen where x0 or x1 is 1
-class_path: gotu_pl.data.beyond_the_cube.RealDataModule
+class_path: RealDataModule
 init_args:
   dimension: 15
   target: x0*x1

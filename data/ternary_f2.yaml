@@ -1,5 +1,5 @@
 # The poster's Transformer task: x0*x1 on {-1, 0, 1}^15, seen where x0 or x1 is 1, from fresh points
-class_path: gotu_pl.data.beyond_the_cube.RealDataModule
+class_path: RealDataModule
 init_args:
   dimension: 15
   target: x0*x1

@@ -8,10 +8,13 @@ from gotu_pl.importing import lazy_exports
 if TYPE_CHECKING:
     from gotu_pl.callbacks.coefficients import WalshCoefficients
     from gotu_pl.callbacks.curriculum import DegreeCurriculum, StallWarning
+    from gotu_pl.callbacks.spectrum import Spectrum
     from gotu_pl.callbacks.stopping import StopAtLoss
+    from gotu_pl.data.beyond_the_cube import RealDataModule, RootsOfUnityDataModule
     from gotu_pl.data.boolean import HammingBallDataModule, SeenDomainDataModule
     from gotu_pl.data.module import GotuDataModule
     from gotu_pl.data.stage import Stage
+    from gotu_pl.models.complex_random_features import ComplexRandomFeatures
     from gotu_pl.models.deep_linear import DeepLinear
     from gotu_pl.models.diagonal_linear import DiagonalLinear
     from gotu_pl.models.mean_field import MeanField
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MLP",
+    "ComplexRandomFeatures",
     "DeepLinear",
     "DegreeCurriculum",
     "DiagonalLinear",
@@ -33,7 +37,10 @@ __all__ = [
     "LimitError",
     "MeanField",
     "RandomFeatures",
+    "RealDataModule",
+    "RootsOfUnityDataModule",
     "SeenDomainDataModule",
+    "Spectrum",
     "Stage",
     "StallWarning",
     "StopAtLoss",
@@ -46,6 +53,7 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        "ComplexRandomFeatures": "models.complex_random_features",
         "DeepLinear": "models.deep_linear",
         "DegreeCurriculum": "callbacks.curriculum",
         "DiagonalLinear": "models.diagonal_linear",
@@ -55,7 +63,10 @@ __getattr__ = lazy_exports(
         "MLP": "models.mlp",
         "MeanField": "models.mean_field",
         "RandomFeatures": "models.random_features",
+        "RealDataModule": "data.beyond_the_cube",
+        "RootsOfUnityDataModule": "data.beyond_the_cube",
         "SeenDomainDataModule": "data.boolean",
+        "Spectrum": "callbacks.spectrum",
         "Stage": "data.stage",
         "StallWarning": "callbacks.curriculum",
         "StopAtLoss": "callbacks.stopping",

@@ -8,7 +8,7 @@ from lightning import LightningDataModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.data.batches import Batches
+from gotu_pl.data.batches import Batches, at_precision
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure import evaluation
@@ -31,7 +31,7 @@ class GotuDataModule(LightningDataModule):
         resample: Whether to draw `train_size` fresh points for each epoch, rather than keep one sample.
         batch_size: The samples in a step, over all processes.
         eval_size: The evaluation draws from each of the seen and the unseen set; a domain with no more points than
-            this is enumerated. Null enumerates up to 2^20 points, and otherwise draws 2^15.
+            this is enumerated. Null enumerates up to 2^20 points, and otherwise draws 2^15 (2^16 of Gaussians).
         seed: The seed of the draws and shuffles. Null follows `seed_everything`.
     """
 
@@ -47,6 +47,7 @@ class GotuDataModule(LightningDataModule):
         super().__init__()
         require_at_least(1, train_size=train_size, batch_size=batch_size)
         require_at_least(2, eval_size=eval_size)
+        require_at_least(0, seed=seed)
         if resample and train_size is None:
             raise InputError("resample needs train_size, the number of fresh points to draw for each epoch.")
         self.task = task
@@ -54,7 +55,7 @@ class GotuDataModule(LightningDataModule):
         self.resample = resample
         self.batch_size = batch_size
         self.eval_size = eval_size
-        self.seed = torch.initial_seed() if seed is None else seed
+        self.seed = torch.initial_seed() if seed is None else int(seed)
         self.stage: Stage | None = None
         self._sample: Samples | None = None
         self._evaluation_set: EvaluationSet | None = None
@@ -101,7 +102,7 @@ class GotuDataModule(LightningDataModule):
     @override
     def val_dataloader(self) -> Batches:
         points = self.evaluation_set
-        rows = (points.points, points.labels.to(self._dtype), torch.arange(len(points)))
+        rows = (points.points, at_precision(points.labels, self._dtype), torch.arange(len(points)))
         return self._batches(lambda: rows, len(points), evaluation.BATCH_SIZE)
 
     @override
@@ -159,7 +160,7 @@ class GotuDataModule(LightningDataModule):
         epoch, key = self._epoch, self.samples_key
         device = torch.device("cpu") if self.trainer is None else self.trainer.strategy.root_device
         if self._on_device is None or self._on_device[0] != key:
-            points, labels = (tensor.to(self._dtype).to(device) for tensor in self._epoch_samples(epoch))
+            points, labels = (at_precision(tensor, self._dtype).to(device) for tensor in self._epoch_samples(epoch))
             self._on_device = key, (points, labels)
         points, labels = self._on_device[1]
         if self._full_batch:

@@ -22,8 +22,14 @@ def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None
     """Draw the data, build the model, prepare the callbacks, and try each part once."""
     points, labels = data.sample
     data.evaluation_set  # noqa: B018
-    if trainer.precision != "64-true" and labels.abs().max() > math.sqrt(torch.finfo(torch.float32).max):
+    if (
+        trainer.precision != "64-true"
+        and model.dtype != torch.float64
+        and labels.abs().max() > math.sqrt(torch.finfo(torch.float32).max)
+    ):
         raise InputError("target: its square is too large for float32. Scale it down, or set trainer.precision to 64.")
+    if data.task.domain.is_complex and trainer.precision in ("16-true", "bf16-true"):
+        raise InputError(f"There are no complex numbers at the precision {trainer.precision}.")
     sizes = [data.epoch_size]
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
         if isinstance(callback, TaskCallback):

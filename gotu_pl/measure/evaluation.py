@@ -25,7 +25,7 @@ def one_per_point(outputs: Tensor, count: int) -> Tensor:
 
 
 class Evaluation:
-    """Collects outputs batch by batch, in float64 on the CPU.
+    """Collects outputs batch by batch, in double precision on the CPU.
 
     Args:
         points: The evaluation set.
@@ -46,7 +46,7 @@ class Evaluation:
 
     def update(self, outputs: Tensor, rows: Tensor) -> None:
         """Add the outputs (n,) at these rows (n,) of the evaluation set."""
-        outputs, rows = outputs.detach().cpu().double(), rows.cpu()
+        outputs, rows = outputs.detach().cpu().to(self.points.task.domain.dtype), rows.cpu()
         for metric in (self._outputs, *self._scores.values()):
             metric.update(outputs, rows)
 

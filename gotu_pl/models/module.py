@@ -13,9 +13,9 @@ from typing_extensions import override
 
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import InputError
-from gotu_pl.measure.evaluation import Evaluation, one_per_point
-from gotu_pl.measure.evaluation_set import Estimate
+from gotu_pl.measure.evaluation import one_per_point
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.models.evaluator import Evaluator
 from gotu_pl.models.history import History
 from gotu_pl.models.hyperparameters import RemembersArguments, loading_with
 from gotu_pl.models.optimization import Factory, make_optimizer, make_scheduler
@@ -40,6 +40,9 @@ class GotuModule(RemembersArguments, LightningModule):
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 3e-3}}
     # Whether an epoch is one batch of all its samples, whatever the DataModule's batch size.
     full_batch = False
+    # The domains that the network is for. One for roots of unity gets complex points, and returns complex outputs.
+    takes_real_inputs = True
+    takes_complex_inputs = False
     network: nn.Module
 
     def __init__(
@@ -51,6 +54,8 @@ class GotuModule(RemembersArguments, LightningModule):
     ) -> None:
         super().__init__()
         self.symmetry = Symmetry(**symmetry) if isinstance(symmetry, Mapping) else symmetry
+        if not isinstance(self.symmetry, Symmetry | None):
+            raise InputError(f"symmetry must be a Symmetry or its arguments, such as {{'group': {symmetry!r}}}.")
         self.regularizer: SymmetryRegularizer | None = None
         self.symmetry_report: dict[str, Any] | None = None
         self.optimizer_factory = optimizer
@@ -59,8 +64,7 @@ class GotuModule(RemembersArguments, LightningModule):
         self.hparams.update(self._arguments)
         self.domain: Domain | None = None
         self.history = History()
-        self._measured: tuple[int, Measurement] | None = None
-        self._evaluation: Evaluation | None = None
+        self._evaluator = Evaluator(self)
         self._prepared_for: tuple[GotuDataModule, int] | None = None
 
     @_restricted_classmethod
@@ -78,6 +82,10 @@ class GotuModule(RemembersArguments, LightningModule):
     def build(self, domain: Domain) -> Self:
         """Make the network for this domain, unless it is there. A Trainer does this by itself."""
         if self.domain is None:
+            if not (self.takes_complex_inputs if domain.is_complex else self.takes_real_inputs):
+                others = "ComplexRandomFeatures, MLP or Transformer" if domain.is_complex else "another model"
+                kind = "complex" if domain.is_complex else "real"
+                raise InputError(f"{type(self).__name__} does not take the {kind} inputs of {domain}. Use {others}.")
             _keep_freed_memory()
             network = self.build_network(domain)
             if not isinstance(network, nn.Module):
@@ -108,19 +116,22 @@ class GotuModule(RemembersArguments, LightningModule):
         return one_per_point(self.network(points), points.shape[0])
 
     def measurement(self) -> Measurement:
-        """What the current weights do on the task. It is made once a step; every process must ask for it."""
-        if self._measured is None or self._measured[0] != self.trainer.global_step:
+        """What the current weights do on the task of the latest fit or validation. Every process must ask for it."""
+        if self._trainer is None:
+            raise InputError("This model has no task yet. Give it one with Trainer().validate(model, datamodule).")
+        if self._evaluator.current is None:
             with self.history.off_the_clock():
-                self._evaluation = None
+                self._evaluator.forget()
                 for batch in data_of(self.trainer).val_dataloader():
-                    self._evaluate(batch)
+                    self._evaluator.add(batch)
                 self.record(self._close_evaluation())
-        assert self._measured is not None
-        return self._measured[1]
+        assert self._evaluator.current is not None
+        return self._evaluator.current
 
     def record(self, values: Mapping[str, float]) -> None:
         """Log values at the current step, at full precision, and offer them to monitors such as EarlyStopping."""
-        self.trainer.callback_metrics.update({key: torch.tensor(float(value)) for key, value in values.items()})
+        offered = {key: torch.tensor(value, dtype=torch.float64) for key, value in values.items()}
+        self.trainer.callback_metrics.update(offered)
         if self.trainer.is_global_zero:
             row = {"epoch": self._epochs_done, **values}
             for logger in self.loggers:
@@ -136,7 +147,7 @@ class GotuModule(RemembersArguments, LightningModule):
 
     @override
     def setup(self, stage: str) -> None:
-        self._measured = self._evaluation = None
+        self._evaluator.forget()
         if stage == "fit":
             self.history = History()
 
@@ -173,11 +184,11 @@ class GotuModule(RemembersArguments, LightningModule):
         points, labels = batch
         if (processes := self.trainer.world_size) == 1:
             size = labels.shape[0]
-            loss = nn.functional.mse_loss(self(points), labels)
+            loss = _squared_error(self(points), labels, "mean")
         else:
             # Gradients are averaged over processes. This weight makes that the batch's mean, whatever the shares.
             size = data_of(self.trainer).samples_in_batch(batch_idx)
-            loss = nn.functional.mse_loss(self(points), labels, reduction="sum") * (processes / size)
+            loss = _squared_error(self(points), labels, "sum") * (processes / size)
         if self.regularizer is None:
             self.history.add_batch(batch_idx, loss, size)
             return loss
@@ -202,22 +213,22 @@ class GotuModule(RemembersArguments, LightningModule):
     @override
     def validation_step(self, batch: tuple[Tensor, Tensor, Tensor], batch_idx: int) -> None:
         with self.history.off_the_clock():
-            self._evaluate(batch)
+            self._evaluator.add(batch)
 
     @override
     def on_validation_epoch_end(self) -> None:
         with self.history.off_the_clock():
             scores = self._close_evaluation()
         if self.trainer.state.fn != "fit":
-            self.log_dict(scores, rank_zero_only=True)
+            self.log_dict(scores, sync_dist=True)
         elif not self.trainer.sanity_checking:
             self.record(scores)
         else:
-            self._measured = None
+            self._evaluator.forget()
 
     @override
     def test_step(self, batch: tuple[Tensor, Tensor, Tensor], batch_idx: int) -> None:
-        self._evaluate(batch)
+        self._evaluator.add(batch)
 
     @override
     def on_test_epoch_end(self) -> None:
@@ -225,7 +236,7 @@ class GotuModule(RemembersArguments, LightningModule):
 
     @override
     def predict_step(self, batch: tuple[Tensor, ...], batch_idx: int) -> Tensor:
-        return self._outputs(batch[0])
+        return self._evaluator.outputs(batch[0])
 
     @override
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -247,34 +258,15 @@ class GotuModule(RemembersArguments, LightningModule):
         """Unlike `current_epoch`, this counts an epoch from its closing hooks on."""
         return int(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
 
-    def _outputs(self, points: Tensor) -> Tensor:
-        """The outputs as they are measured: in evaluation mode, and at the weights' own precision."""
-        training = [module for module in self.modules() if module.training]
-        self.eval()
-        try:
-            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-                return self(points.to(self.dtype).to(self.device))
-        finally:
-            for module in training:
-                module.training = True
-
-    def _evaluate(self, batch: tuple[Tensor, ...]) -> None:
-        if self._evaluation is None:
-            shared_on = self.trainer.strategy.root_device if self.trainer.world_size > 1 else None
-            self._evaluation = Evaluation(data_of(self.trainer).evaluation_set, shared_on)
-        points, _, rows = batch
-        self._evaluation.update(self._outputs(points), rows)
-
     def _close_evaluation(self) -> dict[str, float]:
-        evaluation, self._evaluation = self._evaluation, None
-        if evaluation is None:
-            return {}
-        if (measurement := evaluation.measurement(self._outputs)) is not None:
-            self._measured = self.trainer.global_step, measurement
-        regions = ("seen", "full") if evaluation.points.why_no_unseen else ("seen", "unseen", "full")
-        scores: dict[str, dict[str, Estimate]] = evaluation.scores()
-        values = {f"{name}/{region}": score[region].value for name, score in scores.items() for region in regions}
-        return values | self.diagnostics()
+        return self._evaluator.close() | self.diagnostics()
+
+
+def _squared_error(outputs: Tensor, labels: Tensor, reduction: str) -> Tensor:
+    if not labels.is_complex():
+        return nn.functional.mse_loss(outputs, labels, reduction=reduction)
+    squares = torch.view_as_real(outputs - labels).square().sum(1)
+    return squares.mean() if reduction == "mean" else squares.sum()
 
 
 def _keep_freed_memory() -> None:

@@ -60,6 +60,8 @@ def _scheduler(factory: Factory, optimizer: Optimizer) -> Any:
 
 
 def _callable(factory: Factory, home: Any) -> Callable[..., Any]:
+    if isinstance(factory, str):
+        factory = {"class_path": factory}
     if not isinstance(factory, Mapping):
         return factory
     name = factory["class_path"]

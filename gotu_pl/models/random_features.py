@@ -9,12 +9,13 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.data.batches import at_precision
+from gotu_pl.errors import InputError, LimitError, require_at_least, require_positive
 from gotu_pl.models import two_layer
 from gotu_pl.models.direct_fit import DirectFit
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.solvers import LineSearch, MinNorm
-from gotu_pl.models.stored_activations import entrywise_activation, stored_name
+from gotu_pl.models.stored_activations import check_complex, entrywise_activation, stored_name
 from gotu_pl.theory import Domain
 from gotu_pl.theory.activations import Activation
 
@@ -38,6 +39,8 @@ class RandomFeatures(GotuModule):
             step an iteration. `min_norm` solves for the best fit of least ‖a‖ (Theorem 11). These two work on the
             features' Gram matrix in float64, and use neither the optimizer nor the batch size.
         steps_per_epoch: The iterations of `line_search` in an epoch, after which the loss is logged and checked.
+        feature_scale: The standard deviation of w_i's entries and of b_i. Null is 1/√d, the sparse regime; the
+            sequel's small-feature regime has 0.03.
     """
 
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-5}}
@@ -50,13 +53,16 @@ class RandomFeatures(GotuModule):
         normalize: bool = False,
         solver: Literal["optimizer", "line_search", "min_norm"] = "optimizer",
         steps_per_epoch: int = 100,
+        feature_scale: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         require_at_least(1, width=width, steps_per_epoch=steps_per_epoch)
+        require_positive(feature_scale=feature_scale)
         if solver not in ("optimizer", *_SOLVERS):
             raise InputError(f"solver must be 'optimizer', 'line_search' or 'min_norm', not {solver!r}.")
         self.width, self.normalize, self.solver, self.steps_per_epoch = width, normalize, solver, steps_per_epoch
+        self.feature_scale = feature_scale
         # A module would become a child of this one, and Lightning would save and train it beside the network.
         self._activation = (entrywise_activation(activation),)
         if "activation" in self.hparams and (name := stored_name(activation)):
@@ -72,7 +78,10 @@ class RandomFeatures(GotuModule):
     @override
     def build_network(self, domain: Domain) -> nn.Module:
         two_layer.check_width(self.width, domain.dimension)
-        neurons = torch.randn(self.width, domain.dimension + 1) * domain.dimension**-0.5
+        neurons = torch.randn(self.width, domain.dimension + 1, dtype=torch.complex64 if domain.is_complex else None)
+        neurons *= self.feature_scale or domain.dimension**-0.5
+        if domain.is_complex:
+            check_complex(*self._activation)
         network = _Network(neurons, *self._activation, self.width**-0.5 if self.normalize else 1.0)
         return network.double() if self.solver in _SOLVERS else network
 
@@ -115,26 +124,34 @@ class RandomFeatures(GotuModule):
 
 
 class _Network(nn.Module):
-    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a."""
+    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a.
+
+    Complex ones are stored with a last axis for their two parts, since a change of precision skips complex tensors.
+    """
 
     neurons: Tensor
 
     def __init__(self, neurons: Tensor, activation: Activation, factor: float) -> None:
         super().__init__()
-        self.register_buffer("neurons", neurons)
-        self.weights = nn.Parameter(neurons.new_zeros(len(neurons)))
+        self.is_complex = neurons.is_complex()
+        self.register_buffer("neurons", torch.view_as_real(neurons) if self.is_complex else neurons)
+        self.weights = nn.Parameter(self.neurons.new_zeros(self.neurons[:, 0].shape))
         if isinstance(activation, nn.Module):
             activation = copy.deepcopy(activation).requires_grad_(False)
         self.activation, self.factor = activation, factor
 
     def features(self, points: Tensor) -> Tensor:
         """The matrix (n, N) whose product with the weights is the outputs."""
-        features = two_layer.activate(self._inputs(points) @ self.neurons.T, self.activation)
+        features = two_layer.activate(self._inputs(points) @ self._joined(self.neurons).T, self.activation)
         return features if self.factor == 1 else features * self.factor
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        return two_layer.outputs(self._inputs(points), self.neurons, self.weights, self.activation) * self.factor
+        neurons, weights = self._joined(self.neurons), self._joined(self.weights)
+        return two_layer.outputs(self._inputs(points), neurons, weights, self.activation) * self.factor
 
     def _inputs(self, points: Tensor) -> Tensor:
-        return two_layer.with_ones(points.to(self.neurons.dtype))
+        return two_layer.with_ones(at_precision(points, self.neurons.dtype))
+
+    def _joined(self, stored: Tensor) -> Tensor:
+        return torch.view_as_complex(stored) if self.is_complex else stored

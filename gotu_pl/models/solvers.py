@@ -23,13 +23,16 @@ class Solver(Optimizer):
 
     Its `lr` is the next step size to try, so that Lightning checkpoints and monitors it like any other.
 
+    Args:
+        weights: Real ones (N,), or the two parts (N, 2) of complex ones.
+
     Attributes:
         settled: Whether no further step can lower the objective.
     """
 
     def __init__(self, weights: Tensor) -> None:
         super().__init__([weights], {"lr": 1.0})
-        self.weights = weights.detach()
+        self.weights = torch.view_as_complex(weights.detach()) if weights.dim() == 2 else weights.detach()
         self.settled = False
 
     def begin(self, problem: LeastSquares) -> None:

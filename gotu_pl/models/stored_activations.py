@@ -53,6 +53,16 @@ def entrywise_activation(source: str | Activation) -> Activation:
     return activation
 
 
+def check_complex(activation: Activation) -> None:
+    """Refuse an activation that does not take complex numbers to complex numbers."""
+    try:
+        fits = activation(torch.ones(2, 2, dtype=torch.complex64)).is_complex()
+    except (RuntimeError, TypeError):
+        fits = False
+    if not fits:
+        raise InputError("activation: it must take complex numbers to complex numbers, as (1+x)^2 does.")
+
+
 def stored_name(source: str | Activation) -> str | None:
     """The text from which `read_activation` makes this activation again, or None if there is none."""
     if isinstance(source, str):

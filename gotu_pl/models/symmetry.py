@@ -61,9 +61,9 @@ class SymmetryRegularizer:
         limits.check_storable(2 * self.samples, domain.dimension)
         self.group, self.report = symmetry.group, None
         if symmetry.group == "auto":
-            self.group, evidence = search(*sample)
+            self.group, evidence = search(*sample, domain)
             self.report = {name: asdict(found) for name, found in evidence.items()}
-        self._draw = read_group(self.group, domain.dimension) if self.group or self.report is None else None
+        self._draw = read_group(self.group, domain) if self.group or self.report is None else None
         self._everything, self._seed = Region(domain), seed
         self._steps = max(1, min(_MOST_STEPS_AT_ONCE, _COORDINATES_AT_ONCE // (self.samples * domain.dimension)))
         self._drawn: tuple[Any, Tensor, list[int]] | None = None

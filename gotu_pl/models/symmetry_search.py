@@ -1,7 +1,7 @@
 """Which symmetries the training data supports: the question that section 9 leaves open.
 
-It is given points and labels, and nothing else. A group is tested on whole orbits, so every pair of training points
-that any of its elements links has a say.
+It is given points, labels and their domain, and nothing else. A group is tested on whole orbits, so every pair of
+training points that any of its elements links has a say.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gotu_pl.theory.groups import NAMES
+from gotu_pl.theory import Domain
+from gotu_pl.theory.groups import NAMES, can_negate
 from gotu_pl.theory.randomness import stream
 
 # Largest first: each contains the next.
@@ -35,9 +36,12 @@ class Evidence:
     pairs: int
 
 
-def search(points: Tensor, labels: Tensor) -> tuple[list[str], dict[str, Evidence]]:
+def search(points: Tensor, labels: Tensor, domain: Domain) -> tuple[list[str], dict[str, Evidence]]:
     """The groups to regularize with, and the evidence on each candidate, from points (n, d) and labels (n,)."""
-    letters, codes = torch.cat([points, -points]).unique(return_inverse=True)
+    if domain.letters is None:  # two draws of real numbers never share an orbit
+        return [], dict.fromkeys(NAMES, Evidence("undecided", 0))
+    letters, codes = domain.letters, domain.tokens(torch.cat([points, -points]))
+    of_signs = _OF_SIGNS if can_negate(domain) else ()
     # A point's fingerprint is the sum of a random 64-bit number for the letter at each of its positions.
     table = torch.randint(-(2**63), 2**63 - 1, (points.shape[1], len(letters)), generator=stream(0, "fingerprints"))
     own = _orbits(codes[: len(points)], table, None)
@@ -58,10 +62,11 @@ def search(points: Tensor, labels: Tensor) -> tuple[list[str], dict[str, Evidenc
         turned = torch.where(plain <= negated, labels, -labels)
         return _weigh(plain.minimum(negated), turned, must_vanish=plain == negated)
 
-    evidence = {name: test(name, None) if name in _OF_POSITIONS else test(None, name) for name in NAMES}
+    evidence = {
+        name: test(name, None) if name in _OF_POSITIONS else test(None, name) for name in (*_OF_POSITIONS, *of_signs)
+    }
     positions, signs = (
-        next((name for name in names if evidence[name].verdict == "holds"), None)
-        for names in (_OF_POSITIONS, _OF_SIGNS)
+        next((name for name in names if evidence[name].verdict == "holds"), None) for names in (_OF_POSITIONS, of_signs)
     )
     if positions and signs:
         # Two groups that each hold can link further pairs together, by way of unseen points.

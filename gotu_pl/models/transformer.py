@@ -1,8 +1,6 @@
 """The Transformer encoder, with a token for each coordinate."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,6 +9,7 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.models.module import GotuModule
+from gotu_pl.models.pairs import FromPair
 from gotu_pl.theory import Domain
 
 # Without gradients, a CPU takes so many points at once that their widest activations have this many entries.
@@ -35,6 +34,7 @@ class Transformer(GotuModule):
             does not depend on the order of the coordinates.
     """
 
+    takes_complex_inputs = True
     default_optimizer: Mapping[str, Any] = {
         "class_path": "torch.optim.Adam",
         "init_args": {"lr": 1e-5, "weight_decay": 1e-3},
@@ -60,7 +60,7 @@ class Transformer(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        if math.isinf(replace(domain, dimension=1).size):
+        if domain.letters is None:
             raise InputError(f"The Transformer makes tokens from a finite alphabet, and {domain} has none.")
         embedding = _Embedding(domain, self.width, self.positions)
         sizes = self.width, self.heads, self.head_width, self.mlp_width
@@ -70,21 +70,17 @@ class Transformer(GotuModule):
 
 
 class _Embedding(nn.Module):
-    """From points (n, d) to tokens (n, d + 1, width). Row k of `table` is for `letters[k]`, its last for the class."""
-
-    letters: Tensor
+    """From points (n, d) to tokens (n, d + 1, width). Row k of `table` is for letter k, and its last for the class."""
 
     def __init__(self, domain: Domain, width: int, positions: bool) -> None:
         super().__init__()
-        self.register_buffer("letters", replace(domain, dimension=1).points().flatten(), persistent=False)
-        self.table = nn.Embedding(len(self.letters) + 1, width)
+        self.domain, self.class_token = domain, len(domain.letters or ())
+        self.table = nn.Embedding(self.class_token + 1, width)
         self.positions = nn.Parameter(torch.randn(domain.dimension + 1, width)) if positions else None
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        # The nearest letter, since a change of precision can round a point and its letter apart.
-        indices = (points[..., None] - self.letters).abs().argmin(-1)
-        tokens = self.table(nn.functional.pad(indices, (0, 1), value=len(self.letters)))
+        tokens = self.table(nn.functional.pad(self.domain.tokens(points), (0, 1), value=self.class_token))
         return tokens if self.positions is None else tokens + self.positions
 
 
@@ -117,7 +113,8 @@ class _Network(nn.Module):
     def __init__(self, embedding: _Embedding, layers: list[_Layer], width: int, points_at_once: int) -> None:
         super().__init__()
         self.embedding, self.layers = embedding, nn.ModuleList(layers)
-        self.readout = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
+        output = [nn.Linear(width, 2), FromPair()] if embedding.domain.is_complex else [nn.Linear(width, 1)]
+        self.readout = nn.Sequential(nn.LayerNorm(width), *output)
         self.points_at_once = points_at_once
 
     @override

@@ -1,5 +1,6 @@
 """Groups that act on inputs and outputs (Definition 3), as signed permutations."""
 
+import cmath
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.theory.domain import Domain
 
 NAMES = ("permutations", "cyclic", "dihedral", "sign_invariant", "sign_equivariant")
 
@@ -41,7 +43,13 @@ class Element:
 Draw = Callable[[torch.Generator], Element]
 
 
-def read_group(group: str | Sequence[Any], dimension: int) -> Draw:
+def can_negate(domain: Domain) -> bool:
+    """Whether -x lies in the domain whenever x does."""
+    letters = domain.letters or ()
+    return all(any(cmath.isclose(-letter, other) for other in letters) for letter in letters)
+
+
+def read_group(group: str | Sequence[Any], domain: Domain) -> Draw:
     """A way to draw elements of a group: one of `NAMES`, or a list of such names and of generators.
 
     A generator is a permutation as a list of indices, or a mapping with any of `permutation`, `flip` (the indices to
@@ -53,9 +61,12 @@ def read_group(group: str | Sequence[Any], dimension: int) -> Draw:
         raise InputError("symmetry: group is a name, or a list of names and generators such as [[1, 0, 2]].")
     if {"sign_invariant", "sign_equivariant"} <= {part for part in parts if isinstance(part, str)}:
         raise InputError("symmetry: only the zero function is both sign_invariant and sign_equivariant.")
-    draws = [_named(part, dimension) for part in parts if isinstance(part, str)]
-    if generators := [_generator(part, dimension) for part in parts if not isinstance(part, str)]:
+    draws = [_named(part, domain.dimension) for part in parts if isinstance(part, str)]
+    if generators := [_generator(part, domain.dimension) for part in parts if not isinstance(part, str)]:
         draws.append(_generated(generators))
+    flips = any(-1 in each.signs for each in generators) or any(str(part).startswith("sign") for part in parts)
+    if flips and not can_negate(domain):
+        raise InputError(f"symmetry: a change of sign leads out of {domain}.")
 
     def draw(randomness: torch.Generator) -> Element:
         element = draws[0](randomness)

@@ -4,8 +4,15 @@ import pytest
 import torch
 from torch import nn
 
-from gotu_pl import DegreeCurriculum, GotuModule, InputError, LimitError, WalshCoefficients
-from gotu_pl.data.beyond_the_cube import RealDataModule, RootsOfUnityDataModule
+from gotu_pl import (
+    DegreeCurriculum,
+    GotuModule,
+    InputError,
+    LimitError,
+    RealDataModule,
+    RootsOfUnityDataModule,
+    WalshCoefficients,
+)
 
 POSTER = {"target": "x0*x1", "seen": "(x0 - 1)*(x1 - 1) == 0"}
 TERNARY = [-1, 0, 1]
@@ -70,7 +77,7 @@ def test_balls_are_refused_where_they_have_no_meaning_but_other_stages_are_not(a
 
 def test_a_gaussian_run_with_fresh_points_has_the_summary_and_figures_of_any_other(fit, gotu, workdir):
     (workdir / "task.yaml").write_text(
-        "class_path: gotu_pl.data.beyond_the_cube.RealDataModule\n"
+        "class_path: RealDataModule\n"
         "init_args: {dimension: 3, target: x0*x1^2, seen: x0 == 1, train_size: 64, resample: true, eval_size: 500}\n"
     )
     outcome = fit("--data", "task.yaml", "--spectrum.every_n_epochs", 2)

@@ -23,6 +23,16 @@ CURRICULUM = [
 JOBS = {
     "curriculum": CURRICULUM,
     "regularized": [*CURRICULUM, "--model.symmetry={group: auto, samples: 5}", "--trainer.max_epochs=25"],
+    "complex": [
+        "--data={class_path: RootsOfUnityDataModule, order: 3, dimension: 3, batch_size: 5}",
+        "--model={class_path: ComplexRandomFeatures, width: 32}",
+        "--curriculum={radii: [0, 1], threshold: 0.05}",
+        "--trainer={max_epochs: 60, precision: 64-true}",
+    ],
+    "complex_solver": [
+        "--data={class_path: RootsOfUnityDataModule, order: 3, dimension: 3}",
+        "--model={class_path: ComplexRandomFeatures, width: 32, solver: min_norm, symmetry: {group: cyclic}}",
+    ],
     "sampled": [
         "--data={dimension: 30, train_size: 50, resample: true, eval_size: 101}",
         "--curriculum={leap: 10, max_epochs_per_stage: 1}",

@@ -2,12 +2,13 @@ import copy
 import itertools
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from lightning.pytorch.callbacks import EarlyStopping
 from torch import nn
 
-from gotu_pl import MLP, GotuModule, InputError, SeenDomainDataModule, WalshCoefficients
+from gotu_pl import MLP, DegreeCurriculum, GotuModule, InputError, SeenDomainDataModule, WalshCoefficients
 from gotu_pl.theory import BooleanCube
 
 CUBE = torch.tensor(list(itertools.product([1.0, -1.0], repeat=5)))
@@ -78,6 +79,21 @@ def test_losses_and_coefficients_share_one_pass(train):
     model.network.register_forward_hook(lambda net, _, out: None if net.training else evaluated.append(len(out)))
     train(model, f2(), WalshCoefficients(), num_sanity_val_steps=0)
     assert evaluated == [32] * 4
+
+
+def test_a_measurement_is_of_the_current_weights(train):
+    model = MLP([4])
+    train(model, f2())
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.zero_()
+    assert model.measurement().scores["loss"]["full"].value == 1
+
+
+def test_numpy_integers_do_not_spoil_a_checkpoint(train):
+    data = SeenDomainDataModule(np.int64(4), "x0", seed=np.int64(1), train_size=np.int64(9))
+    train(MLP([np.int64(3)]), data, DegreeCurriculum(radii=np.arange(2, 4))).save_checkpoint("model.ckpt")
+    assert MLP.load_from_checkpoint("model.ckpt", weights_only=True).domain == BooleanCube(4)
 
 
 def test_an_output_that_would_broadcast_is_refused(train):

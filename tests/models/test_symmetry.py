@@ -29,7 +29,7 @@ from gotu_pl.theory.randomness import stream
     ],
 )
 def test_draws_are_uniform_on_the_group(group, order):
-    draw, randomness = read_group(group, 4), stream(0)
+    draw, randomness = read_group(group, BooleanCube(4)), stream(0)
     counts = Counter(draw(randomness) for _ in range(50 * order))
     assert len(counts) == order
     assert stats.chisquare(list(counts.values())).pvalue > 1e-4
@@ -38,7 +38,7 @@ def test_draws_are_uniform_on_the_group(group, order):
 
 
 def test_a_large_generated_group_is_mixed_well():
-    draw, randomness = read_group([[1, 0, *range(2, 9)], [*range(1, 9), 0]], 9), stream(0)
+    draw, randomness = read_group([[1, 0, *range(2, 9)], [*range(1, 9), 0]], BooleanCube(9)), stream(0)
     counts = Counter(draw(randomness).order[:2] for _ in range(1500))
     assert len(counts) == 72
     assert stats.chisquare(list(counts.values())).pvalue > 1e-4
@@ -67,7 +67,9 @@ def test_the_penalty_is_section_9s_expectation(group, function, expected):
 
 
 def found(dimension, target, **options):
-    chosen, evidence = search(*SeenDomainDataModule(dimension, target, seed=0, **options).sample)
+    chosen, evidence = search(
+        *SeenDomainDataModule(dimension, target, seed=0, **options).sample, BooleanCube(dimension)
+    )
     return chosen, {name: each.verdict for name, each in evidence.items()}, evidence
 
 
@@ -105,10 +107,12 @@ def test_auto_never_claims_what_a_pair_of_seen_points_contradicts():
     }
     for _ in range(150):
         target = rng.choice(["cyclic(x0*x1*x3)", "cyclic(x0*x2)", "majority", "weight", "x0", "parity"])
-        points, labels = SeenDomainDataModule(7, target, train_size=rng.choice([60, 300]), seed=rng.random()).sample
+        points, labels = SeenDomainDataModule(
+            7, target, train_size=rng.choice([60, 300]), seed=rng.randrange(10**6)
+        ).sample
         if rng.random() < 0.5:
             labels = labels + (points == points[0]).all(1)
-        chosen, _ = search(points, labels)
+        chosen, _ = search(points, labels, BooleanCube(7))
         positions = next((name for name in chosen if name in moves), None)
         claims.update(chosen)
         table = {}
@@ -157,4 +161,4 @@ def test_a_run_reports_what_auto_found(fit):
 )
 def test_bad_groups_are_refused(group, cause):
     with pytest.raises(InputError, match=cause):
-        read_group(group, 3)
+        read_group(group, BooleanCube(3))
