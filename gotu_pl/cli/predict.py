@@ -20,5 +20,5 @@ def run(arguments: list[str]) -> int:
         if (measurement := saved.measure()) is not None:
             beside = saved.folder.predictions if saved.folder.path.is_dir() else Path(saved.folder.predictions.name)
             write_predictions(options.out or beside, measurement)
-            print(f"Wrote {len(measurement.points):,} rows to {options.out or beside}.")
+            print(f"{saved}\nWrote {len(measurement.points):,} rows to {options.out or beside}.")
     return 0

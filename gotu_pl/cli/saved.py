@@ -51,7 +51,7 @@ def print_report(run: "SavedRun", report: dict[str, Any], *, as_json: bool, in_f
         print(json.dumps(report, indent=2, allow_nan=False))
         return
     console, task = terminal(), run.cli.datamodule.task
-    console.print(f"{run.path} ({report['status']}), at epoch {report['epochs']:,} and step {report['steps']:,}.")
+    console.print(str(run))
     console.print(task_line(task))
     print_findings(console, report, in_full=in_full)
 

@@ -28,8 +28,6 @@ def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None
         and labels.abs().max() > math.sqrt(torch.finfo(torch.float32).max)
     ):
         raise InputError("target: its square is too large for float32. Scale it down, or set trainer.precision to 64.")
-    if data.task.domain.is_complex and trainer.precision in ("16-true", "bf16-true"):
-        raise InputError(f"There are no complex numbers at the precision {trainer.precision}.")
     sizes = [data.epoch_size]
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
         if isinstance(callback, TaskCallback):
@@ -37,6 +35,7 @@ def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None
         if isinstance(callback, DegreeCurriculum):
             sizes += [stage.samples for stage in callback.plan]
     model.prepare(data)
+    model.check_trainer(trainer)
     model.predict_step((points[[0, -1, 0]],), 0)
     batches = [1 if model.full_batch else math.ceil(size / data.batch_size) for size in sizes]
     _check_pace(trainer, min(batches))

@@ -17,6 +17,7 @@ from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.findings import findings
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.models.hyperparameters import FOR_TRAINING
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import basis_monomial
@@ -48,6 +49,10 @@ class SavedRun:
         self.folder = RunFolder(cli.config.run_dir or self._default_folder(given))
         self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
         self._checkpoint = read_checkpoint(self.path)
+        for name, trained in self._checkpoint.get("hyper_parameters", {}).items():
+            now = cli.model.hparams.get(name, trained)
+            if now != trained and name not in (*FOR_TRAINING, "lr_interval"):
+                raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now}.")
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
             cli.model.on_load_checkpoint(self._checkpoint)
             cli.model.build(cli.datamodule.task.domain).load_state_dict(self._checkpoint["state_dict"])
@@ -81,13 +86,16 @@ class SavedRun:
             if isinstance(callback, WalshCoefficients):
                 callback.prepare(data)
                 chosen.update(callback.monomials)
+        return self.progress() | findings(measurement, sorted(chosen, key=monomial_order)).as_dict()
+
+    def progress(self) -> dict[str, Any]:
+        """The run's `status`, and the checkpoint's `epochs` and `steps`."""
         summary = self.folder.summary()
-        return {
-            "status": summary["status"] if summary else "unfinished",
-            "epochs": self._checkpoint["epoch"],
-            "steps": self._checkpoint["global_step"],
-            **findings(measurement, sorted(chosen, key=monomial_order)).as_dict(),
-        }
+        status = summary["status"] if summary else "unfinished"
+        return {"status": status, "epochs": self._checkpoint["epoch"], "steps": self._checkpoint["global_step"]}
+
+    def __str__(self) -> str:
+        return "{} ({status}), at epoch {epochs:,} and step {steps:,}.".format(self.path, **self.progress())
 
     def _default_folder(self, given: dict[str, str]) -> Path:
         beside = Path(given.get("config", "")).parent

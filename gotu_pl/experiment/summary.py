@@ -21,7 +21,7 @@ _ENDINGS = {
     "interrupted": "Interrupted",
 }
 _REASONS = {
-    "diverged": "The loss or the outputs stopped being finite. Try a lower learning rate.",
+    "diverged": "The loss or the outputs stopped being finite. Try a lower learning rate, or smaller features.",
     "interrupted": "The run was interrupted. The same command resumes it from its last checkpoint.",
 }
 
@@ -69,6 +69,10 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
     }
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
@@ -93,7 +97,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolde
     notes = summary["notes"]
     ending = "Stopped" if summary["status"] == "out_of_budget" and "status" in notes else _ENDINGS[summary["status"]]
     console.print(
-        f"\n{ending} after {summary['epochs']:,} epochs and {summary['steps']:,} steps, "
+        f"\n{ending} after {_count(summary['epochs'], 'epoch')} and {_count(summary['steps'], 'step')}, "
         f"in {summary['seconds']:.0f} s ({summary['train_seconds']:.0f} s of training).",
         style="bold",
     )

@@ -80,10 +80,12 @@ def _add_coefficients(found: Findings, measurement: Measurement, terms: Sequence
 def _add_profiles(found: Findings, measurement: Measurement) -> None:
     masses, note = measurement.mass_by_degree, None
     if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
-        total = measurement.points.means(measurement.outputs.abs().square())["full"].value
-        rest = total - sum(mass.value for mass in masses if not math.isnan(mass.value))
+        total = measurement.points.means(measurement.outputs.abs().square())["full"]
+        known = [mass for mass in masses if not math.isnan(mass.value)]
+        rest, error = total.value - sum(mass.value for mass in known), math.hypot(*(m.error for m in [total, *known]))
         note = (
-            f"The other degrees have too many monomials to estimate from a sample. Together they hold about {rest:.2g}."
+            "The other degrees are too high, or have too many monomials, to estimate from a sample. "
+            f"Together they hold {rest:.2g} ± {error:.2g}."
         )
     found.add("mass_by_degree", masses, note)
     try:

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from gotu_pl.data.module import data_of
-from gotu_pl.models.least_squares import Features, LeastSquares, penalty_matrix
+from gotu_pl.models.least_squares import Features, LeastSquares, penalty_matrix, solve_by_qr, squared_residual
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.solvers import Solver
 
 # Of the mean squared label. A loss below this is rounding error.
 _NEGLIGIBLE_LOSS = 1e-10
+_MOST_FEATURES_FOR_QR = 4096  # beyond this it takes many minutes
 
 
 class DirectFit:
@@ -41,17 +42,42 @@ class DirectFit:
         left = self.steps if trainer.max_steps == -1 else trainer.max_steps - trainer.global_step
         for _ in range(min(self.steps, left)):
             counted.step()
-        weights, group = solver.weights, solver.param_groups[0]
-        if trainer.world_size > 1:  # unlike machines round differently, and a line search amplifies that
-            agreed, group["lr"], solver.settled = trainer.strategy.broadcast(
-                (weights.cpu(), group["lr"], solver.settled)
-            )
-            weights.copy_(agreed)
-        loss, penalty = problem.value(weights), None
-        if self._penalty is not None and model.regularizer is not None:
-            penalty = torch.vdot(weights, self._penalty @ weights).real.clamp(min=0)
-            loss = (loss - model.regularizer.weight * penalty).clamp(min=0)
+        self._agree()
+        loss, penalty = self._losses(points, labels)
+        if self._may_have_missed_a_fit(loss) and len(solver.weights) <= _MOST_FEATURES_FOR_QR:
+            share = trainer.global_rank, trainer.world_size
+            solver.weights.copy_(solve_by_qr(self.features, points, labels, self._total, *share))
+            self._agree()
+            loss, penalty = self._losses(points, labels)
         model.history.add_batch(0, loss, data_of(trainer).epoch_size, penalty)
+
+    def _agree(self) -> None:
+        """Take the first process's state: unlike machines round differently, and a line search amplifies that."""
+        solver, trainer = self._solver, self.model.trainer
+        if trainer.world_size > 1:
+            group = solver.param_groups[0]
+            state = solver.weights.cpu(), group["lr"], solver.settled, solver.truncated
+            weights, group["lr"], solver.settled, solver.truncated = trainer.strategy.broadcast(state)
+            solver.weights.copy_(weights)
+
+    def _losses(self, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The training loss, and the regularizer's term if there is one."""
+        assert self._problem is not None
+        weights, regularizer, trainer = self._solver.weights, self.model.regularizer, self.model.trainer
+        loss, penalty = self._problem.value(weights), None
+        if self._penalty is not None and regularizer is not None:
+            penalty = torch.vdot(weights, self._penalty @ weights).real.clamp(min=0)
+            loss = loss - regularizer.weight * penalty
+        if trainer.strategy.broadcast(float(loss) < 100 * self._problem.rounding(weights)):
+            loss = self._total(squared_residual(self.features, points, labels, weights)) / data_of(trainer).epoch_size
+        return loss, penalty
+
+    def _may_have_missed_a_fit(self, loss: Tensor | float) -> bool:
+        return self._solver.truncated and self._is_short_of_interpolating(loss)
+
+    def _is_short_of_interpolating(self, loss: Tensor | float) -> bool:
+        assert self._problem is not None
+        return self._penalty is None and float(loss) > _NEGLIGIBLE_LOSS * float(self._problem.energy)
 
     def stop_if_settled(self) -> None:
         """After the callbacks have seen an epoch's loss: end a fit that more epochs cannot change."""
@@ -60,7 +86,6 @@ class DirectFit:
         history.notes.pop("status", None)
         if not self._solver.settled or history.status or stage is not self._stage:
             return
-        assert self._problem is not None
         assert loss is not None
         # The callbacks lie in a higher layer than the models, so they are known here only by name.
         callbacks = {kind.__name__: each for each in trainer.callbacks for kind in type(each).__mro__}  # type: ignore[attr-defined]
@@ -74,9 +99,12 @@ class DirectFit:
             )
             return
         self.model.stop("converged")
-        if self._penalty is None and loss > _NEGLIGIBLE_LOSS * float(self._problem.energy):
+        if self._is_short_of_interpolating(loss):
+            advice = f" Up to a width of {_MOST_FEATURES_FOR_QR}, min_norm resolves much smaller features."
+            limited = self._may_have_missed_a_fit(loss) and len(self._solver.weights) > _MOST_FEATURES_FOR_QR
             history.notes["status"] = (
-                f"These features cannot interpolate the samples: the least training loss is {loss:.3g}."
+                f"In double precision these features cannot interpolate the samples: the least training loss found is "
+                f"{loss:.3g}.{advice if limited else ''}"
             )
 
     @property

@@ -15,7 +15,7 @@ from gotu_pl.models.symmetry import Symmetry
 # Stands for a value that is not plain. Left out, it would silently become the default.
 _NOT_STORED = "not_stored"
 # These only steer training, so a model that has lost them still predicts the same.
-_FOR_TRAINING = ("optimizer", "lr_scheduler", "symmetry")
+FOR_TRAINING = ("optimizer", "lr_scheduler", "symmetry")
 
 _passed_to_load: ContextVar[Mapping[str, Any] | None] = ContextVar("passed_to_load", default=None)
 
@@ -77,7 +77,7 @@ def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[s
             kept[name] = _plain(_spec(value) if name in ("optimizer", "lr_scheduler") else value)
         except TypeError:
             is_default = name in signature.parameters and value is signature.parameters[name].default
-            if not is_default and name not in _FOR_TRAINING:
+            if not is_default and name not in FOR_TRAINING:
                 kept[name] = {_NOT_STORED: getattr(value, "__name__", f"a {type(value).__name__}")}
     return kept
 

@@ -15,6 +15,9 @@ Total = Callable[[Tensor], Tensor]
 
 _POINTS_AT_ONCE = 1024
 _ROWS_OF_A_PANEL = 256
+_ROUNDING = 1e-13
+# Of the largest singular value of the features.
+_NEGLIGIBLE_SINGULAR_VALUE = 1e-13
 # The penalty is an expectation over x and g. Its matrix takes many more pairs than it has rows, and many g.
 _PAIRS_PER_FEATURE, _LEAST_PAIRS, _LEAST_GROUP_ELEMENTS = 8, 2**15, 1024
 
@@ -49,9 +52,36 @@ class LeastSquares:
         """The objective. Close to 0, rounding decides its sign, so it is held at 0 or above."""
         return (torch.vdot(weights, self.gram @ weights - 2 * self.moment).real + self.energy).clamp(min=0)
 
+    def rounding(self, weights: Tensor) -> float:
+        """A generous bound on the error of `value`, whose terms cancel when the weights are large."""
+        return _ROUNDING * float(weights.norm() ** 2 * self.gram.diagonal().real.sum() + self.energy)
+
     def gradient(self, weights: Tensor) -> Tensor:
         """2(Ga - m)."""
         return 2 * (self.gram @ weights - self.moment)
+
+
+def squared_residual(features: Features, points: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """Σ |⟨φ(x), a⟩ - y|² from the features themselves, which is accurate however small it is."""
+    blocks = zip(points.split(_POINTS_AT_ONCE), labels.split(_POINTS_AT_ONCE), strict=True)
+    return torch.stack([(features(some) @ weights - theirs).abs().square().sum() for some, theirs in blocks]).sum()
+
+
+def solve_by_qr(features: Features, points: Tensor, labels: Tensor, total: Total, rank: int, processes: int) -> Tensor:
+    """The minimizer of least norm from the triangular factor of [Φ | y], which is built up block by block.
+
+    The Gram matrix squares the features' singular values, and so loses those below 1e-6 of the largest. Small features
+    keep their higher degrees there.
+    """
+    empty = features(points[:0])
+    size = empty.shape[1] + 1
+    triangles, rows = empty.new_zeros(processes, size, size), max(_POINTS_AT_ONCE, 2 * size)
+    for some, theirs in zip(points.split(rows), labels.split(rows), strict=True):
+        block = torch.column_stack([features(some), theirs.to(empty.dtype)])
+        triangles[rank] = torch.linalg.qr(torch.cat([triangles[rank], block]), mode="r").R
+    stacked = total(triangles).flatten(0, 1).cpu()
+    fit = torch.linalg.lstsq(stacked[:, :-1], stacked[:, -1:], _NEGLIGIBLE_SINGULAR_VALUE, driver="gelsd")
+    return fit.solution[:, 0].to(empty.device)
 
 
 def penalty_matrix(

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import torch
-from lightning import LightningModule
+from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.data.batches import at_precision
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation import one_per_point
@@ -104,6 +105,11 @@ class GotuModule(RemembersArguments, LightningModule):
             self.symmetry_report = {"group": regularizer.group, "candidates": regularizer.report}
             self._prepared_for = data, data.seed
 
+    def check_trainer(self, trainer: Trainer) -> None:
+        """Refuse Trainer settings that this model cannot be fitted with."""
+        if self.domain and self.domain.is_complex and trainer.precision in ("16-true", "bf16-true"):
+            raise InputError(f"There are no complex numbers at the precision {trainer.precision}.")
+
     def diagnostics(self) -> dict[str, float]:
         """Numbers of the model's own, such as a norm. They are logged with each evaluation, and kept in the summary."""
         return {}
@@ -113,7 +119,13 @@ class GotuModule(RemembersArguments, LightningModule):
         """The outputs (n,) at points (n, d)."""
         if self.domain is None:
             raise InputError("The network is not built yet: fit the model, or call model.build(domain).")
-        return one_per_point(self.network(points), points.shape[0])
+        return one_per_point(self.network(at_precision(points, self.dtype)), points.shape[0])
+
+    @override
+    def double(self) -> Self:
+        """Convert to double precision, complex tensors included, which torch leaves as they are."""
+        self._apply(lambda tensor: tensor.cdouble() if tensor.is_complex() else tensor)
+        return super().double()
 
     def measurement(self) -> Measurement:
         """What the current weights do on the task of the latest fit or validation. Every process must ask for it."""
@@ -169,6 +181,7 @@ class GotuModule(RemembersArguments, LightningModule):
     @override
     def on_fit_start(self) -> None:
         self.prepare(data_of(self.trainer))
+        self.check_trainer(self.trainer)
 
     @override
     def on_train_start(self) -> None:
@@ -250,7 +263,7 @@ class GotuModule(RemembersArguments, LightningModule):
         # A Trainer converts the model only after it has loaded the weights, which would round them to float32.
         may_be_double = self._trainer is None or self.trainer.precision == "64-true"
         dtypes = (getattr(value, "dtype", None) for value in checkpoint["state_dict"].values())
-        if may_be_double and torch.float64 in dtypes:
+        if may_be_double and not {torch.float64, torch.complex128}.isdisjoint(dtypes):
             self.double()
 
     @property

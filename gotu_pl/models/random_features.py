@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import torch
+from lightning import Trainer
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
@@ -98,11 +99,19 @@ class RandomFeatures(GotuModule):
         return _SOLVERS[self.solver](self.network.weights)
 
     @override
+    def check_trainer(self, trainer: Trainer) -> None:
+        super().check_trainer(trainer)
+        if self.solver not in _SOLVERS:
+            return
+        if trainer.precision not in ("32-true", "64-true", "bf16-mixed"):
+            raise InputError(f"The solver {self.solver} works in float64. Set the precision to 32-true or 64-true.")
+        if trainer.gradient_clip_val or trainer.accumulate_grad_batches != 1:
+            raise InputError(f"The solver {self.solver} takes neither gradient_clip_val nor accumulate_grad_batches.")
+
+    @override
     def on_fit_start(self) -> None:
         super().on_fit_start()
         if self.solver in _SOLVERS:
-            if self.dtype != torch.float64 or self.trainer.precision == "16-mixed":
-                raise InputError(f"The solver {self.solver} works in float64. Set the precision to 32-true or 64-true.")
             self._fit = DirectFit(self, self.network.features, 1 if self.solver == "min_norm" else self.steps_per_epoch)
 
     @override

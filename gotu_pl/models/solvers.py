@@ -14,6 +14,7 @@ from gotu_pl.models.least_squares import LeastSquares
 # Of the Gram matrix's trace. Rounding leaves eigenvalues of about 1e-16 of it where they should be 0.
 _NEGLIGIBLE_EIGENVALUE = 1e-12
 _REFINEMENTS = 10
+_SUSPECT_PIVOT = 1e3  # times the ridge
 # Of the gradient at 0. Below this, the gradient is rounding error.
 _NEGLIGIBLE_GRADIENT = 1e-14
 
@@ -28,12 +29,13 @@ class Solver(Optimizer):
 
     Attributes:
         settled: Whether no further step can lower the objective.
+        truncated: Whether a step has left out eigenvalues of G that are too small to tell from 0.
     """
 
     def __init__(self, weights: Tensor) -> None:
         super().__init__([weights], {"lr": 1.0})
         self.weights = torch.view_as_complex(weights.detach()) if weights.dim() == 2 else weights.detach()
-        self.settled = False
+        self.settled = self.truncated = False
 
     def begin(self, problem: LeastSquares) -> None:
         """Take the next steps on this problem. It may be the same one again."""
@@ -96,12 +98,13 @@ class MinNorm(Solver):
     @override
     def advance(self) -> None:
         assert self._problem is not None
-        self.weights.copy_(_pseudo_solve(self._problem.gram, self._problem.moment))
+        weights, self.truncated = _pseudo_solve(self._problem.gram, self._problem.moment)
+        self.weights.copy_(weights)
         self.settled = True
 
 
-def _pseudo_solve(gram: Tensor, moment: Tensor) -> Tensor:
-    """G⁺m from one Cholesky factor, at a small part of the cost of an eigendecomposition.
+def _pseudo_solve(gram: Tensor, moment: Tensor) -> tuple[Tensor, bool]:
+    """G⁺m, and whether G is nearly singular: from one Cholesky factor, far cheaper than an eigendecomposition.
 
     With R = (G + λI)⁻¹, the filter GR·R has the eigenvalues s/(s + λ)²: near 1/s above λ, and near 0 below it. Applying
     it to the residual again and again removes what λ has shrunk, and adds nothing from the null space of G.
@@ -112,7 +115,7 @@ def _pseudo_solve(gram: Tensor, moment: Tensor) -> Tensor:
     factor, failed = torch.linalg.cholesky_ex(gram)
     gram.diagonal().copy_(diagonal)
     if failed:
-        return torch.full_like(moment, math.nan)
+        return torch.full_like(moment, math.nan), False
 
     def ridge_solve(vector: Tensor) -> Tensor:
         halfway = torch.linalg.solve_triangular(factor, vector[:, None], upper=False)
@@ -122,4 +125,4 @@ def _pseudo_solve(gram: Tensor, moment: Tensor) -> Tensor:
     for _ in range(_REFINEMENTS):
         change = ridge_solve(moment - gram @ weights)
         weights += change - ridge * ridge_solve(change)
-    return weights
+    return weights, bool(factor.diagonal().real.min() ** 2 < _SUSPECT_PIVOT * ridge)

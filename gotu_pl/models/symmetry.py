@@ -13,7 +13,7 @@ from gotu_pl.theory import Domain, Region, limits
 from gotu_pl.theory.groups import read_group
 from gotu_pl.theory.randomness import stream
 
-# Pairs are drawn for many steps at once, so that a step does not wait for a copy to the device.
+# Pairs are drawn for many steps at once, which costs hardly more than for one.
 _COORDINATES_AT_ONCE = 2**18
 _MOST_STEPS_AT_ONCE = 64
 
@@ -77,7 +77,8 @@ class SymmetryRegularizer:
             elements = [self._draw(randomness) for _ in range(self._steps)]
             inputs = self._everything.sample(self._steps * self.samples, randomness).split(self.samples)
             both = torch.stack([torch.stack([x, g(x)]) for g, x in zip(elements, inputs, strict=True)])
-            self._drawn = (block, device), both.to(device), [g.output for g in elements]
+            both = both.pin_memory() if device is not None and device.type == "cuda" else both
+            self._drawn = (block, device), both.to(device, non_blocking=True), [g.output for g in elements]
         points, moved = self._drawn[1][place]
         return points, moved, self._drawn[2][place]
 

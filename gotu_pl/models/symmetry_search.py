@@ -20,7 +20,7 @@ _OF_POSITIONS = ("permutations", "dihedral", "cyclic")
 _OF_SIGNS = ("sign_invariant", "sign_equivariant")
 _FEWEST_TESTS = 8
 _LARGEST_CHANCE = 1e-6
-_ROUNDING = 1e-13
+_ROUNDING, _ROUNDING_OF_FLOAT32 = 1e-13, 1e-6
 
 
 @dataclass(frozen=True)
@@ -101,13 +101,19 @@ def _fingerprints(codes: Tensor, tables: Tensor) -> Tensor:
     return (halves[0] << 32) + halves[1]
 
 
+def _rounding_of(labels: Tensor) -> float:
+    """Labels that fit float32, yet are no short binary fractions, were computed in it."""
+    parts = torch.view_as_real(labels) if labels.is_complex() else labels
+    return _ROUNDING_OF_FLOAT32 if (parts.float() == parts).all() and (parts * 2**12).frac().any() else _ROUNDING
+
+
 def _weigh(orbits: Tensor, labels: Tensor, classes: int | None = None, must_vanish: Tensor | None = None) -> Evidence:
     """The evidence from these orbits, which join `classes` sets of points (default: each point is one)."""
     _, members, sizes = orbits.unique(return_inverse=True, return_counts=True)
     pairs, typical = int((sizes * (sizes - 1) // 2).sum()), float(labels.abs().median())
     first = torch.full_like(sizes, len(labels)).scatter_reduce(0, members, torch.arange(len(labels)), "amin")
     expected = labels[first[members]] if must_vanish is None else labels[first[members]].masked_fill(must_vanish, 0)
-    if ((labels - expected).abs() > _ROUNDING * (labels.abs() + typical)).any():
+    if ((labels - expected).abs() > _rounding_of(labels) * (labels.abs() + typical)).any():
         return Evidence("contradicted", pairs)
     # Joining k classes is k - 1 tests, and a test shows little if most labels are equal anyway.
     tests = (classes or len(labels)) - len(sizes)

@@ -64,8 +64,8 @@ def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
             _draw_part(axes, rows, name, colour, None, imaginary=True)
         if predicted is not None:
             real, imaginary = predicted[name] if isinstance(value, list) else (predicted[name], 0)
-            for level in [real, imaginary] if imaginary else [real]:
-                axes.axhline(level, color=colour, **_DASHED)
+            for level, style in [(real, "--"), (imaginary, "-.")][: 2 if imaginary else 1]:
+                axes.axhline(level, color=colour, linestyle=style, linewidth=_DASHED["linewidth"])
                 levels.append(abs(level))
     if any(isinstance(value, list) for value in found.values()):
         axes.plot([], [], color="0.3", label="imaginary part", linestyle=":")

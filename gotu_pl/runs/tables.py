@@ -114,6 +114,7 @@ def _exact(value: float | list[float] | None) -> str:
 
 def _number(value: float | list[float], form: str) -> str:
     """A float, or a complex number that is given as [re, im]."""
+    form = f"z{form}"  # no -0.000
     if not isinstance(value, list):
         return format(value, form)
     return (

@@ -13,6 +13,7 @@ from gotu_pl.theory.domain import Domain
 
 NAMES = ("permutations", "cyclic", "dihedral", "sign_invariant", "sign_equivariant")
 
+_SIGNS: dict[str, dict[str, Any]] = {"sign_invariant": {"output": 1}, "sign_equivariant": {"output": -1}}
 _MOST_LISTED = 2**12
 _FACTORS = 32
 
@@ -61,6 +62,9 @@ def read_group(group: str | Sequence[Any], domain: Domain) -> Draw:
         raise InputError("symmetry: group is a name, or a list of names and generators such as [[1, 0, 2]].")
     if {"sign_invariant", "sign_equivariant"} <= {part for part in parts if isinstance(part, str)}:
         raise InputError("symmetry: only the zero function is both sign_invariant and sign_equivariant.")
+    if not all(isinstance(part, str) for part in parts):
+        # As a generator, a sign is checked against the others.
+        parts = [_SIGNS[part] | {"flip": range(domain.dimension)} if str(part) in _SIGNS else part for part in parts]
     draws = [_named(part, domain.dimension) for part in parts if isinstance(part, str)]
     if generators := [_generator(part, domain.dimension) for part in parts if not isinstance(part, str)]:
         draws.append(_generated(generators))

@@ -40,6 +40,11 @@ def test_another_radius_splits_the_same_losses_differently(fit, gotu):
     assert "does not fit" in gotu("validate", outcome.folder, "--model.widths=[3]").err
 
 
+def test_weights_are_not_put_into_another_network_of_the_same_shape(fit, gotu):
+    folder = fit("--model=RandomFeatures", "--model.width=8").folder
+    assert "activation = relu, not sigmoid" in gotu("validate", folder, "--model.activation=sigmoid").err
+
+
 def test_predict_writes_the_models_output_at_every_point(fit, gotu):
     folder = fit().folder
     assert gotu("predict", folder, "--data.seen", "x2 == 1").code == 0

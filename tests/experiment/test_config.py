@@ -138,6 +138,7 @@ def test_a_bad_file_is_reported(fit, text, cause):
         ("--seed_everything=-1", "seed_everything"),
         ("--ckpt_path=none.ckpt", "There is no checkpoint"),
         ("--stop_at_loss", "needs a value"),
+        ("--model=RandomFeatures --model.solver=min_norm --trainer.gradient_clip_val=1", "neither gradient_clip_val"),
         ("--fresh=maybe", "true or false"),
         ("--data.target=1e20*x0", "too large for float32"),
         ("--optimizer=SparseAdam", "dense gradients"),

@@ -33,6 +33,10 @@ JOBS = {
         "--data={class_path: RootsOfUnityDataModule, order: 3, dimension: 3}",
         "--model={class_path: ComplexRandomFeatures, width: 32, solver: min_norm, symmetry: {group: cyclic}}",
     ],
+    "small_features": [
+        "--data={class_path: RealDataModule, dimension: 3, target: x1^3, seen: x0 == 1, train_size: 99, eval_size: 50}",
+        "--model={class_path: RandomFeatures, width: 64, solver: min_norm, activation: (1+x)^3, feature_scale: 0.003}",
+    ],
     "sampled": [
         "--data={dimension: 30, train_size: 50, resample: true, eval_size: 101}",
         "--curriculum={leap: 10, max_epochs_per_stage: 1}",
@@ -56,14 +60,14 @@ def free_port():
         return server.getsockname()[1]
 
 
-def assert_alike(several, one):
+def assert_alike(several, one, relative=0):
     assert [several[key] for key in ("status", "steps", "stages")] == [
         one[key] for key in ("status", "steps", "stages")
     ]
-    assert several["loss"] == pytest.approx(one["loss"], abs=1e-6)
+    assert several["loss"] == pytest.approx(one["loss"], abs=1e-6, rel=relative)
     assert several["coefficients"].keys() == one["coefficients"].keys()
     for name, value in one["coefficients"].items():
-        assert several["coefficients"][name] == pytest.approx(value, abs=1e-6)
+        assert several["coefficients"][name] == pytest.approx(value, abs=1e-6, rel=relative)
 
 
 @pytest.mark.parametrize(("launcher", "processes"), [("torchrun", 2), ("srun", 3)])
@@ -108,7 +112,8 @@ def test_several_processes_train_and_measure_like_one(fit, tiny, launcher, proce
     assert printed.count("Files in") == len(JOBS)
     for name, job in JOBS.items():
         one = fit(*job)
-        assert_alike(RunFolder(name).summary(), one.summary)
+        # Tiny features are ill-conditioned, and their coefficients are in the hundreds.
+        assert_alike(RunFolder(name).summary(), one.summary, 1e-5 if name == "small_features" else 0)
         assert len(RunFolder(name).metrics.read()) == len(one.metrics)
     stages = RunFolder("curriculum").summary()["stages"]
     assert [stage["samples"] for stage in stages[:3]] == [1, 7, 22]

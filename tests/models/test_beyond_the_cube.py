@@ -9,10 +9,12 @@ from gotu_pl import (
     MLP,
     ComplexRandomFeatures,
     DegreeCurriculum,
+    GotuModule,
     InputError,
     RandomFeatures,
     RealDataModule,
     RootsOfUnityDataModule,
+    StopAtLoss,
     Transformer,
 )
 from gotu_pl.models.symmetry_search import search
@@ -67,6 +69,40 @@ def test_only_small_features_keep_the_min_degree_bias_on_gaussian_inputs(gotu, c
     options = ["--data.train_size=4096", "--data.eval_size=16384", "--wandb.mode=disabled"]
     summary = gotu("fit", f"--config=configs/{config}.yaml", *options).summary
     assert summary["coefficients"]["x0"] == pytest.approx(poster, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("target", "activation", "scale"), [("x1*x2*x3", "(1+x)^3", 0.003), ("x1*x2*x3*x4", "(1+x)^4", 0.03)]
+)
+def test_min_norm_resolves_degrees_that_the_gram_matrix_loses(train, target, activation, scale):
+    torch.manual_seed(0)
+    model = RandomFeatures(256, activation, solver="min_norm", feature_scale=scale)
+    data = RealDataModule(5, target, seen="x0 == 1", train_size=1500, eval_size=64)
+    train(model, data, StopAtLoss(1e-9))
+    points, labels = data.sample
+    assert model.history.status == "converged"
+    assert (model(points) - labels).square().mean().item() == pytest.approx(model.history.loss, rel=0.1, abs=1e-16)
+    assert model.measurement().scores["loss"]["seen"].value < 1e-8
+
+
+class OwnComplex(GotuModule):
+    takes_complex_inputs = True
+
+    def build_network(self, domain):
+        return torch.nn.Linear(domain.dimension, 1, dtype=torch.complex64)
+
+
+@pytest.mark.parametrize(("precision", "dtype"), [("32-true", torch.complex64), ("64-true", torch.complex128)])
+def test_a_users_complex_layers_follow_the_precision_and_reload(train, precision, dtype):
+    model = OwnComplex()
+    train(model, roots(), precision=precision).save_checkpoint("model.ckpt")
+    outputs = OwnComplex.load_from_checkpoint("model.ckpt")(POINTS)
+    assert outputs.dtype == dtype
+    assert torch.equal(outputs, model(POINTS))
+
+
+def test_a_factor_with_no_real_zero_does_not_stop_sampling():
+    assert (RealDataModule(2, "x1", seen="x0^3 == 1", train_size=5).sample[0][:, 0] == 1).all()
 
 
 @pytest.mark.parametrize(("scale", "variance"), [(None, 1 / 4), (0.03, 0.03**2)])

@@ -91,6 +91,10 @@ def test_auto_sees_a_small_difference_beside_large_labels(target):
     assert found(12, target)[1]["cyclic"] == "contradicted"
 
 
+def test_auto_allows_for_a_target_that_was_computed_in_float32():
+    assert found(9, lambda x: (x * 0.1).sum(1))[0][0] == "permutations"
+
+
 def test_auto_does_not_take_a_larger_group_on_the_evidence_for_a_smaller():
     chosen, verdicts, _ = found(12, "cyclic(x0*x1*x3)", seen="cyclic(x0*x1*x3) > cyclic(x0*x2*x3)")
     assert (chosen[0], verdicts["dihedral"]) == ("cyclic", "undecided")
@@ -155,6 +159,7 @@ def test_a_run_reports_what_auto_found(fit):
         ([1, 0, 2], "list of names and generators"),
         ([[0, 0, 1]], "each of 0 to 2 once"),
         ([{"flips": [0]}], "no 'flips'"),
+        (["sign_invariant", {"flip": [0, 1, 2], "output": -1}], "only the zero function"),
         ([{"flip": [3]}], "from 0 to 2"),
         ([{"permutation": [1, 2, 0], "output": -1}], "only the zero function"),
     ],

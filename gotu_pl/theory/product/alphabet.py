@@ -75,7 +75,7 @@ class Alphabet(FiniteDomain):
     @override
     def _arguments(cls, details: str) -> dict[str, Any]:
         try:
-            return {"letters": [float(letter) for letter in details.split(",")]}
+            return {"letters": [float(letter) for letter in details.replace("−", "-").split(",")]}
         except ValueError:
             raise InputError(f"An alphabet lists its numbers, as in alphabet:-1,0,1; '{details}' does not.") from None
 

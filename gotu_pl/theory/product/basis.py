@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -208,10 +208,9 @@ class Discrete(_Recurrence):
 
     def nearest(self, coordinates: Tensor) -> Tensor:
         """The place of the nearest letter, for each of the coordinates."""
-        letters, order = self._floats.sort()
         dtype = torch.promote_types(coordinates.dtype, torch.float32)
-        between = ((letters[1:] + letters[:-1]) / 2).to(dtype).to(coordinates.device)
-        return order.to(coordinates.device)[torch.bucketize(coordinates.to(dtype).contiguous(), between)]
+        between, order = _boundaries(tuple(self._floats.tolist()), dtype, coordinates.device)
+        return order[torch.bucketize(coordinates.to(dtype).contiguous(), between)]
 
     @override
     def values(self, coordinates: Tensor, degree: int) -> Tensor:
@@ -229,3 +228,10 @@ class Discrete(_Recurrence):
             rows.append(rows[-1] * self._letters + coefficient)
             at_letter = at_letter * self._letters + rows[-1]
         return np.stack(rows[::-1]) / at_letter
+
+
+@lru_cache(maxsize=32)
+def _boundaries(letters: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The midpoints between the sorted letters, and their places. Kept, so that a step copies nothing to the device."""
+    ascending, order = torch.tensor(letters, dtype=torch.float64).sort()
+    return ((ascending[1:] + ascending[:-1]) / 2).to(dtype).to(device), order.to(device)

@@ -190,6 +190,8 @@ def _linear_factors(polynomial: Polynomial) -> list[Terms]:
     indices = sorted(set[int]().union(*polynomial.terms))
     table = {tuple(map(monomial.count, indices)): sympy.Rational(value) for monomial, value in polynomial.terms.items()}
     _, factors = sympy.Poly.from_dict(table, [sympy.Symbol(f"x{index}") for index in indices]).factor_list()
+    # A factor such as x0^2 + x0 + 1 is 0 nowhere.
+    factors = [(f, n) for f, n in factors if len(f.exclude().gens) > 1 or f.exclude().count_roots()]
     for factor, _ in factors:
         if factor.total_degree() > 1:
             raise InputError(
