@@ -166,7 +166,7 @@ class GotuDataModule(LightningDataModule):
         if self._full_batch:
             return points, labels
         order = torch.randperm(len(points), generator=stream(self.seed, "shuffle", epoch)).to(device)
-        return points[order], labels[order]
+        return points.index_select(0, order), labels.index_select(0, order)
 
     @property
     def _epoch(self) -> int:

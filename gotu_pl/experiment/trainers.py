@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from lightning.fabric.plugins.environments.cluster_environment import ClusterEnv
 from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
 from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning.pytorch.plugins import CheckpointIO, TorchCheckpointIO
+from lightning.pytorch.profilers import PassThroughProfiler
 from typing_extensions import override
 
 from gotu_pl.errors import InputError
@@ -28,6 +30,16 @@ class _AtomicCheckpoints(TorchCheckpointIO):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with replacing(Path(path)) as draft:
             draft.write_bytes(content.getbuffer())
+
+
+class _NoProfiler(PassThroughProfiler):
+    """Lightning's default also does nothing, but through a generator, some fifty times a step."""
+
+    _nothing = nullcontext()
+
+    @override
+    def profile(self, action_name: str) -> Any:
+        return self._nothing
 
 
 def as_list(value: Any) -> list[Any]:
@@ -49,7 +61,7 @@ def make_trainer(arguments: Mapping[str, Any]) -> Trainer:
             # It would requeue the job with a checkpoint of its own. Rerunning the command is all that a run needs.
             plugins.append(SLURMEnvironment(auto_requeue=False))
     with as_input_error("trainer: ", also=(ValueError, TypeError, RuntimeError)):
-        trainer = Trainer(**{**arguments, "plugins": plugins})
+        trainer = Trainer(**{**arguments, "plugins": plugins, "profiler": arguments["profiler"] or _NoProfiler()})
         if cluster := getattr(trainer.strategy, "cluster_environment", None):
             cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
     if getattr(trainer.strategy, "_start_method", "popen") != "popen":

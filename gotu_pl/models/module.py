@@ -68,6 +68,14 @@ class GotuModule(RemembersArguments, LightningModule):
         self._evaluator = Evaluator(self)
         self._prepared_for: tuple[GotuDataModule, int] | None = None
 
+    @override
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets this some 40 times a step, and nn.Module would each time check whether it is a parameter.
+        if name == "_current_fx_name":
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
+
     @_restricted_classmethod
     @override
     def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:

@@ -13,6 +13,7 @@ from gotu_pl.errors import InputError
 
 # A product with a 16 x 16 matrix does four butterfly passes, and reads the data once.
 _BITS_AT_ONCE = 4
+_ENTRIES_ON_A_CPU = 2**17
 
 
 def walsh_hadamard(values: Tensor) -> Tensor:
@@ -53,7 +54,7 @@ def _transform(table: Tensor, *, mean: bool) -> Tensor:
 
 
 class _Transform(torch.autograd.Function):
-    """The matrix is symmetric, so the gradient is the same transform. No pass is kept, and two buffers serve all."""
+    """The matrix is symmetric, so the gradient is the same transform. No pass is kept."""
 
     @staticmethod
     @override
@@ -62,22 +63,29 @@ class _Transform(torch.autograd.Function):
         dimension = table.shape[-1].bit_length() - 1
         if not dimension:
             return table.clone()
-        buffers = [table.new_empty(table.shape), table.new_empty(table.shape)]
+        result = table.new_empty(table.shape)
         # The transform is a Kronecker power, so each group of bits gets its own small matrix.
         for done in range(0, dimension, _BITS_AT_ONCE):
             size = 2 ** min(_BITS_AT_ONCE, dimension - done)
             matrix = _hadamard(size, mean, table.dtype, table.device)
             if done:
-                torch.matmul(matrix, table.view(-1, size, 2**done), out=buffers[0].view(-1, size, 2**done))
+                _multiply_in_place(matrix, result.view(-1, size, 2**done))
             else:
-                torch.matmul(table.reshape(-1, size), matrix, out=buffers[0].view(-1, size))
-            table, buffers = buffers[0], buffers[::-1]
-        return table
+                torch.matmul(table.reshape(-1, size), matrix, out=result.view(-1, size))
+        return result
 
     @staticmethod
     @override
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _Transform.apply(gradient, ctx.mean), None
+
+
+def _multiply_in_place(matrix: Tensor, stack: Tensor) -> None:
+    """stack = matrix @ stack. A CPU does it in pieces: a second buffer of full size costs more than the products."""
+    entries = _ENTRIES_ON_A_CPU if stack.is_cpu else max(1, stack.numel())
+    for some in stack.split(max(1, entries // (len(matrix) * stack.shape[2]))):
+        for piece in some.split(max(1, entries // len(matrix)), dim=2):
+            piece.copy_(matrix @ piece)
 
 
 @cache
