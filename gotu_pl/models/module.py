@@ -1,5 +1,6 @@
 """The base of all models."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -9,6 +10,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
+from torch.optim import Optimizer
 from typing_extensions import override
 
 from gotu_pl.data.batches import at_precision
@@ -216,6 +218,16 @@ class GotuModule(RemembersArguments, LightningModule):
         penalty = self.regularizer.penalty(self, self.global_step, points, self.global_rank, processes)
         self.history.add_batch(batch_idx, loss, size, penalty)
         return loss + self.regularizer.weight * penalty
+
+    # Lightning reads this signature at every step, and works it out anew unless it is stored.
+    training_step.__signature__ = inspect.signature(training_step)  # type: ignore[attr-defined]
+
+    @override
+    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: Optimizer) -> None:
+        # What `zero_grad` does, without its wrappers for the compiler and the profiler, which a small step notices.
+        for group in optimizer.param_groups:
+            for parameter in group["params"]:
+                parameter.grad = None
 
     @override
     def on_train_epoch_end(self) -> None:
