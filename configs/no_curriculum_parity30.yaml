@@ -16,4 +16,4 @@ optimizer:
     lr: 0.001
     weight_decay: 0.001
 trainer:
-  max_steps: 30000  # more than the curriculum takes
+  max_steps: 36000  # the curriculum takes 12,000 to 32,000, by seed
