@@ -9,6 +9,8 @@ from gotu_pl.runs.atomic import write_text
 
 Row = dict[str, float]
 
+_LEADING = ("epoch", "step", "stage", "radius", "samples")
+
 
 def coefficient_column(monomial: str, *, error: bool = False, imaginary: bool = False) -> str:
     """The column of a coefficient's real or imaginary part, or of its standard error. W&B takes no `*` in a name."""
@@ -49,7 +51,7 @@ class MetricsFile:
 
     def _rewrite(self, rows: list[Row]) -> None:
         columns = dict.fromkeys(["epoch", "step", *(column for row in rows for column in row)])
-        self._columns = sorted(columns, key=lambda column: ("/" in column) + column.startswith(("coef", "mass")))
+        self._columns = sorted(columns, key=lambda name: (name not in _LEADING, name.startswith(("coef", "mass"))))
         write_text(self.path, _lines([{column: column for column in columns}, *rows], self._columns))
 
 

@@ -60,7 +60,7 @@ def free_port():
         return server.getsockname()[1]
 
 
-def assert_alike(several, one, relative=0):
+def assert_alike(several, one, relative=None):
     assert [several[key] for key in ("status", "steps", "stages")] == [
         one[key] for key in ("status", "steps", "stages")
     ]
@@ -113,7 +113,7 @@ def test_several_processes_train_and_measure_like_one(fit, tiny, launcher, proce
     for name, job in JOBS.items():
         one = fit(*job)
         # Tiny features are ill-conditioned, and their coefficients are in the hundreds.
-        assert_alike(RunFolder(name).summary(), one.summary, 1e-5 if name == "small_features" else 0)
+        assert_alike(RunFolder(name).summary(), one.summary, 1e-5 if name == "small_features" else None)
         assert len(RunFolder(name).metrics.read()) == len(one.metrics)
     stages = RunFolder("curriculum").summary()["stages"]
     assert [stage["samples"] for stage in stages[:3]] == [1, 7, 22]
