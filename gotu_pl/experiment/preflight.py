@@ -22,7 +22,11 @@ def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None
     """Draw the data, build the model, prepare the callbacks, and try each part once."""
     points, labels = data.sample
     data.evaluation_set  # noqa: B018
-    if trainer.precision != "64-true" and labels.abs().max() > math.sqrt(torch.finfo(torch.float32).max):
+    if (
+        trainer.precision != "64-true"
+        and model.dtype != torch.float64
+        and labels.abs().max() > math.sqrt(torch.finfo(torch.float32).max)
+    ):
         raise InputError("target: its square is too large for float32. Scale it down, or set trainer.precision to 64.")
     sizes = [data.epoch_size]
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
@@ -31,6 +35,7 @@ def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None
         if isinstance(callback, DegreeCurriculum):
             sizes += [stage.samples for stage in callback.plan]
     model.prepare(data)
+    model.check_trainer(trainer)
     model.predict_step((points[[0, -1, 0]],), 0)
     batches = [1 if model.full_batch else math.ceil(size / data.batch_size) for size in sizes]
     _check_pace(trainer, min(batches))

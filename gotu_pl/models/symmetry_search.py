@@ -1,7 +1,7 @@
 """Which symmetries the training data supports: the question that section 9 leaves open.
 
-It is given points and labels, and nothing else. A group is tested on whole orbits, so every pair of training points
-that any of its elements links has a say.
+It is given points, labels and their domain, and nothing else. A group is tested on whole orbits, so every pair of
+training points that any of its elements links has a say.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gotu_pl.theory.groups import NAMES
+from gotu_pl.theory import Domain
+from gotu_pl.theory.groups import NAMES, can_negate
 from gotu_pl.theory.randomness import stream
 
 # Largest first: each contains the next.
@@ -19,7 +20,7 @@ _OF_POSITIONS = ("permutations", "dihedral", "cyclic")
 _OF_SIGNS = ("sign_invariant", "sign_equivariant")
 _FEWEST_TESTS = 8
 _LARGEST_CHANCE = 1e-6
-_ROUNDING = 1e-13
+_ROUNDING, _ROUNDING_OF_FLOAT32 = 1e-13, 1e-6
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,12 @@ class Evidence:
     pairs: int
 
 
-def search(points: Tensor, labels: Tensor) -> tuple[list[str], dict[str, Evidence]]:
+def search(points: Tensor, labels: Tensor, domain: Domain) -> tuple[list[str], dict[str, Evidence]]:
     """The groups to regularize with, and the evidence on each candidate, from points (n, d) and labels (n,)."""
-    letters, codes = torch.cat([points, -points]).unique(return_inverse=True)
+    if domain.letters is None:  # two draws of real numbers never share an orbit
+        return [], dict.fromkeys(NAMES, Evidence("undecided", 0))
+    letters, codes = domain.letters, domain.tokens(torch.cat([points, -points]))
+    of_signs = _OF_SIGNS if can_negate(domain) else ()
     # A point's fingerprint is the sum of a random 64-bit number for the letter at each of its positions.
     table = torch.randint(-(2**63), 2**63 - 1, (points.shape[1], len(letters)), generator=stream(0, "fingerprints"))
     own = _orbits(codes[: len(points)], table, None)
@@ -58,10 +62,11 @@ def search(points: Tensor, labels: Tensor) -> tuple[list[str], dict[str, Evidenc
         turned = torch.where(plain <= negated, labels, -labels)
         return _weigh(plain.minimum(negated), turned, must_vanish=plain == negated)
 
-    evidence = {name: test(name, None) if name in _OF_POSITIONS else test(None, name) for name in NAMES}
+    evidence = {
+        name: test(name, None) if name in _OF_POSITIONS else test(None, name) for name in (*_OF_POSITIONS, *of_signs)
+    }
     positions, signs = (
-        next((name for name in names if evidence[name].verdict == "holds"), None)
-        for names in (_OF_POSITIONS, _OF_SIGNS)
+        next((name for name in names if evidence[name].verdict == "holds"), None) for names in (_OF_POSITIONS, of_signs)
     )
     if positions and signs:
         # Two groups that each hold can link further pairs together, by way of unseen points.
@@ -96,13 +101,19 @@ def _fingerprints(codes: Tensor, tables: Tensor) -> Tensor:
     return (halves[0] << 32) + halves[1]
 
 
+def _rounding_of(labels: Tensor) -> float:
+    """Labels that fit float32, yet are no short binary fractions, were computed in it."""
+    parts = torch.view_as_real(labels) if labels.is_complex() else labels
+    return _ROUNDING_OF_FLOAT32 if (parts.float() == parts).all() and (parts * 2**12).frac().any() else _ROUNDING
+
+
 def _weigh(orbits: Tensor, labels: Tensor, classes: int | None = None, must_vanish: Tensor | None = None) -> Evidence:
     """The evidence from these orbits, which join `classes` sets of points (default: each point is one)."""
     _, members, sizes = orbits.unique(return_inverse=True, return_counts=True)
     pairs, typical = int((sizes * (sizes - 1) // 2).sum()), float(labels.abs().median())
     first = torch.full_like(sizes, len(labels)).scatter_reduce(0, members, torch.arange(len(labels)), "amin")
     expected = labels[first[members]] if must_vanish is None else labels[first[members]].masked_fill(must_vanish, 0)
-    if ((labels - expected).abs() > _ROUNDING * (labels.abs() + typical)).any():
+    if ((labels - expected).abs() > _rounding_of(labels) * (labels.abs() + typical)).any():
         return Evidence("contradicted", pairs)
     # Joining k classes is k - 1 tests, and a test shows little if most labels are equal anyway.
     tests = (classes or len(labels)) - len(sizes)
