@@ -12,6 +12,10 @@ class LimitError(InputError):
     """The input is well formed, but past a stated limit. The message names the limit."""
 
 
+class FolderBusy(InputError):
+    """Another command holds the folder."""
+
+
 class RunError(RuntimeError):
     """The machine let a sound run down. The exit code is 1."""
 

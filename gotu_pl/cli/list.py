@@ -8,6 +8,7 @@ _HEADINGS = {
     "configs": "Runs: gotu fit --config FILE",
     "data": "Tasks: gotu fit --config configs/mlp.yaml --data FILE",
     "callbacks": "Presets: gotu fit --config configs/mlp.yaml --config FILE",
+    "configs/studies": "Studies: gotu sweep --config FILE --out DIR",
 }
 
 
@@ -19,6 +20,6 @@ def run(arguments: list[str]) -> int:
     sections = {folder: [heading] for folder, heading in _HEADINGS.items()}
     for name, path in files.items():
         purpose = path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-        sections[name.partition("/")[0]].append(f"  {name:{width}}  {purpose}")
+        sections[name.rpartition("/")[0]].append(f"  {name:{width}}  {purpose}")
     print("\n\n".join("\n".join(lines) for lines in sections.values()))
     return 0

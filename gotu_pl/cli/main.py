@@ -16,7 +16,10 @@ _COMMANDS = {
     "predict": "write a saved run's output at each evaluation point",
     "interpolate": "say what the min-degree bias predicts for a target and a seen set, with no training",
     "inspect": "show the spectrum and measures of a run's model, beside the theory",
-    "list": "show the shipped configs, tasks and presets",
+    "sweep": "run a study, which is a grid of runs over seeds, and report it",
+    "report": "make a study's figures, tables and page from its folder",
+    "dashboard": "upload a study's runs to Weights & Biases, and create its dashboard",
+    "list": "show the shipped configs, tasks, presets and studies",
 }
 _OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 

@@ -14,7 +14,7 @@ from gotu_pl.callbacks.base import model_of
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
-from gotu_pl.runs.folder import FORMAT
+from gotu_pl.runs.versioned import FORMAT
 from gotu_pl.theory.randomness import stream
 
 _SECONDS_BETWEEN = 5.0

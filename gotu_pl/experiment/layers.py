@@ -4,6 +4,7 @@ jsonargparse would merge every section key by key, which can silently make an ex
 layers are merged here, by the rules of docs/config.md, and jsonargparse checks and builds the result.
 """
 
+import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -40,6 +41,12 @@ def split_options(arguments: Sequence[str], flags: Sequence[str]) -> list[tuple[
             raise InputError(f"{key} needs a value.{did_you_mean(key, (f'--{flag}' for flag in flags))}")
         options.append((key[2:], value))
     return options
+
+
+def as_option(key: str, value: Any) -> str:
+    """The option that gives a key this value."""
+    as_typed = isinstance(value, str) and (key == "config" or key.rpartition(".")[2] in _TEXT)
+    return f"--{key}={value if as_typed else json.dumps(value, ensure_ascii=False, default=str)}"
 
 
 class Layers:

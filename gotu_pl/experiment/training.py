@@ -21,6 +21,7 @@ from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_logger import WandbRun
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.lock import locked
 from gotu_pl.runs.tables import terminal
 
 
@@ -32,10 +33,11 @@ class Training:
     Args:
         cli: The parsed command.
         started: When the command began, by `time.perf_counter`.
+        study: For W&B, the `name` of the study that the run is part of, and its `label` there.
     """
 
-    def __init__(self, cli: GotuCLI, started: float) -> None:
-        self.cli, self.console = cli, terminal()
+    def __init__(self, cli: GotuCLI, started: float, study: Mapping[str, Any] | None = None) -> None:
+        self.cli, self.console, self._study = cli, terminal(), study or {}
         self.identity = Identity.of(cli.stored, cli.defaults)
         self.folder = RunFolder(cli.config.run_dir or self.identity.folder(cli.name))
         self.budget = {key: cli.stored["trainer"][key] for key in BUDGET}
@@ -59,7 +61,7 @@ class Training:
             # Any other code would make torchrun end the first process while it writes the results.
             self._fit(checkpoint)
             return 0
-        with self.folder.locked():
+        with locked(self.folder.path):
             if self.folder.state() != seen:
                 raise InputError(f"Another command has just changed {self.folder.path}. Run this one again.")
             return self._run_and_write(checkpoint, step)
@@ -69,7 +71,9 @@ class Training:
         config = yaml.safe_dump(cli.stored, sort_keys=False, allow_unicode=True)
         run_id = folder.begin(str(self.identity), self.budget, config, self.identity.sources, fresh=cli.config.fresh)
         self._introduce(step)
-        wandb = WandbRun(cli.config_init.wandb, folder.path, run_id, cli.stored, self.console.print)
+        shown = {**cli.stored, "study": self._study} if self._study else cli.stored
+        place = self._study.get("name"), self._study.get("label")
+        wandb = WandbRun(cli.config_init.wandb, folder.path, run_id, shown, self.console.print, *place)
         summary: dict[str, Any] = {}
         figures, exit_code = [], 1
         try:

@@ -1,18 +1,22 @@
 """The Weights & Biases client, in a process of its own: nothing that it does can block or end the training.
 
-It reads one JSON message a line (a start, rows, an end), and answers with one JSON line once the run is open.
+It reads one JSON message a line: for each run a start, rows and an end. It answers with one JSON line when the run is
+open, and another when it is finished.
 """
 
 import json
+import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 
-def _serve(messages: Iterator[dict[str, Any]]) -> None:
+def _serve(start: dict[str, Any], messages: Iterator[dict[str, Any]]) -> None:
+    with Path(start.pop("log")).open("a") as log:
+        os.dup2(log.fileno(), sys.stderr.fileno())
     import wandb
 
-    start = next(messages)
     mode = start.pop("mode")
     online = mode != "offline" and wandb.login(prompt=False, verify=False)
     settings = wandb.Settings(
@@ -24,6 +28,7 @@ def _serve(messages: Iterator[dict[str, Any]]) -> None:
         x_disable_meta=True,
         x_disable_stats=True,
         x_disable_machine_info=True,
+        x_save_requirements=False,
     )
     run = wandb.init(
         **start, mode="online" if online else "offline", resume="allow" if online else None, settings=settings
@@ -33,13 +38,19 @@ def _serve(messages: Iterator[dict[str, Any]]) -> None:
     for message in messages:
         if "row" in message:
             run.log(message["row"], step=message["row"]["step"], commit=True)
-        else:
-            if message["figures"]:
-                run.log({f"figures/{name}": wandb.Image(path) for name, path in message["figures"].items()})
-            run.summary.update(message["summary"])
-            exit_code = message["exit_code"]
+            continue
+        figures = {f"figures/{name}": wandb.Image(path) for name, path in message["figures"].items()}
+        tables = {f"tables/{name}": wandb.Table(**table) for name, table in message["tables"].items()}
+        if figures or tables:
+            run.log(figures | tables)
+        run.summary.update(message["summary"])
+        exit_code = message["exit_code"]
+        break
     run.finish(exit_code)
+    print(json.dumps({"finished": True}), flush=True)
 
 
 if __name__ == "__main__":
-    _serve(json.loads(line) for line in sys.stdin if line.endswith("\n"))
+    _messages = (json.loads(line) for line in sys.stdin if line.endswith("\n"))
+    for _start in _messages:
+        _serve(_start, _messages)

@@ -1,23 +1,17 @@
 """One run's folder: whose it is, who may write to it, and what is in it."""
 
-import json
 import os
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from gotu_pl.errors import InputError
-from gotu_pl.runs.atomic import replacing, write_text
+from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.metrics_file import MetricsFile
+from gotu_pl.runs.versioned import read_versioned, write_versioned
 
-FORMAT = 1
 FIGURES = ("losses", "coefficients", "spectrum", "loss_by_weight")
-
-_LOCK = ".lock"
 
 
 class RunFolder:
@@ -35,11 +29,11 @@ class RunFolder:
 
     def summary(self) -> dict[str, Any] | None:
         """The contents of summary.json, or None while the run has not ended."""
-        return self._read(self._summary)
+        return read_versioned(self._summary)
 
     def record(self) -> dict[str, Any] | None:
         """The contents of run.json (`identity`, `budget`, `wandb_id`), or None if no run has begun here."""
-        return self._read(self._record)
+        return read_versioned(self._record)
 
     def state(self) -> list[int | None]:
         """A value that changes whenever a command begins, saves a checkpoint or ends here."""
@@ -59,19 +53,6 @@ class RunFolder:
         if record is None and any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             raise InputError(f"run_dir: {self.path} is not empty and is not a run folder. Choose another.")
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Make the folder, and keep other commands out of it. The lock ends with the process, however that ends."""
-        with ExitStack() as stack:
-            try:
-                self.path.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(self.path / _LOCK, timeout=0))
-            except Timeout:
-                raise InputError(f"Another command is running in {self.path}. Wait for it, or stop it.") from None
-            except OSError as error:
-                raise InputError(f"Cannot write to the run folder {self.path}: {error.strerror}.") from None
-            yield
-
     def begin(
         self, identity: str, budget: Mapping[str, Any], config: str, sources: Mapping[str, bytes], *, fresh: bool
     ) -> str:
@@ -90,7 +71,7 @@ class RunFolder:
             path.unlink(missing_ok=True)
         earlier = None if fresh else self.record()
         wandb_id = earlier["wandb_id"] if earlier else secrets.token_hex(4)
-        self._write(self._record, {"identity": identity, "budget": budget, "wandb_id": wandb_id})
+        write_versioned(self._record, {"identity": identity, "budget": budget, "wandb_id": wandb_id})
         for name, content in {self.config.name: config.encode(), **sources}.items():
             with replacing(self.path / name) as draft:
                 draft.write_bytes(content)
@@ -98,21 +79,4 @@ class RunFolder:
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         """Write summary.json, which marks the run as ended."""
-        self._write(self._summary, summary)
-
-    @staticmethod
-    def _write(path: Path, fields: Mapping[str, Any]) -> None:
-        write_text(path, json.dumps({"format": FORMAT, **fields}, indent=2, allow_nan=False) + "\n")
-
-    @staticmethod
-    def _read(path: Path) -> dict[str, Any] | None:
-        try:
-            fields = json.loads(path.read_bytes())
-            version = int(fields["format"])
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} cannot be read ({type(error).__name__}: {error}). Move it away.") from None
-        if version > FORMAT:
-            raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade gotu_pl.")
-        return fields
+        write_versioned(self._summary, summary)

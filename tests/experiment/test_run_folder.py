@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from gotu_pl import MLP
-from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.lock import locked
 
 WIDE = """
 from torch import nn
@@ -89,7 +89,7 @@ def test_another_experiment_never_overwrites_a_folder(fit):
 
 
 def test_a_busy_folder_is_left_alone(fit):
-    with RunFolder("mine").locked():
+    with locked(Path("mine")):
         outcome = fit("--run_dir=mine")
     assert outcome.code == 2
     assert "Another command is running" in outcome.err

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from wandb.proto.wandb_internal_pb2 import Record
 
-from gotu_pl.experiment import wandb_logger
+from gotu_pl.experiment import wandb_client
 
 
 def records(folder):
@@ -59,7 +59,7 @@ def test_a_continued_run_has_its_whole_history_under_one_id(fit):
 
 
 def test_a_server_that_never_answers_costs_neither_the_run_nor_its_copy(fit, monkeypatch):
-    monkeypatch.setattr(wandb_logger, "_SECONDS_TO_OPEN_ONLINE", 8)
+    monkeypatch.setattr(wandb_client, "_SECONDS_TO_OPEN_ONLINE", 8)
     with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.getsockname()[1]}")
         monkeypatch.setenv("WANDB_API_KEY", "a" * 40)

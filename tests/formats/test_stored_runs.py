@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from gotu_pl import MLP
-from gotu_pl.runs.folder import FORMAT, RunFolder
+from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.versioned import FORMAT
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))

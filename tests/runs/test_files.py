@@ -3,6 +3,7 @@ import pytest
 from gotu_pl import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.lock import locked
 from gotu_pl.runs.metrics_file import MetricsFile
 
 
@@ -32,7 +33,7 @@ def test_metrics_keep_their_rows_through_a_new_column_a_torn_line_and_a_trim(tmp
 
 
 def test_a_second_command_is_kept_out_of_a_folder(tmp_path):
-    with RunFolder(tmp_path).locked(), pytest.raises(InputError, match="Another command"), RunFolder(tmp_path).locked():
+    with locked(tmp_path), pytest.raises(InputError, match="Another command"), locked(tmp_path):
         pass
 
 

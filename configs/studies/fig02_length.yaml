@@ -1,0 +1,37 @@
+# Length generalization: 15-parity seen on a Hamming ball is learnt with lower degrees (Figure 2)
+title: "Figure 2: length generalization"
+about: >-
+  The degree profile of an MLP that is trained on the points with at most so many minus signs. The target has all its
+  mass at degree 15, and the min-degree interpolator (Theorem 22) has none above the radius.
+base: configs/mlp.yaml
+set:
+  data: data/parity15_ball.yaml
+  optimizer: Adam
+  coefficients: {terms: [x0*x1*x2*x3*x4*x5*x6*x7*x8*x9*x10*x11*x12*x13*x14], every_n_epochs: 20}
+  trainer.check_val_every_n_epoch: 20
+grid:
+  data.radius: [6, 7, 8, 9, 10, 15]
+scales:
+  laptop:
+    set:
+      data.batch_size: 256
+      model.widths: [128, 128, 128, 64]
+      optimizer.lr: 0.001
+      optimizer.weight_decay: 0.0001  # the paper's 0.001 collapses this small network to 0 on the whole cube
+      stop_at_loss: 0.005
+      trainer.max_epochs: 300
+  paper:
+    seeds: 10
+    # The text says SGD, and the authors' run settings say Adam.
+    set: {optimizer.lr: 0.00001, optimizer.weight_decay: 0.001, stop_at_loss: null, trainer.max_epochs: 100}
+figure: {kind: profile}
+table: [mass_by_degree.15, loss.seen, loss.full]
+claims:
+  - text: The mass at degree 15 grows with the radius
+    quantity: mass_by_degree.15
+    increasing_in: data.radius
+  - text: On the whole cube the parity is learnt
+    quantity: mass_by_degree.15
+    where: {data.radius: 15}
+    value: 1
+    tolerance: 0.05

@@ -1,0 +1,59 @@
+# The min-degree bias weakens when the ambient dimension is small (Figure 4)
+title: "Figure 4: the ambient dimension"
+about: >-
+  Leakage on 2-parity with (-1, -1) unseen, and on 4-parity with x0 frozen. ReLU features weigh degrees 3 and 4
+  alike (Remark 13), so on 4-parity they leak a half in any dimension.
+grid:
+  task:
+    2-parity: {data: data/f2.yaml}
+    4-parity: {data: data/parity4_frozen.yaml}
+  architecture:
+    random features: {config: configs/random_features.yaml}
+    Transformer: {config: configs/transformer_small.yaml}
+    MLP: {config: configs/mlp.yaml}
+    mean-field: {config: configs/mean_field.yaml}
+  data.dimension: [2, 4, 5, 6, 8, 10, 12, 15]
+# Draws with repeats give an epoch as many steps in any dimension.
+set: {data.train_size: 24576}
+exceptions:
+  - {where: {task: 4-parity, data.dimension: 2}, skip: true}
+scales:
+  laptop:
+    grid:
+      data.dimension: [2, 4, 6, 10]
+    set: {data.train_size: 8192, stop_at_loss: 0.003, trainer.max_epochs: 30}
+    exceptions:
+      - {where: {architecture: mean-field}, skip: true}
+      - {where: {architecture: random features}, set: {model.width: 2048, model.solver: min_norm}}
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 64], optimizer.lr: 0.01}}
+      - {where: {architecture: Transformer, task: 4-parity}, set: {optimizer.lr: 0.0003}}
+  paper:
+    seeds: 10
+    set: {stop_at_loss: null, trainer.max_epochs: 100}
+    exceptions:
+      - where: {architecture: Transformer}
+        set: {model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}, optimizer.lr: 0.00001}
+figure: {y: leakage, x: data.dimension, columns: task, beside: infinite_width.leakage}
+table: [leakage, infinite_width.leakage, loss.seen]
+claims:
+  - text: On 2-parity, random features leak less as the dimension grows
+    quantity: leakage
+    where: {task: 2-parity, architecture: random features}
+    decreasing_in: data.dimension
+  - text: They leak what equation 15 predicts
+    quantity: leakage
+    where: {architecture: random features}
+    value: infinite_width.leakage
+    tolerance: 0.03
+  - text: The Transformer nearly recovers 4-parity in 4 bits
+    quantity: leakage
+    where: {task: 4-parity, architecture: Transformer, data.dimension: 4}
+    at_least: 0.7
+    paper: almost 1
+    scale: paper
+  - text: In 10 bits it learns the interpolator instead
+    quantity: leakage
+    where: {task: 4-parity, architecture: Transformer, data.dimension: 10}
+    at_most: 0.2
+    paper: close to 0
+    scale: paper

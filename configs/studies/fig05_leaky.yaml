@@ -1,0 +1,36 @@
+# The MLP and the mean-field network learn leaky min-degree interpolators (Figure 5)
+title: "Figure 5: leaky interpolators"
+about: The tasks of Figure 1. The term of high degree stays between its value in the interpolator, 0, and the target's.
+grid:
+  architecture:
+    MLP: {config: configs/mlp.yaml}
+    mean-field: {config: configs/mean_field.yaml}
+  task:
+    f1: {data: data/f1.yaml}
+    f2: {data: data/f2.yaml}
+    f3: {data: data/f3.yaml, coefficients.terms: [1, x0, x0*x1, x0*x1*x2, x1*x2*x3]}
+scales:
+  laptop:
+    set: {stop_at_loss: 0.003, trainer.max_epochs: 25}
+    exceptions:
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}}
+      # The rate goes with the width, so that each neuron moves as in the paper's network.
+      - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
+  paper:
+    seeds: 10
+    set: {stop_at_loss: null, trainer.max_epochs: 100}
+figure: {kind: history, y: coefficients, rows: architecture, columns: task}
+table: [leakage, loss.seen, loss.full]
+claims:
+  - text: Both leak, and stay nearer the interpolator than the target
+    quantity: leakage
+    where: {task: [f1, f2]}
+    at_least: 0.1
+    at_most: 0.5
+    paper: leaky
+  - text: Both keep a part of x0*x1*x2 in f3
+    quantity: coefficients.x0*x1*x2
+    where: {task: f3}
+    at_least: 0.1
+    at_most: 0.9
+    paper: leaky

@@ -1,0 +1,30 @@
+# Random features have the min-degree bias only if the activation is strongly expressive (Figure 7)
+title: "Figure 7: the activation"
+about: >-
+  With x0 frozen, x0*x3*x4*x5 can be replaced by x3*x4*x5. ReLU gives degrees 3 and 4 the same weight (Remark 13), and
+  (1+x)^6 prefers the lower one. The laptop scale solves for the least norm, which the paper's SGD tends to.
+base: configs/random_features_min_norm.yaml
+grid:
+  model.activation: [relu, (1+x)^6 / 1000]
+scales:
+  laptop:
+    set: {model.width: 4096}
+  paper:
+    seeds: 10
+    set: {model.solver: optimizer, data.batch_size: 256, optimizer.lr: 0.0003, trainer.max_epochs: 100}
+figure:
+  y: [coefficients.x1*x2, coefficients.x0*x1*x2, coefficients.x3*x4*x5, coefficients.x0*x3*x4*x5]
+table: [coefficients.x3*x4*x5, infinite_width.coefficients.x3*x4*x5, coefficients.x0*x3*x4*x5, loss.seen]
+claims:
+  - text: ReLU splits the term of degree 4 evenly
+    quantity: coefficients.x0*x3*x4*x5
+    where: {model.activation: relu}
+    value: coefficients.x3*x4*x5
+    tolerance: 0.05
+    paper: equal
+  - text: The polynomial drops it
+    quantity: coefficients.x0*x3*x4*x5
+    where: {model.activation: (1+x)^6 / 1000}
+    value: 0
+    tolerance: 0.15
+    paper: close to 0

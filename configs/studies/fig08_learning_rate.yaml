@@ -1,0 +1,25 @@
+# A larger learning rate makes the MLP leak more (Figure 8)
+title: "Figure 8: the learning rate"
+about: The paper's MLP on f2, by SGD.
+base: configs/mlp.yaml
+grid:
+  optimizer.lr: [0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.15]
+scales:
+  laptop:
+    grid:
+      optimizer.lr: [0.001, 0.003, 0.03, 0.15]
+    set: {trainer.check_val_every_n_epoch: 10, coefficients.every_n_epochs: 10}
+  paper:
+    seeds: 10
+    set: {stop_at_loss: 0.0001, trainer.max_epochs: 2000}
+figure: {y: leakage}
+table: [leakage, loss.seen, epochs]
+claims:
+  - text: The leakage grows with the learning rate
+    quantity: leakage
+    increasing_in: optimizer.lr
+    tolerance: 0.01
+  - text: It stays below a half
+    quantity: leakage
+    at_most: 0.5
+    paper: below 0.5

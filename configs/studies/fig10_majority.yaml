@@ -1,0 +1,46 @@
+# The majority of 3 bits in 40, with (-1, -1) unseen, by four models (Figure 10)
+title: "Figure 10: majority"
+about: On the seen set, x0*x1*x2 can be replaced by x0*x2 + x1*x2 - x2. The coefficients are estimates from fresh draws.
+set: {data: data/f4.yaml}
+grid:
+  architecture:
+    random features: {config: configs/random_features.yaml}
+    Transformer: {config: configs/transformer_small.yaml}
+    MLP: {config: configs/mlp.yaml}
+    mean-field: {config: configs/mean_field.yaml}
+scales:
+  laptop:
+    set: {data.eval_size: 8192, stop_at_loss: 0.003, trainer.max_epochs: 20}
+    exceptions:
+      - where: {architecture: random features}
+        set: {model.width: 4096, model.solver: line_search, model.steps_per_epoch: 100}
+      - where: {architecture: Transformer}
+        set: {data.batch_size: 64, trainer.limit_train_batches: 128, trainer.max_epochs: 10}
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}}
+      - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
+  paper:
+    seeds: 10
+    set: {stop_at_loss: null, trainer.max_epochs: 80}
+    exceptions:
+      - where: {architecture: Transformer}
+        set: {model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}, optimizer.lr: 0.00001}
+      - {where: {architecture: random features}, set: {optimizer.lr: 0.0001}}
+figure: {kind: history, y: coefficients, columns: architecture}
+table: [leakage, coefficients.x0*x1*x2, loss.seen]
+claims:
+  - text: Random features drop x0*x1*x2
+    quantity: coefficients.x0*x1*x2
+    where: {architecture: random features}
+    value: 0
+    tolerance: 0.05
+  - text: The MLP and the mean-field network leak
+    quantity: leakage
+    where: {architecture: [MLP, mean-field]}
+    at_least: 0.1
+    paper: a considerable leak
+  - text: The Transformer leaks little
+    quantity: leakage
+    where: {architecture: Transformer}
+    at_most: 0.15
+    paper: a small leak
+    scale: paper

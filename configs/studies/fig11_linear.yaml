@@ -1,0 +1,24 @@
+# As the initial scale shrinks, a deep linear network learns its bias in the last layer (Figure 11)
+title: "Figure 11: the bias, layer by layer"
+about: What each of four layers adds to the network's bias, which is 1 in the target (Conjecture 17).
+base: configs/deep_linear.yaml
+grid:
+  model.init_scale: [0.125, 0.25, 0.5, 1]
+scales:
+  laptop:
+    set: {optimizer.lr: 0.001}
+  paper:
+    seeds: 10
+figure:
+  y: [diagnostics.bias/layer1, diagnostics.bias/layer2, diagnostics.bias/layer3, diagnostics.bias/layer4]
+  xscale: log
+claims:
+  - text: The last layer's share falls as the scale grows
+    quantity: diagnostics.bias/layer4
+    decreasing_in: model.init_scale
+  - text: At the smallest scale the first layer has none
+    quantity: diagnostics.bias/layer1
+    where: {model.init_scale: 0.125}
+    value: 0
+    tolerance: 0.1
+    paper: tends to 0

@@ -1,0 +1,27 @@
+# On {-1, 0, 1} the Transformer drifts from the min-degree interpolator towards min(x0, x1)
+title: "The poster: the Transformer on three values"
+about: >-
+  x0*x1, seen where x0 or x1 is 1. The interpolator is x0 + x1 - 1. After 2 million steps the poster's Transformer is near
+  min(x0, x1), whose coefficients are 1/2 for x0, x1, x0*x1 and x0^2*x1^2, and -1/2 for x0^2 and x1^2.
+base: configs/ternary_transformer.yaml
+scales:
+  paper:
+    seeds: 5
+    set:
+      data.eval_size: 65536
+      model: {depth: 12, heads: 6, head_width: 64}
+      coefficients.every_n_epochs: 100
+      trainer: {max_epochs: 20000, check_val_every_n_epoch: 100}
+figure: {kind: history, y: coefficients}
+table: [coefficients.1, coefficients.x0, coefficients.x0*x1, coefficients.x0^2*x1^2, loss.seen]
+claims:
+  - text: The constant is that of min(x0, x1)
+    quantity: coefficients.1
+    value: 0
+    tolerance: 0.1
+    scale: paper
+  - text: So is the coefficient of x0^2*x1^2
+    quantity: coefficients.x0^2*x1^2
+    value: 0.5
+    tolerance: 0.1
+    scale: paper

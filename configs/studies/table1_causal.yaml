@@ -1,0 +1,64 @@
+# With a causal mask and no positions, the min-degree bias depends on where the bits lie (Table 1)
+title: "Table 1: causal attention"
+about: >-
+  The parity of two of 16 bits, one of which is frozen. The paper gives no settings for this table, and averages over
+  the seeds that converge. Here a seed's leakage counts if its model has fitted the seen set.
+base: configs/transformer_causal.yaml
+set: {trainer.check_val_every_n_epoch: 100, coefficients.every_n_epochs: 100}
+grid:
+  placement:
+    x0*x1, x0 frozen: {data.target: x0*x1, data.seen: x0 == 1}
+    x0*x1, x1 frozen: {data.target: x0*x1, data.seen: x1 == 1}
+    x14*x15, x14 frozen: {data.target: x14*x15, data.seen: x14 == 1}
+    x14*x15, x15 frozen: {data.target: x14*x15, data.seen: x15 == 1}
+    x2*x8, x2 frozen: {data.target: x2*x8, data.seen: x2 == 1}
+    x2*x8, x8 frozen: {data.target: x2*x8, data.seen: x8 == 1}
+    x7*x13, x7 frozen: {data.target: x7*x13, data.seen: x7 == 1}
+    x7*x13, x13 frozen: {data.target: x7*x13, data.seen: x13 == 1}
+  model.positions: [false, true]
+scales:
+  laptop:
+    set:
+      data: {batch_size: 64, eval_size: 2048}
+      stop_at_loss: 0.003
+      trainer: {limit_train_batches: 128, max_epochs: 20}
+  paper:
+    seeds: 10
+    set:
+      model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}
+      optimizer.lr: 0.00001
+      trainer.max_epochs: 200
+figure: {y: leakage, x: placement, columns: model.positions}
+table: [leakage, loss.seen]
+claims:
+  - text: Without positions, freezing the first bit loses the bias, and freezing the second keeps it
+    quantity: leakage
+    where: {model.positions: false, placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}
+    decreasing_in: placement
+    paper: 0.55, then -0.02
+  - text: Without positions, the leakage is the paper's
+    quantity: leakage
+    where: {model.positions: false}
+    value:
+      x0*x1, x0 frozen: 0.55
+      x0*x1, x1 frozen: -0.02
+      x14*x15, x14 frozen: 0.06
+      x14*x15, x15 frozen: 0.47
+      x2*x8, x2 frozen: 0.15
+      x2*x8, x8 frozen: 0
+      x7*x13, x7 frozen: 0.01
+      x7*x13, x13 frozen: 0.02
+    tolerance: 0.1
+  - text: With positions, the leakage is the paper's
+    quantity: leakage
+    where: {model.positions: true}
+    value:
+      x0*x1, x0 frozen: 0.17
+      x0*x1, x1 frozen: 0.02
+      x14*x15, x14 frozen: 0
+      x14*x15, x15 frozen: 0.01
+      x2*x8, x2 frozen: 0.01
+      x2*x8, x8 frozen: 0
+      x7*x13, x7 frozen: 0.01
+      x7*x13, x13 frozen: 0.02
+    tolerance: 0.1

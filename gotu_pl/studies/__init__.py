@@ -1,0 +1,1 @@
+"""A grid of runs over seeds, with its figures and claims: reading, running and reporting it."""

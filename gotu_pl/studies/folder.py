@@ -1,0 +1,79 @@
+"""A study's folder: the list of its runs, their folders and logs, and its report."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.errors import InputError
+from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.versioned import read_versioned, write_versioned
+
+_FINISHED = ("converged", "out_of_budget", "diverged")
+
+
+class StudyFolder:
+    """The files of one study. Making this object touches nothing on disk."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
+        self._manifest = self.path / "study.json"
+
+    @classmethod
+    def all_in(cls, path: Path | str) -> list["StudyFolder"]:
+        """The study in this folder, or else those in its subfolders."""
+        top = cls(path)
+        found = [top] if top._manifest.is_file() else [cls(p.parent) for p in sorted(top.path.glob("*/study.json"))]
+        if not found:
+            raise InputError(f"There is no study in {path}. `gotu sweep --config STUDY --out {path}` makes one.")
+        return found
+
+    def manifest(self) -> dict[str, Any] | None:
+        """The contents of study.json, which alone says which runs belong to the study as it now is."""
+        return read_versioned(self._manifest)
+
+    def write_manifest(self, fields: Mapping[str, Any]) -> None:
+        """Replace study.json."""
+        write_versioned(self._manifest, fields)
+
+    def check_owner(self, name: str) -> None:
+        """Refuse a folder that holds anything but the study of this name."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"--out: {self.path} is a file, not a folder.")
+        manifest = self.manifest()
+        if manifest is not None and manifest.get("name") != name:
+            raise InputError(f"{self.path} holds the study {manifest.get('name')}. Choose another --out.")
+        if manifest is None and any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+            raise InputError(f"--out: {self.path} is not empty and is not a study's folder. Choose another.")
+
+    def run(self, name: str) -> RunFolder:
+        """The folder of a run."""
+        return RunFolder(self.path / "runs" / name)
+
+    def config(self, key: str) -> Path:
+        """The complete config of a point, which later edits to the study's files cannot change."""
+        return self.path / "configs" / f"{key}.yaml"
+
+    def log(self, name: str) -> Path:
+        """What a run printed."""
+        return self.path / "logs" / f"{name}.log"
+
+    def failure(self, name: str) -> Path:
+        """Why a run's last attempt failed, if it did."""
+        return self.path / "logs" / f"{name}.failed"
+
+    def outcome(self, name: str) -> tuple[str, dict[str, Any], str]:
+        """A run's status, its summary if it has finished, and the reason if it has failed."""
+        try:
+            summary = self.run(name).summary()
+        except InputError as error:
+            return "failed", {}, str(error)
+        if summary is not None and summary.get("status") in _FINISHED:
+            return summary["status"], summary, summary.get("notes", {}).get("status", "")
+        if self.failure(name).is_file():
+            return "failed", {}, self.failure(name).read_text(encoding="utf-8").strip()
+        return "unfinished", {}, ""
+
+    def is_finished(self, name: str) -> bool:
+        """Whether running it again would add nothing."""
+        return self.outcome(name)[0] in _FINISHED

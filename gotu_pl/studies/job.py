@@ -1,0 +1,81 @@
+"""One run of a sweep, as a worker process or a Slurm task carries it out."""
+
+import gc
+import os
+import sys
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.errors import FolderBusy, InputError, RunError
+from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.study import point_name
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that another process needs for a run.
+
+    Args:
+        folder: The study's folder.
+        name: The run's folder within it.
+        key: The name of its complete config there.
+        seed: Its seed.
+        digest: The identity that the config had when it was checked.
+        study: The study's `name` and `scale`, and the run's `point`.
+        directory: The sweep's current folder.
+        import_paths: Where the user's modules were found.
+    """
+
+    folder: StudyFolder
+    name: str
+    key: str
+    seed: int
+    digest: str
+    study: Mapping[str, Any]
+    directory: Path
+    import_paths: Sequence[str]
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, [self.study["name"], point_name(self.study["point"]), f"seed {self.seed}"]))
+
+    def __call__(self) -> None:
+        """Train or resume. What it prints and why it fails go to the study's logs."""
+        os.chdir(self.directory)
+        sys.path[:] = dict.fromkeys([*self.import_paths, *sys.path])
+        self.folder.failure(self.name).unlink(missing_ok=True)
+        with self.folder.log(self.name).open("a", encoding="utf-8", buffering=1) as log:
+            try:
+                with redirect_stdout(log), redirect_stderr(log):
+                    self._fit()
+            except FolderBusy as error:  # no failure of the run, which the other command will finish
+                print(error, file=log)
+            except (InputError, RunError) as error:
+                print(error, file=log)
+                self.fail(str(error))
+            except Exception as error:
+                traceback.print_exc(file=log)
+                self.fail(f"{type(error).__name__}: {error}")
+        gc.collect()  # a Trainer and its model refer to each other, and may hold a GPU's memory
+
+    def fail(self, reason: str) -> None:
+        """Record why this attempt failed."""
+        self.folder.failure(self.name).write_text(reason + "\n", encoding="utf-8")
+
+    def _fit(self) -> None:
+        from gotu_pl.experiment.cli import GotuCLI
+        from gotu_pl.experiment.quiet import quiet_frameworks
+        from gotu_pl.experiment.training import Training
+
+        started, run_dir = time.perf_counter(), self.folder.run(self.name).path
+        arguments = [f"--config={self.folder.config(self.key)}", f"--seed_everything={self.seed}"]
+        with quiet_frameworks():
+            cli = GotuCLI([*arguments, f"--run_dir={run_dir}"])
+            training = Training(cli, started, {**self.study, "label": point_name(self.study["point"])})
+            if training.identity.digest != self.digest:
+                raise InputError("A file that this run names has changed since the sweep began. Start it again.")
+            training.run()

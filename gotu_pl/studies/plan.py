@@ -1,0 +1,127 @@
+"""From a study to its runs: each point's config is built and tried before anything is written."""
+
+import hashlib
+import io
+import json
+import os
+import platform
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from gotu_pl.errors import InputError
+from gotu_pl.experiment.cli import GotuCLI
+from gotu_pl.experiment.identity import Identity
+from gotu_pl.experiment.layers import as_option
+from gotu_pl.experiment.preflight import preflight
+from gotu_pl.experiment.quiet import quiet_frameworks
+from gotu_pl.experiment.training import Training
+from gotu_pl.importing import look_for_modules_in
+from gotu_pl.runs.atomic import write_text
+from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.job import Job
+from gotu_pl.studies.predictions import predictions
+from gotu_pl.studies.study import Point, Study, point_name
+
+_LONGEST_SLUG = 60
+
+
+@dataclass(frozen=True)
+class _Checked:
+    point: Point
+    key: str
+    config: dict[str, Any]
+    theory: dict[str, float]
+    jobs: list[Job]
+
+
+class Plan:
+    """The runs of a study in a folder.
+
+    Args:
+        study: The study.
+        folder: Where it is, or will be.
+        overrides: Options of `gotu fit` for every run.
+        elsewhere: Whether the runs are for other machines, so that this one need not have their accelerator.
+
+    Attributes:
+        remarks: What building the configs printed, each line once.
+    """
+
+    def __init__(self, study: Study, folder: StudyFolder, overrides: Sequence[str], *, elsewhere: bool = False) -> None:
+        self.study, self.folder, self._overrides, self._elsewhere = study, folder, overrides, elsewhere
+        folder.check_owner(study.name)
+        # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
+        self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
+        self._points: dict[str, _Checked] = {}
+        look_for_modules_in(study.path.parent)
+        with redirect_stderr(io.StringIO()) as printed, quiet_frameworks():
+            for point in study.points:
+                try:
+                    self._add(point)
+                except InputError as error:
+                    where = f" at {point_name(point.labels)}" if point.labels else ""
+                    raise type(error)(f"{study.path}{where}: {error}") from None
+        self.remarks = list(dict.fromkeys(printed.getvalue().splitlines()))
+        self.jobs = [job for checked in self._points.values() for job in checked.jobs]
+
+    def write(self, command: str) -> None:
+        """Make these the study's runs. Those of an earlier version stay on disk, and out of the report."""
+        study, points = self.study, list(self._points.values())
+        self.folder.write_manifest(
+            {
+                "name": study.name,
+                "scale": study.scale,
+                "command": command,
+                "machine": "a Slurm cluster" if self._elsewhere else _machine(),
+                "presentation": study.presentation.model_dump(exclude_unset=True),
+                "wandb": points[0].config["wandb"],
+                "points": [
+                    {"labels": each.point.labels, "theory": each.theory, "runs": {j.name: j.seed for j in each.jobs}}
+                    for each in points
+                ],
+            }
+        )
+        for each in points:
+            for path in (self.folder.config(each.key), self.folder.log(each.key)):
+                path.parent.mkdir(exist_ok=True)
+            write_text(self.folder.config(each.key), yaml.safe_dump(each.config, sort_keys=False, allow_unicode=True))
+
+    def _add(self, point: Point) -> None:
+        arguments = [*(as_option(*setting) for setting in point.settings), *self._overrides]
+        cli = GotuCLI([*arguments, f"--seed_everything={self.study.seeds[0]}"])
+        trainer = cli.stored["trainer"]
+        if str(trainer["devices"]) != "1" or trainer["num_nodes"] != 1:
+            raise InputError("a sweep gives each run one device, and --jobs runs several. Set trainer.devices to 1.")
+        if self._elsewhere:
+            cli.config_init.trainer.accelerator = "cpu"
+        training = Training(cli, 0)
+        # With the budget in it, a run that was trained for longer is never reported as one of this study.
+        key = hashlib.sha256(json.dumps([training.identity.digest, training.budget]).encode()).hexdigest()[:10]
+        if key in self._points:
+            raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.")
+        jobs = [self._job(point, key, training.identity, seed) for seed in self.study.seeds]
+        if not all(self.folder.is_finished(job.name) for job in jobs):
+            preflight(training.trainer, cli.model, cli.datamodule)
+        theory = predictions(cli.datamodule.task, cli.model, self.study.presentation.quantities)
+        self._points[key] = _Checked(point, key, cli.stored, theory, jobs)
+
+    def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
+        slug = re.sub(r"[^A-Za-z0-9.]+", "_", point_name(point.labels))[:_LONGEST_SLUG].strip("_.") or "run"
+        name = self._existing.get(f"{key}-seed{seed}", f"{slug}-{key}-seed{seed}")
+        study = {"name": self.study.name, "scale": self.study.scale, "point": dict(point.labels)}
+        return Job(self.folder, name, key, seed, identity.digest, study, Path.cwd(), tuple(sys.path))
+
+
+def _machine() -> str:
+    gpus = torch.cuda.device_count()
+    parts = [f"{os.cpu_count()} cores ({platform.machine()})", f"{gpus or 'no'} GPU{'s' * (gpus > 1)}"]
+    return f"{' and '.join(parts)}, torch {torch.__version__}, gotu_pl {version('gotu_pl')}"

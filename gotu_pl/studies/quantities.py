@@ -1,0 +1,78 @@
+"""The numbers of a run that a study can name, such as `loss.unseen` or `coefficients.x0*x1`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.runs.labels import short_monomial
+from gotu_pl.runs.metrics_file import coefficient_column
+
+_REGIONS = ("seen", "unseen", "full")
+_WHOLE = (
+    *("epochs", "steps", "seconds", "train_seconds", "leakage", "distance_to_interpolator", "symmetry.penalty"),
+    *(f"loss.{region}" for region in ("train", *_REGIONS)),
+    *(f"accuracy.{region}" for region in _REGIONS),
+    *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
+)
+_FAMILIES = (
+    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics"),
+    *("theory.coefficients", "theory.mass_by_degree", "infinite_width.coefficients"),
+)
+_OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
+_ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
+
+
+def check_quantity(name: str) -> None:
+    """Refuse a name that no run has. A family, such as `coefficients`, stands for all its members."""
+    if name not in (*_WHOLE, *_FAMILIES) and not name.startswith(tuple(f"{family}." for family in _FAMILIES)):
+        examples = " Examples: leakage, loss.unseen, steps, coefficients.x0*x1, mass_by_degree.2."
+        raise InputError(f"'{name}' is not a quantity.{did_you_mean(name, [*_WHOLE, *_FAMILIES]) or examples}")
+
+
+def is_family(name: str) -> bool:
+    """Whether the name stands for several quantities."""
+    return name in _FAMILIES
+
+
+def flatten(summary: Mapping[str, Any]) -> dict[str, float]:
+    """The quantities in a summary. A complex coefficient gives its real part, and `NAME.im`."""
+    fields = dict.fromkeys(name.partition(".")[0] for name in (*_WHOLE, *_FAMILIES))
+    return {name: value for field in fields for name, value in _leaves(field, summary.get(field))}
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(value, list) and "coefficients." in name:
+        yield from ((name + suffix, part) for suffix, part in zip(("", ".im"), value, strict=True) if part is not None)
+    elif isinstance(value, Mapping | list):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            if name != "symmetry" or key == "penalty":
+                yield from _leaves(f"{name}.{key}", item)
+    elif type(value) in (int, float):
+        yield name, value
+
+
+def of_the_interpolator(name: str, values: Mapping[str, float]) -> float | None:
+    """What the min-degree interpolator scores on a quantity, given a run's quantities."""
+    if name in _ZERO_FOR_THE_INTERPOLATOR:
+        return 0.0 if name in values else None
+    return values.get(_OF_THE_INTERPOLATOR.get(name, f"theory.{name}"))
+
+
+def metrics_column(name: str) -> str:
+    """The column of metrics.csv that has a quantity over time."""
+    family, _, member = name.partition(".")
+    if family == "coefficients":
+        return coefficient_column(member.removesuffix(".im"), imaginary=member.endswith(".im"))
+    return member if family == "diagnostics" else name.replace("mass_by_degree", "mass").replace(".", "/")
+
+
+def heading(name: str) -> str:
+    """A quantity as tables and figures call it."""
+    family, _, member = name.partition(".")
+    if family == "coefficients" and member:
+        return short_monomial(member)
+    if family == "mass_by_degree" and member:
+        return f"mass at degree {member}"
+    if family in ("loss", "accuracy"):
+        return f"{member} {family}"
+    return member if family == "diagnostics" and member else name.replace("_", " ").replace(".", ": ")

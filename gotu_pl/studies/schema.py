@@ -1,0 +1,154 @@
+"""What a study file may say."""
+
+import json
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def is_file(value: Any) -> bool:
+    """Whether a value names a YAML file."""
+    return isinstance(value, str) and value.lower().endswith((".yaml", ".yml"))
+
+
+def label(value: Any) -> str:
+    """What a value on an axis is called: a file by its stem, and anything else as it is written."""
+    if isinstance(value, str):
+        return PurePath(value).stem if is_file(value) else value
+    return f"{value:.12g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _seeds(value: Any) -> Any:
+    seeds = list(range(min(value, 10_001))) if type(value) is int else value
+    whole = isinstance(seeds, list) and all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds)
+    if not (whole and 0 < len(seeds) == len(set(seeds)) <= 10_000):
+        raise ValueError("give a number of seeds from 1 to 10,000, or a list of different seeds")
+    return seeds
+
+
+def _axis(value: Any) -> Any:
+    if not value or not isinstance(value, list | dict):
+        raise ValueError("an axis is a list of values, such as [0.01, 0.1], or a mapping from names to settings")
+    if isinstance(value, list):
+        return value
+    if not all(isinstance(settings, dict | None) for settings in value.values()):
+        raise ValueError("each name on an axis needs a mapping of settings, such as `fast: {optimizer.lr: 0.1}`")
+    return {label(name): settings or {} for name, settings in value.items()}
+
+
+def _expected(value: Any) -> Any:
+    if isinstance(value, dict) and value and all(type(each) in (int, float) for each in value.values()):
+        return {label(name): each for name, each in value.items()}
+    if value is not None and type(value) not in (int, float, str):
+        raise ValueError("give a number, the name of a quantity, or a mapping from an axis's labels to numbers")
+    return value
+
+
+Label = Annotated[str, BeforeValidator(label)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Where = dict[str, Annotated[list[Label], BeforeValidator(_listed)]]
+Seeds = Annotated[list[int], BeforeValidator(_seeds)]
+Grid = dict[str, Annotated[list[Any] | dict[str, dict[str, Any]], BeforeValidator(_axis)]]
+Expected = Annotated[float | str | dict[str, float] | None, BeforeValidator(_expected)]
+ScaleName = Literal["laptop", "paper"]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Special(_Strict):
+    """Settings for some points of the grid alone, or their removal."""
+
+    where: Where
+    set: dict[str, Any] = {}
+    skip: bool = False
+
+
+class Scale(_Strict):
+    """The runs of a study, or what a scale changes about them."""
+
+    set: dict[str, Any] = {}
+    grid: Grid = {}
+    exceptions: list[Special] = []
+    seeds: Seeds | None = None
+
+
+class FigureSpec(_Strict):
+    """A figure. The axes of the grid that it does not place become its lines."""
+
+    kind: Literal["final", "history", "profile"] = "final"
+    y: Names = []
+    x: str | None = None
+    rows: str | None = None
+    columns: str | None = None
+    where: Where = {}
+    beside: str | None = None
+    xscale: Literal["linear", "log"] | None = None
+    yscale: Literal["linear", "log"] | None = None
+
+
+class Claim(_Strict):
+    """What the mean of a quantity should be at each chosen point, or how it should move along an axis."""
+
+    text: str
+    quantity: str
+    where: Where = {}
+    value: Expected = None
+    at_most: Expected = None
+    at_least: Expected = None
+    increasing_in: str | None = None
+    decreasing_in: str | None = None
+    tolerance: float = Field(default=0, ge=0)
+    paper: Label | None = None
+    scale: ScaleName = "laptop"
+
+    @property
+    def axis(self) -> str | None:
+        """The axis of an ordering."""
+        return self.increasing_in or self.decreasing_in
+
+    @property
+    def bounds(self) -> dict[str, float | str | dict[str, float]]:
+        """Those of `value`, `at_least` and `at_most` that are given."""
+        given = {"value": self.value, "at_least": self.at_least, "at_most": self.at_most}
+        return {name: bound for name, bound in given.items() if bound is not None}
+
+    @model_validator(mode="after")
+    def _has_one_test(self) -> Self:
+        interval = self.at_least is not None or self.at_most is not None
+        if [self.value is not None, interval, bool(self.increasing_in), bool(self.decreasing_in)].count(True) != 1:
+            raise ValueError("give one of: value; at_least, at_most or both; increasing_in; decreasing_in")
+        if self.value is not None and "tolerance" not in self.model_fields_set:
+            raise ValueError("a value needs a tolerance")
+        return self
+
+
+class Presentation(_Strict):
+    """What the report shows."""
+
+    title: Label | None = None
+    about: str | None = None
+    figure: Annotated[list[FigureSpec], BeforeValidator(_listed)] = []
+    table: Names = []
+    claims: list[Claim] = []
+    converged_only: bool = False
+
+    @property
+    def quantities(self) -> list[str]:
+        """Every quantity that is named, those of the table first."""
+        drawn = [name for spec in self.figure if spec.kind == "final" for name in [*spec.y, spec.beside] if name]
+        bounds = [bound for claim in self.claims for bound in claim.bounds.values() if isinstance(bound, str)]
+        return list(dict.fromkeys([*self.table, *drawn, *(claim.quantity for claim in self.claims), *bounds]))
+
+
+class StudyFile(Scale, Presentation):
+    """The whole file."""
+
+    base: Names = []
+    scales: dict[ScaleName, Scale] = {}
