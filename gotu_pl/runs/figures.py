@@ -23,7 +23,7 @@ _LARGEST_DRAWN = 1e30
 _WIDEST_LINEAR = 10
 _DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
 # The ten strong colours first, then their pale twins.
-_COLOURS = [colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
+COLOURS = [colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
 
 
 def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
@@ -58,7 +58,7 @@ def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     found = {name: value for name, value in (summary.get("coefficients") or {}).items() if value is not None}
     levels = []
     for place, (name, value) in enumerate(found.items()):
-        colour, label = _COLOURS[place % len(_COLOURS)], short_monomial(name) if place < _MOST_IN_LEGEND else None
+        colour, label = COLOURS[place % len(COLOURS)], short_monomial(name) if place < _MOST_IN_LEGEND else None
         _draw_part(axes, rows, name, colour, label, imaginary=False)
         if isinstance(value, list):
             _draw_part(axes, rows, name, colour, None, imaginary=True)
@@ -95,7 +95,7 @@ def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     degrees = sorted({int(column[5:]) for row in rows for column in row if column.startswith("mass/")})
     series = {degree: _series(rows, mass_column(degree)) for degree in degrees}
     largest = sorted(degrees, key=lambda degree: -max(series[degree][1], default=0))[:_MOST_IN_LEGEND]
-    for colour, degree in zip(_COLOURS, sorted(largest), strict=False):
+    for colour, degree in zip(COLOURS, sorted(largest), strict=False):
         axes.plot(*series[degree], color=colour, label=f"degree {degree}")
         _band(axes, series[degree], _series(rows, mass_column(degree, error=True)), colour)
         if predicted and degree < len(predicted) and 0 < predicted[degree] < _LARGEST_DRAWN:

@@ -62,6 +62,10 @@ class StudyFolder:
         """Why a run's last attempt failed, if it did."""
         return self.path / "logs" / f"{name}.failed"
 
+    def slurm_id(self, name: str) -> Path:
+        """The job that a run was last submitted as."""
+        return self.path / "logs" / f"{name}.slurm"
+
     def outcome(self, name: str) -> tuple[str, dict[str, Any], str]:
         """A run's status, its summary if it has finished, and the reason if it has failed."""
         try:

@@ -34,6 +34,11 @@ def is_family(name: str) -> bool:
     return name in _FAMILIES
 
 
+def is_theory(name: str) -> bool:
+    """Whether the quantity is worked out rather than measured."""
+    return name.startswith(("theory.", "infinite_width."))
+
+
 def flatten(summary: Mapping[str, Any]) -> dict[str, float]:
     """The quantities in a summary. A complex coefficient gives its real part, and `NAME.im`."""
     fields = dict.fromkeys(name.partition(".")[0] for name in (*_WHOLE, *_FAMILIES))
@@ -75,4 +80,6 @@ def heading(name: str) -> str:
         return f"mass at degree {member}"
     if family in ("loss", "accuracy"):
         return f"{member} {family}"
-    return member if family == "diagnostics" and member else name.replace("_", " ").replace(".", ": ")
+    if family in ("theory", "infinite_width"):
+        return f"{heading(member)} ({family.replace('_', ' ')})"
+    return member if family == "diagnostics" and member else name.replace("_", " ").replace(".", " ")

@@ -9,7 +9,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
 
@@ -52,7 +52,7 @@ class _Worker:
             os.kill(self._pid.result(), number)
 
 
-def run_locally(jobs: Sequence[Job], workers: int | None) -> Iterator[Job]:
+def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None, None]:
     """Run the jobs, and yield each as it ends. By default there is a worker for each GPU, or else for each core."""
     cores, gpus = usable_cores(), visible_gpus()
     idle = [_Worker(*share) for share in shares(workers or len(gpus) or cores, cores, gpus)[: len(jobs)]]

@@ -13,7 +13,7 @@ def shipped(gotu):
     return lambda name, *options: gotu("fit", f"--config=configs/{name}.yaml", *QUIET, *RARELY, *options).summary
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_files() if name.startswith("configs/")])
+@pytest.mark.parametrize("name", [name for name in shipped_files() if name.rpartition("/")[0] == "configs"])
 def test_each_config_is_valid(gotu, name):
     outcome = gotu("fit", "--config", name, "--print_config")
     assert outcome.code == 0, outcome.err

@@ -1,0 +1,84 @@
+"""A study's figures: a grid of panels with one legend, as PNG and PDF."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from gotu_pl.runs.atomic import replacing
+from gotu_pl.studies.panels import DRAW, Panel, Styles
+from gotu_pl.studies.results import Results
+from gotu_pl.studies.schema import FigureSpec
+from gotu_pl.studies.study import point_name
+
+_STYLE = {
+    "text.parse_math": False,  # a $ in a label is text
+    "text.usetex": False,
+    "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_MOST_IN_LEGEND = 24
+
+
+def draw_figures(results: Results) -> list[Path]:
+    """Draw each figure that some run has numbers for, remove those of earlier reports, and return the PNG files."""
+    for stale in results.folder.path.glob("figure*.p[nd][gf]"):
+        if stale.stem.removeprefix("figure").isdigit():
+            stale.unlink()
+    drawn = []
+    for place, spec in enumerate(results.presentation.figure or _usual(results), 1):
+        with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            if (figure := _figure(results, spec)) is not None:
+                drawn.append(results.folder.path / f"figure{place}.png")
+                for path in (drawn[-1], drawn[-1].with_suffix(".pdf")):
+                    with replacing(path) as draft:
+                        figure.savefig(draft, dpi=150)
+    return drawn
+
+
+def _usual(results: Results) -> list[FigureSpec]:
+    loss = "loss.unseen" if "loss.unseen" in results.quantities else "loss.full"
+    shown = results.presentation.table[:1] or [name for name in ("leakage", loss) if name in results.quantities]
+    return [*(FigureSpec(y=[name]) for name in shown), FigureSpec(kind="history", y=["loss.train"], yscale="log")]
+
+
+def _figure(results: Results, spec: FigureSpec) -> Figure | None:
+    points = [point for point in results.chosen(spec.where) if point.counted]
+    if not points:
+        return None
+    varying = [axis for axis in results.axes if len({point.labels[axis] for point in points}) > 1]
+    free = [axis for axis in varying if axis not in (spec.x, spec.rows, spec.columns)]
+    x = spec.x or (free.pop() if spec.kind == "final" and free else None)
+    rows, columns = (
+        [{axis: text} for text in dict.fromkeys(point.labels[axis] for point in points)] if axis else [{}]
+        for axis in (spec.rows, spec.columns)
+    )
+    size = (2.2 + max(4.3, 3.1 * len(columns)), 0.7 + 2.6 * len(rows))
+    figure, styles = Figure(figsize=size, layout="constrained"), Styles()
+    grid = figure.subplots(len(rows), len(columns), squeeze=False)
+    for row, row_labels in zip(grid, rows, strict=True):
+        for axes, column_labels in zip(row, columns, strict=True):
+            labels = row_labels | column_labels
+            if inside := [point for point in points if labels.items() <= point.labels.items()]:
+                axes.set_title(point_name(labels))
+                DRAW[spec.kind](Panel(axes, results, spec, inside, x, free, styles))
+            else:
+                axes.set_axis_off()
+    if not any(axes.has_data() for axes in figure.axes):
+        return None
+    _add_legend(figure, list(styles.legend.items()))
+    return figure
+
+
+def _add_legend(figure: Figure, entries: Sequence[tuple[str, matplotlib.lines.Line2D]]) -> None:
+    if entries:
+        names, handles = zip(*entries[:_MOST_IN_LEGEND], strict=True)
+        legend = figure.legend(handles, ["-"] * len(names), loc="outside right center", frameon=False)
+        for text, name in zip(
+            legend.get_texts(), names, strict=True
+        ):  # matplotlib would drop a name that starts with _
+            text.set_text(name)

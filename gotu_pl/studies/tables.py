@@ -1,0 +1,119 @@
+"""A study's tables as text, which the terminal, the page, LaTeX and W&B all show."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gotu_pl.studies.claims import Check, Judgement
+from gotu_pl.studies.quantities import heading, is_theory
+from gotu_pl.studies.results import PointResult, Results, Statistic
+from gotu_pl.studies.schema import Claim
+from gotu_pl.studies.study import axis_name, point_name
+
+
+@dataclass(frozen=True)
+class Table:
+    """Headings, and rows of as many cells."""
+
+    columns: Sequence[str]
+    data: Sequence[Sequence[Any]]
+
+
+def means_table(results: Results, *, intervals: bool = False) -> Table:
+    """A row for each point: the mean ± the standard deviation, and if asked the 95% interval on a line of its own."""
+    quantities = results.columns
+    rows = [
+        [*point.labels.values(), *(_cell(point, name, intervals) for name in quantities), _seeds(point)]
+        for point in results.points
+    ]
+    return Table([*map(axis_name, results.axes), *map(heading, quantities), "runs"], rows)
+
+
+def claims_table(judgements: Sequence[Judgement]) -> Table:
+    """A row for each check, with the paper, the theory and the measurement side by side."""
+    rows = [
+        [
+            each.claim.text,
+            point_name(check.labels),
+            heading(each.claim.quantity),
+            paper_value(each.claim, check),
+            number(check.interpolator),
+            expectation(each.claim, check),
+            " → ".join(map(spread, check.measured)),
+            check.verdict,
+        ]
+        for each in judgements
+        for check in each.checks or [Check({}, {}, [], None, "not run")]
+    ]
+    return Table(["claim", "at", "quantity", "paper", "interpolator", "expected", "measured", "verdict"], rows)
+
+
+def runs_table(results: Results) -> Table:
+    """A row for each run, with numbers as numbers."""
+    rows = [
+        [
+            *point.labels.values(),
+            *(run.seed, run.status, run.counts, run.leakage_reliable if "leakage" in run.values else None),
+            *(run.values.get(name) for name in results.quantities),
+            *(run.reason, f"runs/{run.folder.path.name}"),
+        ]
+        for point in results.points
+        for run in point.runs
+    ]
+    own = ["seed", "status", "counted", "leakage_reliable", *results.quantities, "reason", "folder"]
+    return Table([*(f"grid.{axis}" if axis in own else axis for axis in results.axes), *own], rows)
+
+
+def tally(counts: Mapping[Any, int]) -> str:
+    """Counts of statuses or verdicts: 2 converged, 1 out of budget."""
+    return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, or a whole number from 1000 on."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value + 0.0:.3g}"
+
+
+def spread(statistic: Statistic | None) -> str:
+    """The mean ± the standard deviation."""
+    if statistic is None:
+        return "–"
+    text = number(statistic.mean)
+    if (deviation := statistic.deviation) is not None:
+        text += f" ± {number(deviation if deviation >= 100 else float(f'{deviation:.2g}'))}"
+    return text + "†" * (not statistic.reliable)
+
+
+def paper_value(claim: Claim, check: Check) -> str:
+    """What the paper says: the claim's `paper`, or else the number or the ordering that it expects."""
+    if claim.paper is not None or isinstance(claim.value, str):
+        return claim.paper or ""
+    return expectation(claim, check) if claim.axis else number(check.expected.get("value"))
+
+
+def expectation(claim: Claim, check: Check) -> str:
+    """The test that a claim sets."""
+    if claim.axis:
+        return f"{'rises' if claim.increasing_in else 'falls'} with {axis_name(claim.axis)}"
+    signs = {"value": "", "at_least": "≥ ", "at_most": "≤ "}
+    bounds = ", ".join(signs[name] + (number(value) or "?") for name, value in check.expected.items())
+    return bounds + (f" ± {claim.tolerance:g}" if claim.tolerance and bounds else "")
+
+
+def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
+    statistic = point.statistic(quantity)
+    if is_theory(quantity):
+        return number(statistic.mean if statistic else point.theory.get(quantity)) or "–"
+    text = spread(statistic)
+    if statistic and statistic.seeds < len(point.counted):
+        text += f" (n = {statistic.seeds})"
+    if intervals and statistic and statistic.margin is not None:
+        text += f"\n[{number(statistic.mean - statistic.margin)}, {number(statistic.mean + statistic.margin)}]"
+    return text
+
+
+def _seeds(point: PointResult) -> str:
+    return tally(Counter(run.status for run in point.runs))
