@@ -1,5 +1,6 @@
 import json
 import os
+import struct
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -141,3 +142,25 @@ def train(workdir):
         return trainer
 
     return run
+
+
+@pytest.fixture
+def records():
+    """Reads an offline W&B run, whose file is a LevelDB log: chunks with 7-byte headers, in 32 KiB blocks."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    def read(folder):
+        (file,) = Path(folder).glob("*.wandb")
+        data, position, payload = file.read_bytes(), 7, b""
+        while position + 7 <= len(data):
+            if (room := -position % 32768) and room < 7:
+                position += room
+                continue
+            _, length, kind = struct.unpack_from("<IHB", data, position)
+            payload += data[position + 7 : position + 7 + length]
+            position += 7 + length
+            if kind in (1, 4):
+                yield Record.FromString(payload)
+                payload = b""
+
+    return read

@@ -61,7 +61,8 @@ class WandbRun:
             else self._mode,
             "project": options.project,
             "entity": options.entity,
-            "id": run_id,
+            # A sweep's agent has made the run already, and waits for that one.
+            "id": os.environ.get("WANDB_RUN_ID", run_id) if "WANDB_SWEEP_ID" in os.environ else run_id,
             "name": folder.resolve().name,
             "dir": str(folder.resolve()),
             "config": config,

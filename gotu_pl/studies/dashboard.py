@@ -70,7 +70,7 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
         account = wandb.Api(timeout=_SECONDS_FOR_AN_ANSWER).default_entity
         for results in studies:
             stored = results.manifest["wandb"]
-            place = entity or stored["entity"] or account, project or stored["project"]
+            place = entity or stored["entity"] or str(account), project or stored["project"]
             waiting = list(offline_runs(results))
             yield f"{results.name}: {len(waiting)} offline run{'s' * (len(waiting) != 1)} to upload."
             for start in range(0, len(waiting), _RUNS_IN_A_SYNC):
@@ -81,6 +81,15 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
 
 
 def _sync(folders: Sequence[Path], entity: str, project: str) -> None:
-    command = [sys.executable, "-m", "wandb", "sync", f"--entity={entity}", f"--project={project}", "--", *folders]
+    command = [
+        sys.executable,
+        "-m",
+        "wandb",
+        "sync",
+        f"--entity={entity}",
+        f"--project={project}",
+        "--",
+        *map(str, folders),
+    ]
     if subprocess.run(command, stdin=subprocess.DEVNULL).returncode:
         raise RunError("wandb sync failed. The same command uploads what is left.")

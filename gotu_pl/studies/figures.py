@@ -5,10 +5,11 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.studies.panels import DRAW, Panel, Styles
-from gotu_pl.studies.results import Results
+from gotu_pl.studies.results import PointResult, Results
 from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import point_name
 
@@ -53,10 +54,7 @@ def _figure(results: Results, spec: FigureSpec) -> Figure | None:
     varying = [axis for axis in results.axes if len({point.labels[axis] for point in points}) > 1]
     free = [axis for axis in varying if axis not in (spec.x, spec.rows, spec.columns)]
     x = spec.x or (free.pop() if spec.kind == "final" and free else None)
-    rows, columns = (
-        [{axis: text} for text in dict.fromkeys(point.labels[axis] for point in points)] if axis else [{}]
-        for axis in (spec.rows, spec.columns)
-    )
+    rows, columns = _along(spec.rows, points), _along(spec.columns, points)
     size = (2.2 + max(4.3, 3.1 * len(columns)), 0.7 + 2.6 * len(rows))
     figure, styles = Figure(figsize=size, layout="constrained"), Styles()
     grid = figure.subplots(len(rows), len(columns), squeeze=False)
@@ -74,7 +72,11 @@ def _figure(results: Results, spec: FigureSpec) -> Figure | None:
     return figure
 
 
-def _add_legend(figure: Figure, entries: Sequence[tuple[str, matplotlib.lines.Line2D]]) -> None:
+def _along(axis: str | None, points: Sequence[PointResult]) -> list[dict[str, str]]:
+    return [{axis: text} for text in dict.fromkeys(point.labels[axis] for point in points)] if axis else [{}]
+
+
+def _add_legend(figure: Figure, entries: Sequence[tuple[str, Line2D]]) -> None:
     if entries:
         names, handles = zip(*entries[:_MOST_IN_LEGEND], strict=True)
         legend = figure.legend(handles, ["-"] * len(names), loc="outside right center", frameon=False)

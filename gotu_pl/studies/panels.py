@@ -97,7 +97,7 @@ def _final(panel: Panel) -> None:
     wide = bool(numbers) and min(numbers) > 0 and max(numbers) >= 10 * min(numbers)
     panel.finish(axis_name(panel.x or ""), _common_heading(quantities), "log" if wide else "linear")
     if not numbers:
-        slanted = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
+        slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
         panel.axes.set_xticks(range(len(labels)), labels, **slanted)
         panel.axes.set_xlim(-0.5, len(labels) - 0.5)
     elif len(labels) <= 6:
@@ -125,7 +125,7 @@ def _final_line(
     beside("min-degree interpolator", [point.of_the_interpolator(quantity) for point in points])
     beside("paper", [_in_the_paper(panel.results, point, quantity) for point in points])
     if other := panel.spec.beside:
-        beside(heading(other), [(each := point.statistic(other)) and each.mean for point in points], _BESIDE)
+        beside(heading(other), [point.mean(other) for point in points], _BESIDE)
 
 
 def _in_the_paper(results: Results, point: PointResult, quantity: str) -> float | None:
@@ -137,7 +137,7 @@ def _in_the_paper(results: Results, point: PointResult, quantity: str) -> float 
 
 
 def _history(panel: Panel) -> None:
-    """Each quantity over the steps, with a band of one standard deviation. A run that has ended keeps its last value."""
+    """Each quantity over the steps, with a band of one standard deviation. An ended run keeps its last value."""
     quantities = panel.results.members(panel.spec.y or ["coefficients"])
     for point in panel.points:
         histories = [run.folder.metrics.read() for run in point.counted]
@@ -165,7 +165,7 @@ def _profile(panel: Panel) -> None:
     degrees = [int(name.partition(".")[2]) for name in quantities]
     for point in panel.points:
         colour = panel.styles.colour(panel.line_name(point))
-        masses = np.array([(each := point.statistic(name)) and each.mean for name in quantities], dtype=float)
+        masses = np.array([point.mean(name) for name in quantities], dtype=float)
         panel.axes.plot(degrees, masses, color=colour, marker="o", markersize=3)
         theory = np.array([point.of_the_interpolator(name) or None for name in quantities], dtype=float)
         if not np.isnan(theory).all():

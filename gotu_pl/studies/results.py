@@ -80,6 +80,11 @@ class PointResult:
         deviation = statistics.stdev(values) if len(values) > 1 else None
         return Statistic(statistics.fmean(values), deviation, len(values), bool(trusted))
 
+    def mean(self, quantity: str) -> float | None:
+        """The mean over seeds, or the theory's number, which needs no run."""
+        statistic = self.statistic(quantity)
+        return statistic.mean if statistic else self.theory.get(quantity)
+
     def of_the_interpolator(self, quantity: str) -> float | None:
         """What the min-degree interpolator scores."""
         scores = [score for run in self.counted if (score := of_the_interpolator(quantity, run.values)) is not None]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from gotu_pl.errors import InputError, LimitError, did_you_mean
 from gotu_pl.experiment.yaml_reader import read_mapping
@@ -170,7 +170,12 @@ def _read(path: Path) -> StudyFile:
         place = [f"item {part + 1}" if isinstance(part, int) else part for part in problem["loc"]]
         reason = f"{problem['msg'].removeprefix('Value error, ')}."
         if problem["type"] == "extra_forbidden":
-            kinds = {"figure": FigureSpec, "claims": schema.Claim, "exceptions": schema.Special, "scales": Scale}
+            kinds: dict[str, type[BaseModel]] = {
+                "figure": FigureSpec,
+                "claims": schema.Claim,
+                "exceptions": schema.Special,
+                "scales": Scale,
+            }
             keys = next((kinds[part] for part in place[-2::-1] if part in kinds), StudyFile).model_fields
             reason = f"this is not a known key.{did_you_mean(place[-1], keys) or ' The keys: ' + ', '.join(keys) + '.'}"
         elif problem["type"] in ("model_type", "dict_type"):

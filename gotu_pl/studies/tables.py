@@ -106,7 +106,7 @@ def expectation(claim: Claim, check: Check) -> str:
 def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
     statistic = point.statistic(quantity)
     if is_theory(quantity):
-        return number(statistic.mean if statistic else point.theory.get(quantity)) or "–"
+        return number(point.mean(quantity)) or "–"
     text = spread(statistic)
     if statistic and statistic.seeds < len(point.counted):
         text += f" (n = {statistic.seeds})"

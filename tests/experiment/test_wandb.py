@@ -1,28 +1,12 @@
 import json
 import socket
-import struct
 from pathlib import Path
 
 import pytest
-from wandb.proto.wandb_internal_pb2 import Record
+import yaml
+from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from gotu_pl.experiment import wandb_client
-
-
-def records(folder):
-    """The records of an offline run, whose file is a LevelDB log: chunks with 7-byte headers, in 32 KiB blocks."""
-    (file,) = Path(folder).glob("*.wandb")
-    data, position, payload = file.read_bytes(), 7, b""
-    while position + 7 <= len(data):
-        if (room := -position % 32768) and room < 7:
-            position += room
-            continue
-        _, length, kind = struct.unpack_from("<IHB", data, position)
-        payload += data[position + 7 : position + 7 + length]
-        position += 7 + length
-        if kind in (1, 4):
-            yield Record.FromString(payload)
-            payload = b""
 
 
 def as_dict(items):
@@ -33,11 +17,14 @@ def synced_folder(outcome):
     return outcome.out.rpartition("To upload: wandb sync ")[2].strip()
 
 
-def history(outcome):
-    return [as_dict(record.history.item) for record in records(synced_folder(outcome)) if record.HasField("history")]
+@pytest.fixture
+def history(records):
+    return lambda outcome: [
+        as_dict(record.history.item) for record in records(synced_folder(outcome)) if record.HasField("history")
+    ]
 
 
-def test_without_credentials_the_run_is_offline_and_has_everything(fit):
+def test_without_credentials_the_run_is_offline_and_has_everything(fit, records, history):
     outcome = fit("--wandb.mode=auto", "--curriculum={leap: 3, max_epochs_per_stage: 2}")
     stored, rows, metrics = list(records(synced_folder(outcome))), history(outcome), outcome.metrics
     assert (outcome.code, outcome.err) == (0, "")
@@ -52,13 +39,13 @@ def test_without_credentials_the_run_is_offline_and_has_everything(fit):
     assert images == {path.read_bytes() for path in outcome.folder.glob("*.png")} != set()
 
 
-def test_a_continued_run_has_its_whole_history_under_one_id(fit):
+def test_a_continued_run_has_its_whole_history_under_one_id(fit, history):
     first, second = fit("--wandb.mode=offline"), fit("--wandb.mode=offline", "--trainer.max_epochs=6")
     assert synced_folder(first)[-8:] == synced_folder(second)[-8:]
     assert [row["epoch"] for row in history(second) if "epoch" in row] == list(range(7))
 
 
-def test_a_server_that_never_answers_costs_neither_the_run_nor_its_copy(fit, monkeypatch):
+def test_a_server_that_never_answers_costs_neither_the_run_nor_its_copy(fit, monkeypatch, history):
     monkeypatch.setattr(wandb_client, "_SECONDS_TO_OPEN_ONLINE", 8)
     with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.getsockname()[1]}")
@@ -82,3 +69,17 @@ def test_it_can_be_turned_off(fit, monkeypatch, mode, variable):
     outcome = fit(f"--wandb.mode={mode}")
     assert "W&B" not in outcome.out
     assert not (outcome.folder / "wandb").exists()
+
+
+def test_the_command_of_a_sweep_agent_runs_under_the_agents_id(gotu, monkeypatch, records):
+    sweep = yaml.safe_load((Path(__file__).parents[2] / "examples/wandb_sweep.yaml").read_text())
+    drawn = {key: {"value": law.get("min") or law["values"][0]} for key, law in sweep["parameters"].items()}
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep123")
+    monkeypatch.setenv("WANDB_RUN_ID", "agents12")
+    arguments = [*sweep["command"][2:-1], *create_sweep_command_args({"args": drawn})["args"]]
+    outcome = gotu(*arguments, "--data.dimension=5", "--trainer.max_epochs=1", "--trainer.accelerator=cpu")
+    stored = list(records(synced_folder(outcome)))
+    run = next(record.run for record in stored if record.HasField("run"))
+    assert (run.run_id, run.sweep_id) == ("agents12", "sweep123")
+    assert as_dict(run.config.update)["model"]["init_args"]["widths"] == [64, 64]
+    assert sweep["metric"]["name"] in as_dict(item for record in stored for item in record.history.item)

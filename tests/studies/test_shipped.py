@@ -1,0 +1,40 @@
+import pytest
+import torch
+
+from gotu_pl.experiment.cli import GotuCLI
+from gotu_pl.experiment.layers import as_option
+from gotu_pl.experiment.preflight import preflight
+from gotu_pl.experiment.quiet import quiet_frameworks
+from gotu_pl.experiment.shipped import shipped_files
+from gotu_pl.experiment.training import Training
+from gotu_pl.studies.study import Study
+
+STUDIES = {path.stem: path for name, path in shipped_files().items() if name.startswith("configs/studies/")}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_each_study_passes_its_checks_at_laptop_scale(gotu, name):
+    outcome = gotu("sweep", f"--config=configs/studies/{name}.yaml", "--out=out", "--dry-run")
+    assert outcome.code == 0, outcome.err
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_each_config_builds_and_takes_a_step_at_paper_scale(workdir, name):
+    """The models and optimizers are whole. Only the batch and the evaluation set are small."""
+    small = ["--data.batch_size=2", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=1"]
+    quiet = ["--trainer.enable_checkpointing=false", "--trainer.enable_progress_bar=false"]
+    for point in Study(STUDIES[name], "paper").points:
+        arguments = [*(as_option(*setting) for setting in point.settings), *small, *quiet]
+        with quiet_frameworks():
+            cli = GotuCLI(arguments)
+            if cli.model.full_batch:
+                cli = GotuCLI([*arguments, "--data.train_size=64"])
+            trainer = Training(cli, 0).trainer
+            trainer.loggers = []
+            preflight(trainer, cli.model, cli.datamodule)
+            before = [weights.detach().clone() for weights in cli.model.parameters()]
+            trainer.fit(cli.model, cli.datamodule)
+        after = list(cli.model.parameters())
+        assert trainer.global_step == 1, point.labels
+        assert all(weights.isfinite().all() for weights in after), point.labels
+        assert not all(map(torch.equal, before, after)), point.labels

@@ -1,0 +1,166 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas
+import pytest
+
+from gotu_pl.runs.lock import locked
+from gotu_pl.studies.workers import shares
+
+RATES = "grid: {optimizer.init_args.lr: [0.01, 0.1]}\nseeds: 2\n"
+MODEL = """\
+import os
+from torch import nn
+from gotu_pl import GotuModule
+
+class Own(GotuModule):
+    def __init__(self, fault: str = "none", **kwargs):
+        super().__init__(**kwargs)
+        self.fault = fault
+
+    def build_network(self, domain):
+        return nn.Linear(domain.dimension, 1)
+
+    def on_train_start(self):
+        super().on_train_start()
+        if self.fault == "raise":
+            raise KeyError("my bug")
+        if self.fault == "crash":
+            os._exit(9)
+"""
+
+
+def results():
+    return pandas.read_csv("out/results.csv", float_precision="round_trip")
+
+
+def summaries():
+    return {path: path.stat().st_mtime_ns for path in Path("out").glob("runs/*/summary.json")}
+
+
+def test_the_smallest_study_gives_the_runs_of_gotu_fit_with_a_table_and_a_figure(sweep, fit):
+    outcome = sweep(RATES)
+    assert (outcome.code, outcome.err) == (0, "")
+    alone = fit("--optimizer.lr=0.1", "--seed_everything=1").summary
+    table = results().set_index(["optimizer.init_args.lr", "seed"])
+    assert (len(table), table.loc[(0.1, 1), "loss.unseen"]) == (4, alone["loss"]["unseen"])
+    assert {"figure1.png", "figure1.pdf", "table.tex", "claims.json", "report.html"} <= set(os.listdir("out"))  # noqa: PTH208
+
+    before = summaries()
+    assert "4 in all: 4 out of budget" in sweep(RATES, "--dry-run").out
+    assert sweep("grid: {optimizer.lr: [0.1]}\nseeds: 3").code == 0
+    assert results()[["optimizer.lr", "seed"]].values.tolist() == [[0.1, 0], [0.1, 1], [0.1, 2]]
+    assert before.items() < summaries().items()
+    assert len(summaries()) == 5
+
+
+def test_a_run_with_another_budget_is_not_taken_for_one_of_this_study(sweep):
+    sweep("seeds: 1")
+    sweep("seeds: 1\nset: {trainer.max_epochs: 2}")
+    assert results()["epochs"].tolist() == [2]
+
+
+def test_cases_vary_together_and_scales_and_exceptions_apply(sweep):
+    text = """\
+grid:
+  size:
+    small: {data.dimension: 4, trainer.max_epochs: 1}
+    large: {data.dimension: 5, trainer.max_epochs: 2}
+  data.seen: [x0 == 1, x1 == -1]
+exceptions: [{where: {size: small, data.seen: x0 == 1}, skip: true}]
+table: [theory.influence]
+scales: {paper: {seeds: [7], set: {data.target: x0*x1 + 2*x1}, exceptions: [{where: {size: large}, set: {data.batch_size: 4}}]}}
+"""  # noqa: E501
+    assert sweep(text, "--scale=paper").code == 0
+    found = results()[["seed", "steps", "theory.influence"]].values.tolist()
+    assert found == [[7, 1, 1 + 2**2], [7, 8, 1], [7, 8, 1 + 2**2]]
+
+
+def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
+    Path("my_file.py").write_text(MODEL)
+    options = "--model=my_file.Own", "--seeds=1", "--data.dimension=4", "--optimizer.lr=0.1", "--wandb.mode=disabled"
+    outcome = gotu("sweep", "--config=configs/studies/min_degree_battery.yaml", "--out=out", *options)
+    assert outcome.code == 0
+    checks = json.loads(Path("out/claims.json").read_text())["claims"][0]["checks"]
+    verdicts = {check["labels"]["task"]: check["verdict"] for check in checks}
+    assert verdicts["frozen bit, degree 3"] == "undecided"  # which no linear model fits
+    assert verdicts["f2"] == "holds"  # whose only linear fit is the interpolator
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("grid: {data.target: [x0, x9]}", "at target x9"),
+        ("grid: {optimizer.lrr: [1]}", "Did you mean 'lr'"),
+        ("grids: {}", "Did you mean 'grid'"),
+        ("grid: {optimizer.lr: 0.1}", "an axis is a list"),
+        ("grid: {a: {one: {}, two: {}}}", "the same run"),
+        ("grid: {seed_everything: [1]}", "use `seeds`"),
+        ("seeds: 0", "number of seeds"),
+        ("set: {trainer.devices: 2}", "one device"),
+        ("figure: {x: lr}", "not an axis"),
+        ("table: [leakge]", "Did you mean 'leakage'"),
+        ("claims: [{text: a, quantity: leakage, value: 1}]", "needs a tolerance"),
+        (RATES + "claims: [{text: a, quantity: steps, at_most: 1, where: {optimizer.init_args.lr: 5}}]", "not on the"),
+        ("seeds: 10000\ngrid: {a: [1, 2, 3, 4], b: [1, 2, 3]}", "100,000 runs"),
+    ],
+)
+def test_a_bad_study_is_refused_before_anything_is_written(sweep, text, message):
+    outcome = sweep(text)
+    assert (outcome.code, Path("out").exists()) == (2, False)
+    assert message in outcome.err.replace("data.", "")
+
+
+def test_a_folder_that_is_taken_is_left_alone(sweep):
+    with locked(Path("out")):
+        assert "Another command is running" in sweep("seeds: 1").err
+    Path("out/thesis.tex").touch()
+    assert "not a study's folder" in sweep("seeds: 1").err
+
+
+def test_a_folder_of_studies_gets_one_page(sweep, gotu):
+    Path("mine").mkdir()
+    for name, rate in {"first": 0.1, "second": 0.2}.items():
+        Path(f"mine/{name}.yaml").write_text(f"{{base: tiny.yaml, seeds: 1, set: {{optimizer.lr: {rate}}}}}")
+    assert gotu("sweep", "--config=mine", "--out=out").code == 0
+    Path("out/report.html").unlink()
+    assert gotu("report", "out").code == 0
+    assert all(f"<h1>{name}</h1>" in Path("out/report.html").read_text() for name in ("first", "second"))
+
+
+def test_runs_that_raise_or_crash_are_reported_and_stop_no_other(gotu, tiny):
+    Path("my_file.py").write_text(MODEL)
+    Path("study.yaml").write_text(
+        f"{{base: {tiny}, seeds: 1, set: {{model: my_file.Own}}, grid: {{model.fault: [crash, raise, none]}}}}"
+    )
+    assert gotu("sweep", "--config=study.yaml", "--out=out", "--jobs=1").code == 1
+    assert results()["status"].tolist() == ["failed", "failed", "out_of_budget"]
+    assert "process died" in results()["reason"][0]
+    assert "my bug" in results()["reason"][1]
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, number, code):
+    text = "seeds: 4\nset: {trainer.max_epochs: 20}"
+    sweep(text, "--dry-run")
+    command = [sys.executable, "-m", "gotu_pl", "sweep", "--config=study.yaml", "--out=out", "--jobs=1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        while len(summaries()) < 2 and process.poll() is None:
+            time.sleep(0.01)
+        finished = summaries()
+        process.send_signal(number)
+        process.communicate(timeout=120)  # the pipe closes once no worker is left
+    assert (process.returncode, len(finished)) == (code, 2)
+    assert sweep(text).code == 0
+    assert finished.items() < summaries().items()
+    assert results()["epochs"].tolist() == [20] * 4
+
+
+def test_threads_and_gpus_are_shared_out():
+    assert shares(3, 16, ["4", "7"]) == [(5, "4"), (5, "7"), (5, "4")]
+    assert shares(3, 2, []) == [(1, None)] * 3
