@@ -75,7 +75,7 @@ class Outcome:
     def metrics(self):
         import pandas
 
-        return pandas.read_csv(self.folder / "metrics.csv", float_precision="round_trip")
+        return pandas.read_csv(self.folder / "metrics.csv")
 
 
 @pytest.fixture

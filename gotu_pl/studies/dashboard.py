@@ -18,6 +18,7 @@ def workspace(study: str, entity: str, project: str) -> Any:
     """The dashboard: one line for each point of the grid, which is the mean of its seeds."""
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as views
+    from wandb_workspaces.expr import And
 
     def lines(title: str, **options: Any) -> Any:
         return panels.LinePlot(title=title, x="Step", max_runs_to_show=_MOST_LINES, **options)
@@ -43,7 +44,7 @@ def workspace(study: str, entity: str, project: str) -> Any:
         name=study,
         sections=[views.Section(name=name, panels=shown, is_open=True) for name, shown in sections.items()],
         runset_settings=views.RunsetSettings(
-            filters=[views.Metric("Group") == study], groupby=[views.Metric("JobType")]
+            filters=And(views.Metric("Group") == study), groupby=[views.Metric("JobType")]
         ),
     )
 

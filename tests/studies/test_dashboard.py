@@ -32,7 +32,7 @@ set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max
     assert (config["seed_everything"], config["optimizer"]["init_args"]["lr"]) == (1, 0.1)
     table = json.loads(next(waiting[-1].rglob("runs*.table.json")).read_text())
     logged = [row[table["columns"].index("loss.full")] for row in table["data"]]
-    assert logged == pandas.read_csv("out/results.csv", float_precision="round_trip")["loss.full"].tolist()
+    assert logged == pandas.read_csv("out/results.csv")["loss.full"].tolist()
 
     keys = {item.key or item.nested_key[0] for each in stored for record in each for item in record.history.item}
     view = workspace("study", "team", "gotu")

@@ -36,7 +36,7 @@ class Own(GotuModule):
 
 
 def results():
-    return pandas.read_csv("out/results.csv", float_precision="round_trip")
+    return pandas.read_csv("out/results.csv")
 
 
 def summaries():
@@ -95,7 +95,7 @@ def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("grid: {data.target: [x0, x9]}", "at target x9"),
+        ("grid: {data.target: [x0, x9]}", "study.yaml at x9: target: x9 is beyond"),
         ("grid: {optimizer.lrr: [1]}", "Did you mean 'lr'"),
         ("grids: {}", "Did you mean 'grid'"),
         ("grid: {optimizer.lr: 0.1}", "an axis is a list"),
@@ -113,7 +113,7 @@ def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
 def test_a_bad_study_is_refused_before_anything_is_written(sweep, text, message):
     outcome = sweep(text)
     assert (outcome.code, Path("out").exists()) == (2, False)
-    assert message in outcome.err.replace("data.", "")
+    assert message in outcome.err
 
 
 def test_a_folder_that_is_taken_is_left_alone(sweep):
