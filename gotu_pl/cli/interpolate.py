@@ -1,7 +1,6 @@
 """`gotu interpolate`: what the min-degree bias predicts for a task, with no training."""
 
 import argparse
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -88,22 +87,14 @@ def _task(options: argparse.Namespace) -> "Task":
 
 
 def _least_dimension(texts: dict[str, str]) -> int:
-    from gotu_pl.theory.expressions.expression import Expression
-    from gotu_pl.theory.expressions.tokens import tokenize
-    from gotu_pl.theory.limits import MAX_DIMENSION
+    from gotu_pl.theory.expressions.parser import parse
 
     variables = {0}
     for role, text in texts.items():
         if is_import_path(text.strip()):
             raise InputError(f"{role}: a Python function does not say how many variables it takes. Add --dimension.")
         try:
-            tokens = list(tokenize(text))
+            variables |= parse(text, None, condition=role != "target").variables
         except InputError as error:
-            raise InputError(f"{role}: {error}") from None
-        for token, following in pairwise(tokens):
-            bare = token.text in ("parity", "majority", "maj", "weight") and following.text != "("
-            if bare or token.text == "cyclic":
-                other_way = f", or name the variables, as in {token.text}(0..4)" * bare
-                raise InputError(f"{role}: '{token.text}' depends on the dimension. Add --dimension{other_way}.")
-        variables |= Expression.read(text, MAX_DIMENSION, role, condition=role != "target").node.variables
+            raise type(error)(f"{role}: {error}") from None
     return max(variables) + 1

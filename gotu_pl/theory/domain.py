@@ -132,7 +132,7 @@ class Domain(ABC):
         """The tree in the form in which it is evaluated here."""
         kinds = set(map(type, walk(node)))
         if Weight in kinds:
-            self.check_weight()
+            self.check_weight("weight, all, any, threshold, junta and pvr")
         if Root in kinds and not self.is_complex:
             raise InputError(f"'i' and 'omega' are complex, and {self} is real. They belong on roots of unity.")
         return node
@@ -141,11 +141,11 @@ class Domain(ABC):
         """The points with the digits put back that a narrower dtype has cut from the letters."""
         return points
 
-    def check_weight(self) -> None:
+    def check_weight(self, what: str = "Hamming weights and balls") -> None:
         """Refuse a domain on which Hamming weights and balls have no meaning."""
         if 1 not in (self.letters or ()):
             raise InputError(
-                f"Hamming weights and balls count the coordinates that differ from 1, so they need a finite alphabet "
+                f"{what} count the coordinates that differ from 1, so they need a finite alphabet "
                 f"with the letter 1, which {self} does not have."
             )
 

@@ -15,6 +15,7 @@ from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.terms import Terms, collect, divided, from_table, indices_of, numerators, to_table, union
 from gotu_pl.theory.cube.transform import integer_transform, walsh_hadamard
+from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Variable, Weight
@@ -60,6 +61,11 @@ class _Expander:
                 return self.product([self.terms(base)] * int(exponent))
             case Apply("pow", (Number(base), Weight(indices))):
                 return self.product([collect([(0, (1 + base) / 2), (1 << index, (1 - base) / 2)]) for index in indices])
+            case Apply("coin", (Number(seed), place)):
+                variables, (scaled, scale) = sorted(place.variables), numerators(self.terms(place))
+                self.check_table(len(variables), "a junta")
+                places = integer_transform(to_table(scaled, variables, object)) // (scale or 1)
+                return self.from_integers(coins(int(seed), places), 1, variables)
             case Apply(operation, operands):
                 try:
                     return self.pointwise(operation, [self.terms(operand) for operand in operands])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError
+from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Plane, Root, Variable, Weight
 from gotu_pl.theory.scalars import root_of_unity
 
@@ -94,6 +95,9 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
             return _sum(evaluate_at(operand, at) for operand in operands)
         case Apply("pow", (base, Number(exponent))):
             return power(evaluate_at(base, at), int(exponent))
+        case Apply("coin", (Number(seed), place)):
+            places = evaluate_at(place, at)
+            return torch.from_numpy(coins(int(seed), places.cpu().numpy())).to(places)
         case Apply(operation, (left, right)) if operation in _COMPARE:
             return _COMPARE[operation](_sum([evaluate_at(left, at), -evaluate_at(right, at)]), 0)
         case Apply(operation, (operand,)) if operation in _UNARY:

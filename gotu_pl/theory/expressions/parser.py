@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 from gotu_pl.errors import InputError, LimitError, did_you_mean
 from gotu_pl.theory import limits
-from gotu_pl.theory.expressions import arithmetic
-from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Root, Variable, Weight, combine, negation
+from gotu_pl.theory.expressions import arithmetic, families
+from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Root, Variable, combine, negation
 from gotu_pl.theory.expressions.tokens import Token, marked_error, tokenize
 
-_OF_VARIABLES = ("parity", "majority", "maj", "weight")
+_WITH_SETTINGS = {
+    "threshold": "threshold(bits, k), as in threshold(0..4, 2)",
+    "junta": "junta(bits, seed), as in junta(0..4, 7)",
+    "pvr": "pvr(pointer, values, window), as in pvr(0..2, 3..10, 3) or pvr(0..2, 3..10, 3, majority)",
+}
 _OF_VALUES = ("cyclic", "min", "max", "sign", "abs")
 _CONSTANTS = {"i": Root(4), "omega": Root(None), "ω": Root(None)}
 _CLOSING = {"(": ")", "{": "}"}
+_SETTING_DIGITS = 20
 _TOO_BIG = f"Written out, this has more than the limit of {limits.MAX_EXPRESSION_SIZE:,} operations and operands."
 
 
@@ -26,8 +31,11 @@ class _Part(NamedTuple):
     end: int
 
 
-def parse(text: str, dimension: int, *, condition: bool) -> Node:
-    """The tree of a condition, or of a number-valued expression, in the variables x0 ... x(dimension - 1)."""
+def parse(text: str, dimension: int | None, *, condition: bool) -> Node:
+    """The tree of a condition, or of a number-valued expression, in the variables x0 ... x(dimension - 1).
+
+    Without a dimension, as for a command that works it out from the variables, what depends on it is refused.
+    """
     if len(text) > limits.MAX_EXPRESSION_LENGTH:
         raise LimitError(f"The expression has {len(text):,} characters; the limit is {limits.MAX_EXPRESSION_LENGTH:,}.")
     if not text.strip():
@@ -36,8 +44,9 @@ def parse(text: str, dimension: int, *, condition: bool) -> Node:
 
 
 class _Parser:
-    def __init__(self, text: str, dimension: int) -> None:
-        self.text, self.dimension = text, dimension
+    def __init__(self, text: str, dimension: int | None) -> None:
+        self.text, self.dimension_is_given = text, dimension is not None
+        self.dimension = limits.MAX_DIMENSION if dimension is None else dimension
         self.tokens = list(tokenize(text))
         self.position = self.depth = self.generated = 0
 
@@ -138,14 +147,16 @@ class _Parser:
             return self.built(token, arithmetic.literal, token.text)
         if token.kind == "variable":
             return self.since(token, Variable(self.index(token)))
-        if token.kind == "name" and token.text in _OF_VARIABLES:
-            return self.since(token, self.of_variables(token))
+        if token.kind == "name" and token.text in families.FAMILIES:
+            return self.of_variables(token)
+        if token.kind == "name" and token.text in _WITH_SETTINGS:
+            return self.with_settings(token)
         if token.kind == "name" and token.text in _OF_VALUES:
             return self.since(token, self.of_values(token))
         if token.kind == "name" and token.text in _CONSTANTS:
             return self.since(token, _CONSTANTS[token.text])
         if token.kind == "name":
-            known = [name for name in _OF_VARIABLES + _OF_VALUES if name != "maj"]
+            known = [name for name in (*families.FAMILIES, *_WITH_SETTINGS, *_OF_VALUES) if name != "maj"]
             hint = did_you_mean(token.text, known) or f" Variables are x0, x1, ...; functions are {', '.join(known)}."
             raise self.error(token, f"'{token.text}' is not a known name.{hint}")
         if token.text in _CLOSING:
@@ -172,41 +183,75 @@ class _Parser:
             raise self.error(name, f"'{name.text}' takes one value, not {len(values)}.")
         if name.text != "cyclic":
             return Apply(name.text, (values[0],))
-        self.generate(name, values[0].size * self.dimension)
-        return combine("add", (self.rotated(values[0], shift) for shift in range(self.dimension)))
+        shifts = self.every_index(name)
+        self.generate(name, values[0].size * len(shifts))
+        return combine("add", (self.rotated(values[0], shift) for shift in shifts))
 
     def rotated(self, node: Node, shift: int) -> Node:
         return node.relabel(lambda index: (index + shift) % self.dimension)
 
-    def of_variables(self, name: Token) -> Node:
+    def of_variables(self, name: Token) -> _Part:
         opening = self.accept("(")
-        indices = self.indices(opening) if opening else list(range(self.dimension))
-        self.generate(name, len(indices))
-        if name.text == "weight":
-            return Weight(tuple(indices))
-        if name.text == "parity":
-            return combine("mul", map(Variable, indices))
-        if len(indices) % 2 == 0:
-            raise self.error(
-                name,
-                f"The majority of {len(indices)} variables can be a tie. Take an odd number of them, "
-                f"or write sign({len(indices)} - 2*weight{'(...)' if opening else ''}), which is 0 on ties.",
-            )
-        return Apply("sign", (combine("add", map(Variable, indices)),))
+        indices = self.indices(opening) if opening else self.every_index(name)
+        return self.family(name, families.FAMILIES[name.text], indices)
+
+    def with_settings(self, name: Token) -> _Part:
+        usage = f"Write {_WITH_SETTINGS[name.text]}. Bits that are no range go in brackets: (0, 3, 7)."
+        opening = self.accept("(")
+        if opening is None:
+            raise self.error(name, usage)
+        groups = []
+        for _ in range(2 if name.text == "pvr" else 1):
+            inner = self.accept("(")
+            groups.append(self.indices(inner) if inner else self.span())
+            if not self.accept(","):
+                raise self.error(self.next, usage)
+        setting = self.take()
+        if setting.kind != "number" or not setting.text.isdigit() or len(setting.text) > _SETTING_DIGITS:
+            raise self.error(setting, f"A whole number of up to {_SETTING_DIGITS} digits is expected here. {usage}")
+        number = int(setting.text)
+        aggregate = self.aggregate() if name.text == "pvr" and self.accept(",") else families.parity
+        if self.next.text in (",", ".."):
+            raise self.error(self.next, usage)
+        self.close(opening)
+        if name.text != "pvr":
+            return self.family(name, families.junta if name.text == "junta" else families.threshold, *groups, number)
+        return self.family(name, families.pointer_value_retrieval, *groups, number, aggregate)
+
+    def family(self, name: Token, build: Callable[..., Node], *arguments: object) -> _Part:
+        part = self.built(name, build, *arguments)
+        self.generate(part, part.nodes[0].size)
+        return part
+
+    def aggregate(self) -> families.Family:
+        token = self.take()
+        if token.text not in families.FAMILIES:
+            raise self.error(token, "A window is aggregated by parity, majority, all, any, weight or staircase.")
+        return families.FAMILIES[token.text]
 
     def indices(self, opening: Token) -> list[int]:
         indices: list[int] = []
         while not indices or self.accept(","):
-            first = self.take()
-            low = self.index(first)
-            high = self.index(self.take()) if self.accept("..") else low
-            if high < low:
-                raise self.error(self.since(first), f"This range runs backwards. Write {high}..{low}.")
-            if repeated := set(indices).intersection(range(low, high + 1)):
+            first, span = self.next, self.span()
+            if repeated := set(indices).intersection(span):
                 raise self.error(self.since(first), f"x{min(repeated)} is listed twice.")
-            indices.extend(range(low, high + 1))
+            indices.extend(span)
         self.close(opening)
         return indices
+
+    def every_index(self, name: Token) -> list[int]:
+        if not self.dimension_is_given:
+            other_way = "" if name.text == "cyclic" else f", or name the variables, as in {name.text}(0..4)"
+            raise self.error(name, f"'{name.text}' depends on the dimension. Add --dimension{other_way}.")
+        return list(range(self.dimension))
+
+    def span(self) -> list[int]:
+        first = self.take()
+        low = self.index(first)
+        high = self.index(self.take()) if self.accept("..") else low
+        if high < low:
+            raise self.error(self.since(first), f"This range runs backwards. Write {high}..{low}.")
+        return list(range(low, high + 1))
 
     def index(self, token: Token) -> int:
         if not token.text.isdigit():
@@ -237,7 +282,7 @@ class _Parser:
             raise self.error(
                 part,
                 "A condition is needed here, and either 1 or -1 could count as true. Compare it, as in x0 == 1. "
-                "(In a target, min and max give AND and OR.)",
+                "(In a target, all(0..3) and any(0..3) give AND and OR.)",
             )
         return part.nodes[0]
 
@@ -268,11 +313,11 @@ class _Parser:
         except InputError as error:
             raise self.error(self.since(first), str(error), type(error)) from None
 
-    def generate(self, token: Token, size: int) -> None:
-        """Count nodes that the text does not spell out, before any of them is made."""
+    def generate(self, place: Token | _Part, size: int) -> None:
+        """Count nodes that the text does not spell out, so that a short text cannot fill the memory."""
         self.generated += size
         if self.generated > limits.MAX_EXPRESSION_SIZE:
-            raise self.error(token, _TOO_BIG, LimitError)
+            raise self.error(place, _TOO_BIG, LimitError)
 
     @contextmanager
     def nested(self, token: Token) -> Iterator[None]:

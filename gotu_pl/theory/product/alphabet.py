@@ -19,6 +19,7 @@ from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Probes
 from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable, Weight
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.product.basis import Discrete, Series
@@ -178,6 +179,8 @@ def _exact_values(node: Node, points: Matrix) -> Matrix:
             return points[:, index]
         case Weight(indices):
             return (points[:, list(indices)] != 1).sum(1).astype(object)
+        case Apply("coin", (Number(seed), place)):
+            return coins(int(seed), _exact_values(place, points)).astype(object)
         case Apply("pow", operands):
             bases, exponents = (_exact_values(operand, points) for operand in operands)
             if all(exponent.denominator == 1 and abs(exponent) <= limits.MAX_EXPONENT for exponent in exponents):

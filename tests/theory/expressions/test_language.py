@@ -103,7 +103,7 @@ def test_two_digit_indices_are_one_variable():
         ("(x0 + x1", "never closed", "("),
         ("x0 + ", "is missing", ""),
         ("partiy", "Did you mean 'parity'", "partiy"),
-        ("majority(0..3)", "tie", "majority"),
+        ("majority(0..3)", "tie", "majority(0..3)"),
         ("parity(3..1)", "backwards", "3..1"),
         ("weight(0..2, 1)", "listed twice", "1"),
         ("x0/(1-1)", "divides by zero", "(1-1)"),
