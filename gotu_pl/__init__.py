@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gotu_pl.models.mlp import MLP
     from gotu_pl.models.module import GotuModule
     from gotu_pl.models.random_features import RandomFeatures
+    from gotu_pl.models.regularizer import Regularizer
     from gotu_pl.models.symmetry import Symmetry
     from gotu_pl.models.transformer import Transformer
 
@@ -38,6 +39,7 @@ __all__ = [
     "MeanField",
     "RandomFeatures",
     "RealDataModule",
+    "Regularizer",
     "RootsOfUnityDataModule",
     "SeenDomainDataModule",
     "Spectrum",
@@ -64,6 +66,7 @@ __getattr__ = lazy_exports(
         "MeanField": "models.mean_field",
         "RandomFeatures": "models.random_features",
         "RealDataModule": "data.beyond_the_cube",
+        "Regularizer": "models.regularizer",
         "RootsOfUnityDataModule": "data.beyond_the_cube",
         "SeenDomainDataModule": "data.boolean",
         "Spectrum": "callbacks.spectrum",

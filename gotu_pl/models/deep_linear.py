@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.errors import require_at_least, require_positive
+from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
 
@@ -17,26 +17,25 @@ class DeepLinear(GotuModule):
     """f(x) = w_Lᵀ(W_{L-1}ᵀ(... (W_1ᵀx + b_1) ...) + b_{L-1}) + b_L (Definition 16).
 
     Layer l adds w_Lᵀ ... W_{l+1}ᵀ b_l to the network's bias f(0). These shares are logged as `bias/layer1`,
-    `bias/layer2` and so on. As the initial scale shrinks, all but the last vanish (Conjecture 17, Figure 11).
+    `bias/layer2` and so on. As `init_scale` shrinks, which is the α of Conjecture 17, all but the last vanish
+    (Figure 11).
 
     Args:
         depth: The number L of layers, with the output layer.
         width: The size of each hidden layer.
-        init_scale: The α of Conjecture 17, by which PyTorch's initial weights and biases are multiplied.
     """
 
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-4}}
     network: "_Network"
 
-    def __init__(self, depth: int = 4, width: int = 256, init_scale: float = 1.0, **kwargs: Any) -> None:
+    def __init__(self, depth: int = 4, width: int = 256, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         require_at_least(1, depth=depth, width=width)
-        require_positive(init_scale=init_scale)
-        self.depth, self.width, self.init_scale = depth, width, init_scale
+        self.depth, self.width = depth, width
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network([domain.dimension, *[self.width] * (self.depth - 1), 1], self.init_scale)
+        return _Network([domain.dimension, *[self.width] * (self.depth - 1), 1])
 
     @override
     def diagnostics(self) -> dict[str, float]:
@@ -46,11 +45,9 @@ class DeepLinear(GotuModule):
 
 
 class _Network(nn.Module):
-    def __init__(self, sizes: list[int], scale: float) -> None:
+    def __init__(self, sizes: list[int]) -> None:
         super().__init__()
         self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
-        for parameter in self.parameters():
-            parameter.detach().mul_(scale)
 
     def collapsed(self) -> tuple[Tensor, Tensor]:
         """The slope (d,) of the function, and each layer's share (L,) of its bias."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.errors import require_at_least, require_positive
+from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
 
@@ -27,23 +27,22 @@ class DiagonalLinear(GotuModule):
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-3}}
 
     def __init__(self, depth: int = 2, init_scale: float = 0.01, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(init_scale=init_scale, **kwargs)
         require_at_least(1, depth=depth)
-        require_positive(init_scale=init_scale)
-        self.depth, self.init_scale = depth, init_scale
+        self.depth = depth
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network(domain.dimension, self.depth, self.init_scale)
+        return _Network(domain.dimension, self.depth)
 
 
 class _Network(nn.Module):
     """`weights` (L, d) has a row for each layer."""
 
-    def __init__(self, dimension: int, depth: int, scale: float) -> None:
+    def __init__(self, dimension: int, depth: int) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.empty(depth, dimension).uniform_(-scale, scale))
-        self.bias = nn.Parameter(torch.empty(()).uniform_(-scale, scale))
+        self.weights = nn.Parameter(torch.empty(depth, dimension).uniform_(-1, 1))
+        self.bias = nn.Parameter(torch.empty(()).uniform_(-1, 1))
 
     @override
     def forward(self, points: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from gotu_pl.data.module import data_of
 from gotu_pl.models.least_squares import Features, LeastSquares, penalty_matrix, solve_by_qr, squared_residual
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.solvers import Solver
+from gotu_pl.models.symmetry import SymmetryRegularizer
 
 # Of the mean squared label. A loss below this is rounding error.
 _NEGLIGIBLE_LOSS = 1e-10
@@ -23,10 +24,11 @@ class DirectFit:
         model: A model with manual optimization, whose optimizer is a `Solver`.
         features: Its features.
         steps: The steps in an epoch.
+        symmetry: Its symmetry regularizer, whose expected term is quadratic in the weights too.
     """
 
-    def __init__(self, model: GotuModule, features: Features, steps: int) -> None:
-        self.model, self.features, self.steps = model, features, steps
+    def __init__(self, model: GotuModule, features: Features, steps: int, symmetry: SymmetryRegularizer | None) -> None:
+        self.model, self.features, self.steps, self.symmetry = model, features, steps, symmetry
         self._problem: LeastSquares | None = None
         self._penalty: Tensor | None = None
         self._samples: Hashable = None
@@ -49,7 +51,8 @@ class DirectFit:
             solver.weights.copy_(solve_by_qr(self.features, points, labels, self._total, *share))
             self._agree()
             loss, penalty = self._losses(points, labels)
-        model.history.add_batch(0, loss, data_of(trainer).epoch_size, penalty)
+        terms = {"train": loss} if penalty is None else {"train": loss, "symmetry": penalty}
+        model.history.add_batch(0, data_of(trainer).epoch_size, terms)
 
     def _agree(self) -> None:
         """Take the first process's state: unlike machines round differently, and a line search amplifies that."""
@@ -63,7 +66,7 @@ class DirectFit:
     def _losses(self, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor | None]:
         """The training loss, and the regularizer's term if there is one."""
         assert self._problem is not None
-        weights, regularizer, trainer = self._solver.weights, self.model.regularizer, self.model.trainer
+        weights, regularizer, trainer = self._solver.weights, self.symmetry, self.model.trainer
         loss, penalty = self._problem.value(weights), None
         if self._penalty is not None and regularizer is not None:
             penalty = torch.vdot(weights, self._penalty @ weights).real.clamp(min=0)
@@ -114,7 +117,7 @@ class DirectFit:
         return solver
 
     def _problem_of(self, points: Tensor, labels: Tensor) -> LeastSquares:
-        trainer, regularizer = self.model.trainer, self.model.regularizer
+        trainer, regularizer = self.model.trainer, self.symmetry
         data = data_of(trainer)
         if self._problem is None or self._samples != data.samples_key:
             self._problem = LeastSquares.of(self.features, points, labels, data.epoch_size, self._total)

@@ -1,7 +1,7 @@
 """What a model keeps of its own training."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,13 +9,16 @@ import torch
 from lightning import Trainer
 from torch import Tensor
 
+# Each term's key in a checkpoint.
+_STORED_AS = {"train": "loss", "criterion": "criterion", "symmetry": "penalty", "regularizer": "regularizer"}
+
 
 class History:
     """The training loss, the time spent, the stages, and why training ended.
 
     Attributes:
-        loss: The mean loss of the last finished epoch, over all processes.
-        penalty: The same for the regularizer's term, without its weight.
+        terms: The means of the last finished epoch, over all processes, of those that apply: `train`, the squared
+            error; `criterion`, any other data loss; and `symmetry` and `regularizer`, without their weights.
         seconds: The time in training steps.
         stages: A record for each curriculum stage that has begun.
         notes: Warnings for the summary, by the field that they are about.
@@ -23,8 +26,7 @@ class History:
     """
 
     def __init__(self) -> None:
-        self.loss: float | None = None
-        self.penalty: float | None = None
+        self.terms: dict[str, float] = {}
         self.seconds = 0.0
         self.stages: list[dict[str, Any]] = []
         self.notes: dict[str, str] = {}
@@ -32,9 +34,19 @@ class History:
         self._since: float | None = None
         self._forget_batches()
 
+    @property
+    def loss(self) -> float | None:
+        """The mean squared error of the last finished epoch."""
+        return self.terms.get("train")
+
+    @property
+    def penalty(self) -> float | None:
+        """The symmetry regularizer's term in that epoch."""
+        return self.terms.get("symmetry")
+
     def _forget_batches(self) -> None:
         # Running sums, since a small tensor kept from each step fragments the heap between the gradients.
-        self._sums: list[Tensor] = []
+        self._sums: dict[str, Tensor] = {}
         self._sizes: dict[int, int] = {}
         self._closed = False
 
@@ -43,28 +55,25 @@ class History:
         self._forget_batches()
         self.resume_clock()
 
-    def add_batch(self, index: int, loss: Tensor, size: int, penalty: Tensor | None = None) -> None:
-        """Add a batch's loss on its device. Of several evaluations in one step, as with LBFGS, the first counts."""
+    def add_batch(self, index: int, size: int, terms: Mapping[str, Tensor]) -> None:
+        """Add a batch's terms on their device. Of several evaluations in one step, as with LBFGS, the first counts."""
         if index in self._sizes:
             return
         if not self._sizes:
-            dtype = torch.float32 if loss.is_mps else torch.float64
-            self._sums = [loss.new_zeros((), dtype=dtype) for _ in range(1 if penalty is None else 2)]
+            dtype = torch.float32 if terms["train"].is_mps else torch.float64
+            self._sums = {name: terms["train"].new_zeros((), dtype=dtype) for name in terms}
         self._sizes[index] = size
-        self._sums[0].add_(loss.detach(), alpha=size)
-        if penalty is not None:
-            self._sums[1].add_(penalty.detach())
+        for name, term in terms.items():
+            self._sums[name].add_(term.detach(), alpha=size)
 
     def end_epoch(self, trainer: Trainer) -> float | None:
-        """The loss of the epoch that is ending, or None if it was cut short. Every process must call this."""
+        """The data loss that the ending epoch minimized, or None if it was cut short. Every process must call this."""
         if self._sizes and not self._closed:
-            sums = trainer.strategy.reduce(torch.stack(self._sums), reduce_op="sum") / trainer.world_size
-            loss, *penalty = sums.tolist()
-            self.loss = loss / sum(self._sizes.values())
-            self.penalty = penalty[0] / len(self._sizes) if penalty else None
+            sums = trainer.strategy.reduce(torch.stack(list(self._sums.values())), reduce_op="sum") / trainer.world_size
+            self.terms = dict(zip(self._sums, (sums / sum(self._sizes.values())).tolist(), strict=True))
             self._closed = True
         self.pause_clock()
-        return self.loss if len(self._sizes) >= trainer.num_training_batches else None
+        return self.terms.get("criterion", self.loss) if len(self._sizes) >= trainer.num_training_batches else None
 
     def resume_clock(self) -> None:
         """Count the time from here as training."""
@@ -87,9 +96,11 @@ class History:
 
     def state_dict(self) -> dict[str, Any]:
         """Plain values for a checkpoint. The status is left out: a later fit may aim at another loss."""
-        return {name: getattr(self, name) for name in ("loss", "penalty", "seconds", "stages", "notes")}
+        terms = {key: self.terms.get(name) for name, key in _STORED_AS.items()}
+        return {**terms, "seconds": self.seconds, "stages": self.stages, "notes": self.notes}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from a `state_dict`."""
-        self.loss, self.penalty, self.seconds = state["loss"], state["penalty"], state["seconds"]
+        self.terms = {name: state[key] for name, key in _STORED_AS.items() if state.get(key) is not None}
+        self.seconds = state["seconds"]
         self.stages, self.notes = [dict(stage) for stage in state["stages"]], dict(state["notes"])

@@ -15,7 +15,9 @@ from gotu_pl.models.symmetry import Symmetry
 # Stands for a value that is not plain. Left out, it would silently become the default.
 _NOT_STORED = "not_stored"
 # These only steer training, so a model that has lost them still predicts the same.
-FOR_TRAINING = ("optimizer", "lr_scheduler", "symmetry")
+FOR_TRAINING = ("optimizer", "lr_scheduler", "symmetry", "loss", "regularizer", "initializer")
+# Those of them that are the user's code. A checkpoint keeps their names, to say what further training lacks.
+_CODE = ("loss", "regularizer", "initializer")
 
 _passed_to_load: ContextVar[Mapping[str, Any] | None] = ContextVar("passed_to_load", default=None)
 
@@ -31,7 +33,7 @@ class RemembersArguments:
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         """Note the arguments before any `__init__` can change them."""
         for name, value in kwargs.items():
-            if isinstance(value, dict) and _NOT_STORED in value:
+            if _is_not_stored(value) and name not in _CODE:
                 raise InputError(
                     f"The checkpoint could not store the argument {name}, which was {value[_NOT_STORED]}. "
                     f"Pass it again: load_from_checkpoint(..., {name}=...)."
@@ -57,6 +59,19 @@ def comes_from_checkpoint(value: Any) -> bool:
     return passed is not None and not any(value is each for each in passed.values())
 
 
+def withheld_code(**arguments: Any) -> dict[str, str]:
+    """The arguments in which a checkpoint names code, which must not be imported: each with that name."""
+    return {
+        name: value[_NOT_STORED] if _is_not_stored(value) else value
+        for name, value in arguments.items()
+        if _is_not_stored(value) or (isinstance(value, str) and comes_from_checkpoint(value) and "." in value)
+    }
+
+
+def _is_not_stored(value: Any) -> bool:
+    return isinstance(value, dict) and _NOT_STORED in value
+
+
 def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """The call `kind(*arguments, **keywords)` by name, with its defaults, as plain values."""
     signature = inspect.signature(kind.__init__)  # type: ignore[misc]
@@ -77,7 +92,7 @@ def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[s
             kept[name] = _plain(_spec(value) if name in ("optimizer", "lr_scheduler") else value)
         except TypeError:
             is_default = name in signature.parameters and value is signature.parameters[name].default
-            if not is_default and name not in FOR_TRAINING:
+            if not is_default and (name in _CODE or name not in FOR_TRAINING):
                 kept[name] = {_NOT_STORED: getattr(value, "__name__", f"a {type(value).__name__}")}
     return kept
 

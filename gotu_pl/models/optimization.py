@@ -36,7 +36,7 @@ def make_optimizer(factory: Factory, module: nn.Module, *, may_fuse: bool = True
 
 
 def make_scheduler(
-    factory: Factory, optimizer: Optimizer, interval: Literal["epoch", "step"] | None
+    factory: Factory, optimizer: Optimizer, interval: Literal["epoch", "step"] | None, monitor: str = "loss/train"
 ) -> LRSchedulerConfigType:
     """A scheduler, with when Lightning is to step it and what it is to watch."""
     scheduler = _scheduler(factory, optimizer)
@@ -45,7 +45,7 @@ def make_scheduler(
         "interval": interval or ("step" if isinstance(scheduler, _STEPWISE) else "epoch"),
     }
     if isinstance(scheduler, lr_scheduler.ReduceLROnPlateau):
-        config["monitor"] = getattr(scheduler, "monitor", "loss/train")
+        config["monitor"] = getattr(scheduler, "monitor", monitor)
     return config
 
 

@@ -28,7 +28,8 @@ class RandomFeatures(GotuModule):
     """f(x) = Σ_i a_i σ(⟨w_i, x⟩ + b_i), where w_i and b_i are drawn from N(0, 1/d) and frozen (Definition 8).
 
     a starts at 0. Its norm, which bounds the coefficients of high degree (Corollary 12), is logged as `weight_norm`:
-    that of Definition 8's a, and so √N times that of the weights unless `normalize` is set.
+    that of Definition 8's a, and so √N times that of the weights unless `normalize` is set. Since only w_i and b_i
+    are drawn, `init_scale` multiplies them too.
 
     Args:
         width: The number N of features.
@@ -38,7 +39,7 @@ class RandomFeatures(GotuModule):
             learning rates are for that: with the division, SGD takes the same path at N times the rate.
         solver: `optimizer` trains by mini-batches. `line_search` is full-batch gradient descent with backtracking, a
             step an iteration. `min_norm` solves for the best fit of least ‖a‖ (Theorem 11). These two work on the
-            features' Gram matrix in float64, and use neither the optimizer nor the batch size.
+            features' Gram matrix in float64, need the square loss, and use neither the optimizer nor the batch size.
         steps_per_epoch: The iterations of `line_search` in an epoch, after which the loss is logged and checked.
         feature_scale: The standard deviation of w_i's entries and of b_i. Null is 1/√d, the sparse regime; the
             sequel's small-feature regime has 0.03.
@@ -70,6 +71,11 @@ class RandomFeatures(GotuModule):
             self.hparams["activation"] = name
         self._fit: DirectFit | None = None
         if solver in _SOLVERS:
+            if not self._objective.is_square or self._objective.regularizer is not None:
+                raise InputError(
+                    f"The solver {solver} holds only for the square loss, with no regularizer but symmetry. "
+                    "Set solver to optimizer."
+                )
             if width > _MOST_GRAM_ROWS:
                 raise LimitError(f"{solver} holds a matrix of width² numbers, so width is at most {_MOST_GRAM_ROWS:,}.")
             self.automatic_optimization, self.full_batch = False, True
@@ -80,7 +86,7 @@ class RandomFeatures(GotuModule):
     def build_network(self, domain: Domain) -> nn.Module:
         two_layer.check_width(self.width, domain.dimension)
         neurons = torch.randn(self.width, domain.dimension + 1, dtype=torch.complex64 if domain.is_complex else None)
-        neurons *= self.feature_scale or domain.dimension**-0.5
+        neurons *= (self.feature_scale or domain.dimension**-0.5) * self._initialization.scale
         if domain.is_complex:
             check_complex(*self._activation)
         network = _Network(neurons, *self._activation, self.width**-0.5 if self.normalize else 1.0)
@@ -112,7 +118,8 @@ class RandomFeatures(GotuModule):
     def on_fit_start(self) -> None:
         super().on_fit_start()
         if self.solver in _SOLVERS:
-            self._fit = DirectFit(self, self.network.features, 1 if self.solver == "min_norm" else self.steps_per_epoch)
+            steps = 1 if self.solver == "min_norm" else self.steps_per_epoch
+            self._fit = DirectFit(self, self.network.features, steps, self._objective.symmetry_term)
 
     @override
     def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor | None:

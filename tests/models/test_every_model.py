@@ -63,12 +63,20 @@ import torch
 from lightning import Trainer, seed_everything
 import gotu_pl
 
+class Mixed(gotu_pl.Regularizer):
+    def penalty(self, network, points, labels, generator):
+        drawn = torch.randn(3, 4, generator=generator)
+        size = sum(each.square().sum() for each in network.parameters())
+        return size + network(drawn).square().mean() + (network(-points) - labels).square().mean()
+
 def results(devices):
     found = {}
     for key, (name, arguments) in json.loads(sys.argv[1]).items():
         seed_everything(0)
         data = gotu_pl.SeenDomainDataModule(4, "x0*x1 + x2", seen="x0 == 1 or x1 == 1", batch_size=5)
         optimizer = {"class_path": "SGD", "init_args": {"lr": 0.02}}
+        if key == "deep":
+            arguments.update(loss="l1", regularizer=Mixed(0.1))
         model = getattr(gotu_pl, name)(**arguments, optimizer=optimizer, symmetry=gotu_pl.Symmetry("cyclic", 0.5, 1))
         curriculum = gotu_pl.DegreeCurriculum(radii=[0, 1], max_epochs_per_stage=2)
         off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
@@ -76,7 +84,7 @@ def results(devices):
         trainer = Trainer(max_epochs=6, callbacks=[curriculum], **where, **off)
         trainer.fit(model, data)
         history = model.history
-        numbers = [history.loss, history.penalty, *model(data.task.domain.points().double()).tolist()]
+        numbers = [*history.terms.values(), *model(data.task.domain.points().double()).tolist()]
         found[key] = [trainer.world_size, history.stages, numbers]
     return found, trainer.is_global_zero
 
@@ -92,6 +100,7 @@ def test_two_processes_train_every_model_as_one_does(workdir):
     done = subprocess.run([sys.executable, "both.py", json.dumps(MODELS)], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     alone, together = json.loads(Path("results.json").read_text())
+    assert len(alone["deep"][2]) == 4 + 16
     for key in MODELS:
         (one, stages, numbers), (two, shared_stages, shared_numbers) = alone[key], together[key]
         assert (one, two, stages[0]["samples"]) == (1, 2, 1)

@@ -1,0 +1,43 @@
+"""What is done to a new network's parameters."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import nn
+
+from gotu_pl.errors import InputError, require_positive
+from gotu_pl.importing import import_object, is_import_path
+
+Initializer = Callable[[nn.Module], Any]
+
+
+class Initialization:
+    """A model's `initializer`, and then its `init_scale`."""
+
+    def __init__(self, initializer: str | Initializer | None, scale: float) -> None:
+        require_positive(init_scale=scale)
+        found = (
+            import_object(initializer) if isinstance(initializer, str) and is_import_path(initializer) else initializer
+        )
+        if found is not None and not callable(found):
+            raise InputError(f"initializer must be a function of the network or its import path, not {initializer!r}.")
+        self.initializer, self.scale = found, scale
+
+    @torch.no_grad()
+    def apply(self, network: nn.Module) -> None:
+        """Change the network's parameters in place."""
+        if self.initializer is not None:
+            try:
+                self.initializer(network)
+            except Exception as error:
+                raise InputError(
+                    f"initializer: it failed with {type(error).__name__}: {error}\n"
+                    "It gets the whole network, and must change its parameters in place."
+                ) from error
+        if self.scale == 1:
+            return
+        for parameter in filter(lambda each: each.requires_grad, network.parameters()):
+            if nn.parameter.is_lazy(parameter):
+                raise InputError("init_scale cannot scale a lazy layer. Give its sizes, which the domain knows.")
+            parameter.mul_(self.scale)

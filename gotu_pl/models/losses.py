@@ -1,0 +1,97 @@
+"""The losses that a model can be trained with. Each maps outputs (n,) and labels (n,) to the samples' losses (n,)."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.importing import import_object, is_import_path
+
+Loss = Callable[[Tensor, Tensor], Tensor]
+
+_CONTRACT = "It gets outputs and labels of shape (n,), and must return a real, differentiable loss for each sample."
+
+
+def square(outputs: Tensor, labels: Tensor) -> Tensor:
+    """|f − y|², with no factor 1/2."""
+    errors = outputs - labels
+    return torch.view_as_real(errors).square().sum(1) if errors.is_complex() else errors.square()
+
+
+def l1(outputs: Tensor, labels: Tensor) -> Tensor:
+    """|f − y|."""
+    return (outputs - labels).abs()
+
+
+def hinge(outputs: Tensor, labels: Tensor) -> Tensor:
+    """max(0, 1 − yf), for labels ±1."""
+    return (1 - labels * outputs).relu()
+
+
+def logistic(outputs: Tensor, labels: Tensor) -> Tensor:
+    """log(1 + exp(−yf)), for labels ±1."""
+    return -nn.functional.logsigmoid(labels * outputs)
+
+
+_NAMED: dict[str, Loss] = {"square": square, "l1": l1, "hinge": hinge, "logistic": logistic}
+_FORMS = f"Give one of {', '.join(_NAMED)}; or a function of outputs and labels, or its import path."
+
+
+def read_loss(source: str | Loss) -> Loss:
+    """The loss that is given by name, or as a function, a module or its class, or the import path of one."""
+    found: Any = source
+    if isinstance(source, str):
+        text = source.strip()
+        if text.lower() in _NAMED:
+            return _NAMED[text.lower()]
+        if not is_import_path(text):
+            raise InputError(f"loss: '{text}' is not known.{did_you_mean(text, _NAMED)} {_FORMS}")
+        found = import_object(text)
+    if isinstance(found, type):
+        try:
+            found = found()
+        except TypeError as error:
+            raise InputError(f"loss: {source} cannot be made without arguments: {error}") from None
+    if not callable(found):
+        raise InputError(f"loss: {source!r} is not a function. {_FORMS}")
+    return _unreduced(found)
+
+
+def check_loss(loss: Loss, labels: Tensor) -> None:
+    """Refuse a loss that does not suit the training labels, or does not keep to the shapes."""
+    if loss in (hinge, logistic):
+        if labels.is_complex():
+            raise InputError(f"loss: {loss.__name__} needs labels that are 1 or -1, and these are complex.")
+        if len(stray := labels[labels.abs() != 1]):
+            raise InputError(f"loss: {loss.__name__} needs labels that are 1 or -1, and one is {stray[0]:g}.")
+    some = labels[[0, -1, 0]]
+    try:
+        with torch.enable_grad():
+            values = loss(torch.full_like(some, 0.5, requires_grad=True), some)
+    except Exception as error:
+        raise InputError(f"loss: it failed with {type(error).__name__}: {error}\n{_CONTRACT}") from error
+    if not isinstance(values, Tensor) or values.shape != some.shape:
+        found = f"shape {tuple(values.shape)}" if isinstance(values, Tensor) else f"a {type(values).__name__}"
+        raise InputError(f"loss: it returned {found} for {len(some)} samples. {_CONTRACT}")
+    if values.is_complex() or not values.requires_grad:
+        raise InputError(
+            f"loss: its values {'are complex' if values.is_complex() else 'have no gradient'}. {_CONTRACT}"
+        )
+
+
+def _unreduced(loss: Any) -> Loss:
+    """PyTorch's losses take the batch's mean unless told not to, and a process may have only a share of the batch."""
+    if isinstance(loss, nn.Module) and hasattr(loss, "reduction"):
+        unreduced: Any = copy.copy(loss)
+        unreduced.reduction = "none"
+        return unreduced
+    with suppress(ValueError):  # a built-in has no signature
+        if "reduction" in inspect.signature(loss).parameters:
+            return partial(loss, reduction="none")
+    return loss
