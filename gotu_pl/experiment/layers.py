@@ -184,13 +184,13 @@ def _arguments(section: Section, update: Mapping[str, Any]) -> Iterator[tuple[st
 
 def _set_plain(mapping: dict[str, Any], path: Sequence[str], value: Any) -> None:
     """Set a dotted key. Mappings merge, `key+` appends to a list, and a key below a list goes to its last item."""
-    key, *rest = path
+    short = "class_path" in mapping and path[0] not in ("class_path", "init_args", "dict_kwargs")
+    key, *rest = ["init_args", *path] if short else path
     if rest:
         inner = mapping.get(key)
         if isinstance(inner, list) and inner:
             inner[-1] = dict(inner[-1]) if isinstance(inner[-1], Mapping) else {"class_path": inner[-1]}
-            short = rest[0] not in ("class_path", "init_args", "dict_kwargs")
-            _set_plain(inner[-1], ["init_args"] * short + rest, value)
+            _set_plain(inner[-1], rest, value)
         else:
             mapping[key] = inner if isinstance(inner, dict) else {"class_path": inner} if isinstance(inner, str) else {}
             _set_plain(mapping[key], rest, value)

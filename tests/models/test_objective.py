@@ -24,7 +24,7 @@ import torch
 from gotu_pl import Regularizer
 
 def quartic(outputs, labels):
-    return (outputs - labels) ** 4
+    return (outputs - labels) ** 4 / 50
 
 def orthogonal(network):
     torch.nn.init.orthogonal_(network[0].weight)
@@ -79,7 +79,7 @@ def huber(f, y, delta):
         ("l1", lambda f, y: torch.maximum(f - y, y - f)),
         ("hinge", lambda f, y: torch.maximum(1 - y * f, 0 * f)),
         ("logistic", lambda f, y: torch.log(1 + torch.exp(-y * f))),
-        ("mine.quartic", lambda f, y: (f - y) ** 4),
+        ("mine.quartic", lambda f, y: (f - y) ** 4 / 50),
         ("torch.nn.functional.huber_loss", partial(huber, delta=1)),
         (nn.HuberLoss(delta=0.5, reduction="sum"), partial(huber, delta=0.5)),
     ],
@@ -212,7 +212,7 @@ def test_a_loaded_model_predicts_without_the_users_code_and_trains_only_with_it(
 def test_a_run_with_all_four_resumes_exactly(fit, gotu, mine, monkeypatch):
     monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])
     options = ["--model.loss=mine.quartic", "--model.init_scale=0.5", "--model.initializer=mine.orthogonal"]
-    options += ["--model.regularizer={class_path: mine.Mixed, init_args: {power: 1}}", "--model.regularizer.weight=0.1"]
+    options += ["--model.regularizer=mine.Mixed", "--model.regularizer.power=1", "--model.regularizer.weight=0.1"]
     whole = fit(*options, "--run_dir=whole")
     fit(*options, "--run_dir=halves", "--trainer.max_epochs=2")
     halves = fit(*options, "--run_dir=halves")

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.terms import Terms, collect, divided, from_table, indices_of, numerators, to_table, union
 from gotu_pl.theory.cube.transform import integer_transform, walsh_hadamard
 from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.evaluation import evaluate
-from gotu_pl.theory.expressions.expression import Expression
+from gotu_pl.theory.expressions.expression import Expression, expanding
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Variable, Weight
 from gotu_pl.theory.scalars import clear_denominators, is_exact
 
@@ -30,11 +30,8 @@ _TABLE_ENTRIES_IN_A_STEP = 4
 
 def expansion(expression: Expression) -> Terms:
     """The terms of the expression: exact, unless it goes through irrational or rounded values."""
-    shown = expression.text if len(expression.text) <= 60 else f"{expression.text[:57]}..."
-    try:
-        return _Expander(f"The expansion of '{shown}'").terms(expression.node)
-    except ArithmeticError:
-        raise InputError(f"'{shown}' is not a finite number at every point, so it has no expansion.") from None
+    with expanding(expression.text) as what:
+        return _Expander(what).terms(expression.node)
 
 
 class _Expander:

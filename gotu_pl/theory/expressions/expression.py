@@ -1,7 +1,8 @@
 """A target or a condition, from any of the forms in which one can be given."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 
@@ -42,3 +43,13 @@ class Expression:
     def __call__(self, points: Tensor) -> Tensor:
         """The values (n,) at points (n, d): bool for a condition, otherwise float64 or complex128."""
         return evaluate(self.node, points)
+
+
+@contextmanager
+def expanding(text: str) -> Iterator[str]:
+    """Gives what to call the expansion of this text in a message, and reports a value that is not finite."""
+    shown = text if len(text) <= 60 else f"{text[:57]}..."
+    try:
+        yield f"The expansion of '{shown}'"
+    except ArithmeticError:
+        raise InputError(f"'{shown}' is not a finite number at every point, so it has no expansion.") from None

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Domain
+from gotu_pl.theory.expressions.expression import expanding
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Root, Variable, Weight
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.product.terms import Terms, collect, without_rounding
@@ -24,19 +25,15 @@ class Expander:
 
     def __init__(self, domain: Domain, tabulated: Callable[[Node, str], Terms], radius: float, text: str) -> None:
         self._domain, self._tabulated, self._radius = domain, tabulated, radius
-        self._shown = text if len(text) <= 60 else f"{text[:57]}..."
-        self._what, self._steps = f"The expansion of '{self._shown}'", 0
+        self._text, self._steps = text, 0
 
     def polynomial(self, node: Node) -> Polynomial:
         """The polynomial that equals the node at every point."""
-        try:
-            return self._expanded(node)
-        except OverflowError:
-            raise LimitError(f"{self._what} has coefficients past the limit of double precision.") from None
-        except ArithmeticError:
-            raise InputError(
-                f"'{self._shown}' is not a finite number at every point, so it has no expansion."
-            ) from None
+        with expanding(self._text) as self._what:
+            try:
+                return self._expanded(node)
+            except OverflowError:
+                raise LimitError(f"{self._what} has coefficients past the limit of double precision.") from None
 
     def _expanded(self, node: Node) -> Polynomial:
         match node:
