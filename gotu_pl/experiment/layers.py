@@ -15,7 +15,7 @@ from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.experiment.sections import SECTIONS, Section, class_path
 from gotu_pl.experiment.shipped import find_file
 from gotu_pl.experiment.yaml_reader import read_mapping, read_value
-from gotu_pl.importing import look_for_modules_in
+from gotu_pl.importing import is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
 _TEXT = ("target", "seen", "unseen", "run_dir", "project", "entity")
@@ -198,6 +198,8 @@ def _set_plain(mapping: dict[str, Any], path: Sequence[str], value: Any) -> None
         earlier = mapping.get(key[:-1]) or []
         mapping[key[:-1]] = [each for part in (earlier, value) for each in (part if isinstance(part, list) else [part])]
     elif isinstance(value, Mapping):
+        if isinstance(mapping.get(key), str) and is_import_path(mapping[key]):
+            mapping[key] = {"class_path": mapping[key]}
         if not isinstance(mapping.get(key), dict) or "class_path" in value:
             mapping[key] = {}
         for inner_key, item in value.items():

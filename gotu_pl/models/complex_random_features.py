@@ -22,6 +22,6 @@ class ComplexRandomFeatures(RandomFeatures):
     takes_complex_inputs = True
 
     def __init__(
-        self, width: int = 2**13, activation: str | Callable[[Tensor], Tensor] = "(1+x)^2", **kwargs: Any
+        self, width: int = 2**13, activation: str | Callable[[Tensor], Any] = "(1+x)^2", **kwargs: Any
     ) -> None:
         super().__init__(width=width, activation=activation, **kwargs)

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import import_object, is_import_path
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+# Were it typed as returning a Tensor, --help would offer every subclass of Tensor as a loss.
+Loss = Callable[[Tensor, Tensor], Any]
 
 _CONTRACT = "It gets outputs and labels of shape (n,), and must return a real, differentiable loss for each sample."
 

@@ -79,6 +79,11 @@ class GotuModule(RemembersArguments, MeasuredModule):
             return super().load_from_checkpoint(*args, **kwargs, _instantiator=None)
 
     @property
+    def symmetry(self) -> Symmetry | None:
+        """The settings of the symmetry regularizer."""
+        return self._objective.symmetry
+
+    @property
     def symmetry_report(self) -> dict[str, Any] | None:
         """The symmetry regularizer's `group`, and the `candidates` that `auto` has tested; None without one."""
         return self._objective.symmetry_report

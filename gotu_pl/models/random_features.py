@@ -51,7 +51,7 @@ class RandomFeatures(GotuModule):
     def __init__(
         self,
         width: int = 2**13,
-        activation: str | Callable[[Tensor], Tensor] = "relu",
+        activation: str | Callable[[Tensor], Any] = "relu",
         normalize: bool = False,
         solver: Literal["optimizer", "line_search", "min_norm"] = "optimizer",
         steps_per_epoch: int = 100,
