@@ -16,7 +16,7 @@ from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.experiment.sections import SECTIONS, Section, class_path
 from gotu_pl.experiment.shipped import find_file
 from gotu_pl.experiment.yaml_reader import read_mapping, read_value
-from gotu_pl.importing import look_for_modules_in
+from gotu_pl.importing import is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
 _TEXT = ("target", "seen", "unseen", "run_dir", "project", "entity")
@@ -191,13 +191,13 @@ def _arguments(section: Section, update: Mapping[str, Any]) -> Iterator[tuple[st
 
 def _set_plain(mapping: dict[str, Any], path: Sequence[str], value: Any) -> None:
     """Set a dotted key. Mappings merge, `key+` appends to a list, and a key below a list goes to its last item."""
-    key, *rest = path
+    short = "class_path" in mapping and path[0] not in ("class_path", "init_args", "dict_kwargs")
+    key, *rest = ["init_args", *path] if short else path
     if rest:
         inner = mapping.get(key)
         if isinstance(inner, list) and inner:
             inner[-1] = dict(inner[-1]) if isinstance(inner[-1], Mapping) else {"class_path": inner[-1]}
-            short = rest[0] not in ("class_path", "init_args", "dict_kwargs")
-            _set_plain(inner[-1], ["init_args"] * short + rest, value)
+            _set_plain(inner[-1], rest, value)
         else:
             mapping[key] = inner if isinstance(inner, dict) else {"class_path": inner} if isinstance(inner, str) else {}
             _set_plain(mapping[key], rest, value)
@@ -205,6 +205,8 @@ def _set_plain(mapping: dict[str, Any], path: Sequence[str], value: Any) -> None
         earlier = mapping.get(key[:-1]) or []
         mapping[key[:-1]] = [each for part in (earlier, value) for each in (part if isinstance(part, list) else [part])]
     elif isinstance(value, Mapping):
+        if isinstance(mapping.get(key), str) and is_import_path(mapping[key]):
+            mapping[key] = {"class_path": mapping[key]}
         if not isinstance(mapping.get(key), dict) or "class_path" in value:
             mapping[key] = {}
         for inner_key, item in value.items():
