@@ -54,17 +54,15 @@ def _growing(candidates: list[_Candidate], counts: list[int]) -> Iterator[tuple[
 
 def _queried(data: GotuDataModule, candidates: list[_Candidate]) -> Iterator[tuple[_Candidate, int]]:
     """The candidates that hold a point which the one before does not, each with the number of its queries."""
-    queries = len(data.sample[0])
     previous: Region | None = None
     for radius, region in candidates:
         if region.size is not None and (previous is None or previous.size is not None):
             grows = region.size > 0 if previous is None else not (region & ~previous).is_empty()
         else:
             # Where the sets can only be searched, finding no new point is no proof, and the whole seen set must run.
-            grows = region is data.task.seen or not region.is_empty()
+            grows = region is data.task.seen or not data.distribution.inputs(region).is_empty()
         if grows:
-            region.check_samplable(queries)
-            yield (radius, region), int(min(queries, region.size or queries))
+            yield (radius, region), data.query_size(region)
             previous = region
 
 

@@ -9,11 +9,12 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.data.batches import Batches, at_precision
+from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure import evaluation
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.theory import Task
+from gotu_pl.theory import Region, Task
 from gotu_pl.theory.randomness import stream
 
 Samples = tuple[Tensor, Tensor]
@@ -27,12 +28,18 @@ class GotuDataModule(LightningDataModule):
 
     Args:
         task: The domain, the target and the seen set.
-        train_size: The number of independent uniform draws from the seen set. Null takes every seen point once.
+        train_size: The number of independent draws from the seen set. Null takes every seen point once.
         resample: Whether to draw `train_size` fresh points for each epoch, rather than keep one sample.
         batch_size: The samples in a step, over all processes.
         eval_size: The evaluation draws from each of the seen and the unseen set; a domain with no more points than
             this is enumerated. Null enumerates up to 2^20 points, and otherwise draws 2^15 (2^16 of Gaussians).
         seed: The seed of the draws and shuffles. Null follows `seed_everything`.
+        bias: The mean of each bit of a training input, between -1 and 1: a bit is -1 with probability (1 - bias) / 2.
+            Draws are conditioned on the seen set. Evaluation stays uniform.
+        biased_share: The share of inputs that have the bias; the others are uniform. With a bias near 1, this is the
+            mixture of sparse and dense inputs of section 6.
+        label_noise: The standard deviation of Gaussian noise on the training labels.
+        label_flips: The probability that a training label changes sign.
     """
 
     def __init__(
@@ -43,6 +50,10 @@ class GotuDataModule(LightningDataModule):
         batch_size: int = 64,
         eval_size: int | None = None,
         seed: int | None = None,
+        bias: float = 0.0,
+        biased_share: float = 1.0,
+        label_noise: float = 0.0,
+        label_flips: float = 0.0,
     ) -> None:
         super().__init__()
         require_at_least(1, train_size=train_size, batch_size=batch_size)
@@ -50,6 +61,9 @@ class GotuDataModule(LightningDataModule):
         require_at_least(0, seed=seed)
         if resample and train_size is None:
             raise InputError("resample needs train_size, the number of fresh points to draw for each epoch.")
+        self.distribution = Distribution(bias, biased_share, label_noise, label_flips)
+        if self.distribution.is_biased and train_size is None:
+            raise InputError("bias needs train_size: without it, training takes every seen point once.")
         self.task = task
         self.train_size = train_size
         self.resample = resample
@@ -65,7 +79,11 @@ class GotuDataModule(LightningDataModule):
     def sample(self) -> Samples:
         """The training points (m, d) and their labels (m,): the S of Algorithm 1. With `resample`, the first ones."""
         if self._sample is None:
-            self._sample = self._labelled(self._draw_sample())
+            try:
+                self._sample = self._draw(self.task.seen, self.train_size, "training")
+            except LimitError as error:
+                advice = " Set train_size to train on a sample instead." * (self.train_size is None)
+                raise LimitError(f"{error}{advice}") from None
         return self._sample
 
     @property
@@ -84,6 +102,12 @@ class GotuDataModule(LightningDataModule):
     def samples_key(self) -> Hashable:
         """A value that changes whenever the current epoch has other samples than the last, their order aside."""
         return self.seed, self.stage, self._epoch if self.resample else None
+
+    def query_size(self, region: Region) -> int:
+        """The samples in an epoch that are drawn from a part of the seen set. A small one is listed, unless biased."""
+        count = len(self.sample[0])
+        self.distribution.inputs(region).check(count)
+        return count if self.distribution.is_biased else int(min(count, region.size or count))
 
     def samples_in_batch(self, index: int) -> int:
         """The size of one of the epoch's batches, over all processes."""
@@ -130,31 +154,27 @@ class GotuDataModule(LightningDataModule):
             self.seed = seed
             self._sample = self._evaluation_set = self._on_device = None
 
-    def _draw_sample(self) -> Tensor:
-        if self.train_size is not None:
-            return self.task.seen.sample(self.train_size, stream(self.seed, "training"))
-        try:
-            return self.task.seen.points()
-        except LimitError as error:
-            raise LimitError(f"{error} Set train_size to train on a sample instead.") from None
-
-    def _labelled(self, points: Tensor) -> Samples:
-        return points, self.task.labels(points)
+    def _draw(self, region: Region, count: int | None, *name: str | int) -> Samples:
+        """So many samples from the region, or with None each of its points, from the random streams of this name."""
+        if count is None:
+            points = region.points()
+        else:
+            points = self.distribution.inputs(region).sample(count, stream(self.seed, *name))
+        return points, self.distribution.noisy(self.task.labels(points), stream(self.seed, "noise", *name))
 
     def _epoch_samples(self, epoch: int) -> Samples:
         stage = self.stage
         if stage is None:
             if self.resample and epoch:
-                return self._labelled(self.task.seen.sample(self.epoch_size, stream(self.seed, "training", epoch)))
+                return self._draw(self.task.seen, self.epoch_size, "training", epoch)
             return self.sample
         if not stage.queried:
             points, labels = self.sample
             inside = stage.region.contains(points)
             return points[inside], labels[inside]
-        if stage.samples == stage.region.size:
-            return self._labelled(stage.region.points())
-        generator = stream(self.seed, "query", stage.number, epoch if self.resample else 0)
-        return self._labelled(stage.region.sample(stage.samples, generator))
+        listed = stage.samples == stage.region.size and not self.distribution.is_biased
+        count = None if listed else stage.samples
+        return self._draw(stage.region, count, "query", stage.number, epoch if self.resample else 0)
 
     def _shuffled(self) -> Samples:
         epoch, key = self._epoch, self.samples_key

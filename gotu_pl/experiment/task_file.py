@@ -11,7 +11,10 @@ from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.theory import Task
 
-_SAMPLING = ("train_size", "resample", "batch_size", "eval_size", "seed")
+_SAMPLING = (
+    *("train_size", "resample", "batch_size", "eval_size", "seed"),
+    *("bias", "biased_share", "label_noise", "label_flips"),
+)
 _COUNTS = ("dimension", "radius", "order")
 
 

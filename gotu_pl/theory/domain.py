@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gotu_pl.theory.interpolator import Interpolator
     from gotu_pl.theory.polynomial import Polynomial
     from gotu_pl.theory.region import Region
+    from gotu_pl.theory.sampling import Sampler
     from gotu_pl.theory.task import Task
 
 
@@ -153,6 +154,10 @@ class Domain(ABC):
         """The Hamming weights (n,) of points (n, d): how many coordinates differ from 1."""
         self.check_weight()
         return torch.count_nonzero(points != 1, dim=-1)
+
+    def biased_sampler(self, region: "Region", bias: float, share: float) -> "Sampler":
+        """Draws within a region, from a law that gives this share of all points independent bits of mean `bias`."""
+        raise InputError(f"bias is the mean of a bit, so it needs the Boolean cube, not {self}.")
 
     def mass_of(self, cover: Cover) -> float:
         """The probability of a cover."""

@@ -6,15 +6,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.expressions.nodes import ALWAYS, combine, negation
-from gotu_pl.theory.randomness import stream
-
-_TRIAL_COORDINATES = 2**24
+from gotu_pl.theory.sampling import Sampler
 
 
 class Region:
@@ -67,61 +65,35 @@ class Region:
         """The number of points (exact up to 2^53; inf on Gaussian inputs), or None where it can only be estimated."""
         if not self.cover.unmet:
             return self.cover.size
-        return None if self._listed is None else float(len(self._listed))
+        return None if self.listed is None else float(len(self.listed))
 
     def mass(self) -> tuple[float, float]:
         """The probability of the region under the domain's measure, and its standard error (0 where it is exact)."""
-        if self._listed is not None:
-            return len(self._listed) / self.domain.size, 0.0
+        if self.listed is not None:
+            return len(self.listed) / self.domain.size, 0.0
         covered = self.domain.mass_of(self.cover)
         if not self.cover.unmet or not covered:
             return covered, 0.0
-        share = self._share_of_cover
-        return share * covered, covered * math.sqrt(share * (1 - share) / self._trial_size)
+        share = self.sampler.share_of_cover
+        return share * covered, covered * math.sqrt(share * (1 - share) / self.sampler.trial_size)
 
     def is_empty(self) -> bool:
         """Whether the region has no point. Where `size` is unknown: whether a trial sample finds none."""
-        return self._share_of_cover == 0 if self.size is None else self.size == 0
+        return self.sampler.is_empty()
 
     def points(self) -> Tensor:
         """Every point, once: shape (size, d)."""
         limits.check_enumerable(self.cover.size, self.domain.dimension, f"'{self}' on {self.domain}")
-        return self.cover.points() if self._listed is None else self._listed.clone()
+        return self.cover.points() if self.listed is None else self.listed.clone()
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
         """Independent draws (count, d), uniform on a finite domain. Raises LimitError where that takes too long."""
-        require_at_least(0, count=count)
-        limits.check_storable(count, self.domain.dimension)
-        if self.size == 0:
-            raise InputError(f"No point of {self.domain} meets '{self}'.")
-        if not self.cover.unmet:
-            return self.cover.sample(count, generator)
-        if self._listed is not None:
-            return self._listed[torch.randint(len(self._listed), (count,), generator=generator)]
-        return self._sample_by_rejection(count, generator)
+        return self.sampler.sample(count, generator)
 
-    def check_samplable(self, count: int) -> None:
-        """Raise LimitError if so many draws would need more rejection sampling than its limit allows."""
-        budget = limits.MAX_REJECTION_COORDINATES // self.domain.dimension
-        if self.size is None and max(count, 1) > self._share_of_cover * budget:
-            raise LimitError(
-                f"Cannot draw {count:,} points from '{self}': {round(self._share_of_cover * self._trial_size):,} of "
-                f"{self._trial_size:,} trial draws met it, and rejection sampling is limited to {budget:,} draws at "
-                f"this dimension. The set is empty or too small to find. {self.domain.sampled_directly}"
-            )
-
-    def _sample_by_rejection(self, count: int, generator: torch.Generator | None) -> Tensor:
-        self.check_samplable(count)
-        kept, missing = [self.cover.sample(0, generator)], count
-        # The trial can overrate the set, so the draws themselves are bounded too, with room for bad luck.
-        left = 2 * limits.MAX_REJECTION_COORDINATES // self.domain.dimension
-        while missing > 0:
-            if left <= 0:
-                raise LimitError(f"Rejection sampling reached its limit {missing:,} points short in '{self}'.")
-            draws = min(self._trial_size, math.ceil(1.2 * missing / self._share_of_cover) + 64)
-            kept.append(self._passing(self.cover.sample(draws, generator)))
-            missing, left = missing - len(kept[-1]), left - draws
-        return torch.cat(kept)[:count]
+    @cached_property
+    def sampler(self) -> Sampler:
+        """What `sample` draws with."""
+        return Sampler(self)
 
     @cached_property
     def cover(self) -> Cover:
@@ -129,19 +101,12 @@ class Region:
         return self.domain.cover(self.condition.node)
 
     @cached_property
-    def _listed(self) -> Tensor | None:
+    def listed(self) -> Tensor | None:
         """Every point, where the cover is not the set itself but is small enough to filter."""
         if self.cover.unmet and limits.can_enumerate(self.cover.size, self.domain.dimension):
-            return self._passing(self.cover.points())
+            return self.passing(self.cover.points())
         return None
 
-    @property
-    def _trial_size(self) -> int:
-        return _TRIAL_COORDINATES // self.domain.dimension
-
-    @cached_property
-    def _share_of_cover(self) -> float:
-        return len(self._passing(self.cover.sample(self._trial_size, stream(0, "trial")))) / self._trial_size
-
-    def _passing(self, points: Tensor) -> Tensor:
+    def passing(self, points: Tensor) -> Tensor:
+        """Of points (n, d) of the cover, those that lie in the region."""
         return points[evaluate(combine("and", self.cover.unmet), points)]

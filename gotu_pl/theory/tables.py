@@ -81,13 +81,18 @@ class Table(ABC):
         """For each variable, its block's row and its position within the block."""
         return {index: (row, at) for row, block in enumerate(self.blocks) for at, index in enumerate(block)}
 
-    @cached_property
-    def ends(self) -> Tensor:
-        """The number of points before the first cell, and up to the end of each."""
+    @property
+    def sizes(self) -> Tensor:
+        """The number of points in each cell."""
         sizes = torch.ones(len(self), dtype=torch.float64)
         for block, states in zip(self.blocks, self.states, strict=True):
             sizes *= self.arrangements(block)[states.long()]
-        return torch.cat([sizes.new_zeros(1), sizes.cumsum(0)])
+        return sizes
+
+    @cached_property
+    def ends(self) -> Tensor:
+        """The number of points before the first cell, and up to the end of each."""
+        return torch.cat([torch.zeros(1, dtype=torch.float64), self.sizes.cumsum(0)])
 
     @property
     def size(self) -> float:

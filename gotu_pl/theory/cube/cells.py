@@ -5,6 +5,7 @@ is three cells, and 25 frozen bits are one.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -38,10 +39,9 @@ class _Table(Table):
     def arrangements(self, block: Block) -> Tensor:
         return binomials(len(block))
 
-    def draw(self, negative: Tensor, generator: torch.Generator | None) -> None:
-        """Fill this table's rows of `negative` (d, n): a cell by its size, then the -1s of each block at random."""
-        count = negative.shape[1]
-        cells = self.draw_cells(count, generator)
+    def draw(self, negative: Tensor, cells: Tensor, generator: torch.Generator | None) -> None:
+        """Fill this table's rows of `negative` (d, n) with a uniform draw from each of the cells (n,)."""
+        count = len(cells)
         for block, weights in zip(self.blocks, self.states, strict=True):
             left = weights[cells].float()
             for position, index in enumerate(block):
@@ -88,10 +88,15 @@ class Cells(Cover):
 
     @override
     def sample(self, count: int, generator: torch.Generator | None) -> Tensor:
-        negative = torch.empty(self.dimension, count, dtype=torch.bool)
-        negative[list(self.free)] = torch.randint(2, (len(self.free), count), dtype=torch.bool, generator=generator)
-        for table in self.tables:
-            table.draw(negative, generator)
+        free = torch.randint(2, (len(self.free), count), dtype=torch.bool, generator=generator)
+        return self.fill(free, (table.draw_cells(count, generator) for table in self.tables), generator)
+
+    def fill(self, free: Tensor, cells: Iterable[Tensor], generator: torch.Generator | None) -> Tensor:
+        """Uniform draws (n, d), given where the free bits are -1 (free, n) and the cells (n,) of each table."""
+        negative = torch.empty(self.dimension, free.shape[1], dtype=torch.bool)
+        negative[list(self.free)] = free
+        for table, chosen in zip(self.tables, cells, strict=True):
+            table.draw(negative, chosen, generator)
         return _signs(negative)
 
 

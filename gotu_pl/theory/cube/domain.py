@@ -13,6 +13,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.cube import features, interpolation, kernels
+from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.terms import mask_of, to_polynomial
@@ -63,6 +64,10 @@ class BooleanCube(Domain):
     @override
     def cover(self, condition: Node) -> Cover:
         return find_cover(condition, self.dimension)
+
+    @override
+    def biased_sampler(self, region: Region, bias: float, share: float) -> BiasedSampler:
+        return BiasedSampler(region, bias, share)
 
     @override
     def reduce(self, monomial: Monomial) -> Monomial:
