@@ -7,7 +7,7 @@ data:
     dimension: 100
     target: parity(0..4)
     bias: 0.96  # a sparse input has two -1s on average
-    biased_share: 0.05
+    biased_share: 0.01
     train_size: 12800
     resample: true  # fresh samples, so the training loss cannot fall by memorising
     batch_size: 128

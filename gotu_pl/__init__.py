@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from gotu_pl.callbacks.spectrum import Spectrum
     from gotu_pl.callbacks.stopping import StopAtLoss
     from gotu_pl.data.beyond_the_cube import RealDataModule, RootsOfUnityDataModule
-    from gotu_pl.data.boolean import HammingBallDataModule, SeenDomainDataModule
+    from gotu_pl.data.boolean import HammingBallDataModule, SeenDomainDataModule, TableDataModule
     from gotu_pl.data.module import GotuDataModule
     from gotu_pl.data.stage import Stage
+    from gotu_pl.measure.any_model import measure_model
+    from gotu_pl.measure.measurement import Measurement
     from gotu_pl.models.complex_random_features import ComplexRandomFeatures
     from gotu_pl.models.deep_linear import DeepLinear
     from gotu_pl.models.diagonal_linear import DiagonalLinear
@@ -36,6 +38,7 @@ __all__ = [
     "InputError",
     "LimitError",
     "MeanField",
+    "Measurement",
     "RandomFeatures",
     "RealDataModule",
     "RootsOfUnityDataModule",
@@ -45,8 +48,10 @@ __all__ = [
     "StallWarning",
     "StopAtLoss",
     "Symmetry",
+    "TableDataModule",
     "Transformer",
     "WalshCoefficients",
+    "measure_model",
 ]
 
 # Importing Lightning takes seconds, which `gotu --help` and the theory should not pay.
@@ -62,6 +67,7 @@ __getattr__ = lazy_exports(
         "HammingBallDataModule": "data.boolean",
         "MLP": "models.mlp",
         "MeanField": "models.mean_field",
+        "Measurement": "measure.measurement",
         "RandomFeatures": "models.random_features",
         "RealDataModule": "data.beyond_the_cube",
         "RootsOfUnityDataModule": "data.beyond_the_cube",
@@ -71,8 +77,10 @@ __getattr__ = lazy_exports(
         "StallWarning": "callbacks.curriculum",
         "StopAtLoss": "callbacks.stopping",
         "Symmetry": "models.symmetry",
+        "TableDataModule": "data.boolean",
         "Transformer": "models.transformer",
         "WalshCoefficients": "callbacks.coefficients",
+        "measure_model": "measure.any_model",
     },
 )
 

@@ -16,6 +16,7 @@ _EXAMPLES = """examples:
   gotu interpolate --target "x0*x1" --seen "x0 == 1 or x1 == 1"
   gotu interpolate --target parity --seen "weight <= 10" --dimension 30
   gotu interpolate --target "x0*x1" --seen "(x0 - 1)*(x1 - 1) == 0" --domain alphabet:-1,0,1
+  gotu interpolate --table my_table.csv --true_is -1
   gotu interpolate --data data/f2.yaml --activation relu --json"""
 
 
@@ -43,6 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     source, region = parser.add_mutually_exclusive_group(required=True), parser.add_mutually_exclusive_group()
     source.add_argument("--target", metavar="T", help="an expression such as x0*x1, or a function's import path")
     source.add_argument("--data", metavar="TASK_FILE", help="take the whole task from a file such as data/f2.yaml")
+    source.add_argument("--table", metavar="FILE", help="a CSV or npz file of bits and labels: its rows are seen")
     region.add_argument("--seen", metavar="S", help="the condition that training points meet (default: all do)")
     region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
     parser.add_argument("--dimension", metavar="D", type=int, help="default: the least that the expressions need")
@@ -54,6 +56,14 @@ def _parser() -> argparse.ArgumentParser:
         "a polynomial such as (1+x)^2, or an import path",
     )
     parser.add_argument("--json", action="store_true", help="print strict JSON, with every term")
+    table = parser.add_argument_group("how --table is read")
+    table.add_argument("--label", metavar="NAME", help="the column or array of the labels (default: the last column)")
+    table.add_argument("--true_is", type=int, choices=(1, -1), help="what a bit 1 or true stands for (default: 1)")
+    table.add_argument(
+        "--bit_labels",
+        choices=("true", "false"),
+        help="whether labels 0 and 1 are bits too, rather than numbers (default: where the inputs are 0 and 1)",
+    )
     return parser
 
 
@@ -70,11 +80,22 @@ def _joined(arguments: list[str]) -> list[str]:
 
 def _check(options: argparse.Namespace) -> None:
     given = [name for name in ("seen", "unseen", "dimension", "domain") if getattr(options, name) is not None]
-    if options.data is not None and given:
-        raise InputError(f"--data gives the whole task, so --{given[0]} cannot go with it. Use --target instead.")
+    for whole in ("data", "table"):
+        if getattr(options, whole) is not None and given:
+            raise InputError(
+                f"--{whole} gives the whole task, so --{given[0]} cannot go with it. Use --target instead."
+            )
+    for name in ("label", "true_is", "bit_labels"):
+        if getattr(options, name) is not None and options.table is None:
+            raise InputError(f"--{name} says how a table is read, so it needs --table.")
 
 
 def _task(options: argparse.Namespace) -> "Task":
+    if options.table is not None:
+        from gotu_pl.data.table_reading import table_task
+
+        bit_labels = None if options.bit_labels is None else options.bit_labels == "true"
+        return table_task(options.table, options.label, options.true_is or 1, bit_labels)
     if options.data is not None:
         from gotu_pl.experiment.task_file import read_task
 

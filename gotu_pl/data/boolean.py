@@ -1,11 +1,13 @@
 """DataModules on the Boolean cube."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from torch import Tensor
 
 from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.table_reading import table_task
 from gotu_pl.data.tasks import hamming_ball_task, seen_domain_task
 
 
@@ -43,3 +45,27 @@ class HammingBallDataModule(GotuDataModule):
         self, dimension: int, target: str | int | float | Callable[[Tensor], Tensor], radius: int, **kwargs: Any
     ) -> None:
         super().__init__(hamming_ball_task(dimension, target, radius), **kwargs)
+
+
+class TableDataModule(GotuDataModule):
+    """A table of bits and labels, whose rows are the seen set. It has no target, so there is no unseen loss.
+
+    Args:
+        path: A CSV file with a column for each bit and one for the label, or an npz file of `inputs` (n, d) and
+            `labels` (n,). Bits are -1 and 1, 0 and 1, or true and false.
+        label: The heading of the labels' column, or the name of their array. Null takes the column `label` or
+            `target`, or the only one that is not named like x0, or else the last.
+        true_is: What 1 and true stand for where the bits are not -1 and 1; 0 and false are the opposite.
+        bit_labels: Whether the labels are bits that are mapped in the same way, rather than numbers. Null says so of
+            true and false, and of labels that are all 0 or 1 beside inputs that are.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        label: str | None = None,
+        true_is: Literal[1, -1] = 1,
+        bit_labels: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(table_task(path, label, true_is, bit_labels), **kwargs)

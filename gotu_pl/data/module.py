@@ -12,8 +12,7 @@ from gotu_pl.data.batches import Batches, at_precision
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
-from gotu_pl.measure import evaluation
-from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.theory import Region, Task
 from gotu_pl.theory.randomness import stream
 
@@ -127,7 +126,7 @@ class GotuDataModule(LightningDataModule):
     def val_dataloader(self) -> Batches:
         points = self.evaluation_set
         rows = (points.points, at_precision(points.labels, self._dtype), torch.arange(len(points)))
-        return self._batches(lambda: rows, len(points), evaluation.BATCH_SIZE)
+        return self._batches(lambda: rows, len(points), BATCH_SIZE)
 
     @override
     def test_dataloader(self) -> Batches:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from gotu_pl.data.table_reading import table_task
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, Region, RootsOfUnity, Task
 from gotu_pl.theory.expressions.expression import ExpressionLike
 
@@ -46,4 +47,5 @@ TASK_OF: dict[str, Callable[..., Task]] = {
     "HammingBallDataModule": hamming_ball_task,
     "RealDataModule": real_task,
     "RootsOfUnityDataModule": roots_of_unity_task,
+    "TableDataModule": table_task,
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.sections import SECTIONS
+from gotu_pl.experiment.table_path import with_table_found
 from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.importing import is_import_path
 
@@ -15,7 +16,7 @@ Options = list[tuple[str, str]]
 
 _KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "wandb", "trainer")
 _SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
-_EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation")
+_EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation", "label")
 _OBJECTS_OF_TRAINER = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
 # Neither an import path, nor a path to another config, nor inline YAML, all of which jsonargparse would follow.
 _WORD = re.compile(r"[\w-]+(:\d+)*")
@@ -33,7 +34,7 @@ def with_checkpoints_config(options: Options) -> Options:
     path = folder / "config.yaml"
     if not path.is_file():
         raise InputError(f"{checkpoint} does not lie in a run folder, so its config is not known. Add --config.")
-    config = {key: value for key, value in read_mapping(path).items() if key != "run_dir"}
+    config = {key: value for key, value in with_table_found(read_mapping(path), folder).items() if key != "run_dir"}
     for doubt in _doubts(config, []):
         raise InputError(
             f"{path} may run code ({doubt}), which naming a checkpoint does not allow. "
@@ -65,6 +66,8 @@ def _doubts(value: Any, keys: list[str]) -> Iterator[str]:
 def _is_harmless(text: str, keys: list[str]) -> bool:
     if keys[-1] == "class_path":
         return bool(_SHIPPED_CLASS.fullmatch(text) or (keys[0] == "lr_scheduler" and text.isidentifier()))
+    if keys == ["data", "init_args", "path"]:  # a table is read, and never run
+        return True
     if keys[-1] in _EXPRESSIONS:
         return ":" not in text and not is_import_path(text.strip())
     return len(keys) > 1 and bool(_WORD.fullmatch(text))

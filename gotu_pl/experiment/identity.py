@@ -11,8 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.data.boolean import TableDataModule
+from gotu_pl.data.table_file import is_npz, table_bytes
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.sections import SECTIONS
+from gotu_pl.experiment.table_path import copy_name
 from gotu_pl.importing import import_object, is_import_path
 
 BUDGET = ("max_epochs", "max_steps", "max_time")
@@ -29,14 +32,14 @@ _INCIDENTAL_TO_TRAINER = (
 
 @dataclass(frozen=True)
 class Identity:
-    """A config less its budgets, devices, display and W&B, plus the contents of the user's modules that it names.
+    """A config less its budgets, devices, display and W&B, plus the contents of the user's modules and table.
 
     Only values that differ from their defaults count, so a release that adds an option keeps every identity.
 
     Args:
         digest: A hash of all this but the seed.
         seed: The seed.
-        sources: The contents of those modules that are single files, by file name.
+        sources: The contents of the table, and of those modules that are single files, by their names in a run folder.
     """
 
     digest: str
@@ -53,12 +56,13 @@ class Identity:
             if key in essence:
                 own_defaults = section.defaults(section.find(essence[key]["class_path"]))
                 essence[key] = {**essence[key], "init_args": _changed(essence[key].get("init_args", {}), own_defaults)}
+        table = _table_by_contents(essence.get("data"))
         files = dict(_user_modules(essence))
         # Latin-1 keeps any bytes; line ends are evened out so that a checkout on Windows is the same experiment.
         code = {name: path.read_text(encoding="latin-1") for name, path in files.items()}
         digest = hashlib.sha256(json.dumps([_comparable(essence), code], sort_keys=True).encode()).hexdigest()
         single = {path.name: path.read_bytes() for name, path in files.items() if path.name == f"{name}.py"}
-        return cls(digest[:16], config["seed_everything"], single)
+        return cls(digest[:16], config["seed_everything"], single | table)
 
     def __str__(self) -> str:
         return f"{self.digest}-seed{self.seed}"
@@ -66,6 +70,18 @@ class Identity:
     def folder(self, name: str) -> Path:
         """The default run folder, for a config of this name."""
         return Path("runs", f"{name}-{self.digest[:8]}-seed{self.seed}")
+
+
+def _table_by_contents(data: dict[str, Any] | None) -> dict[str, bytes]:
+    """Replace a table's path by a hash of its contents, and return those. Where the file lies makes no difference."""
+    if data is None or not issubclass(SECTIONS["data"].find(data["class_path"]), TableDataModule):
+        return {}
+    if (path := data["init_args"].get("path")) is None:
+        return {}
+    content = table_bytes(path)
+    evened = content if is_npz(content) else content.replace(b"\r\n", b"\n")
+    data["init_args"]["path"] = hashlib.sha256(evened).hexdigest()
+    return {copy_name(content): content}
 
 
 def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:

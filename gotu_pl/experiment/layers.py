@@ -14,6 +14,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.experiment.sections import SECTIONS, Section, class_path
 from gotu_pl.experiment.shipped import find_file
+from gotu_pl.experiment.table_path import with_table_found
 from gotu_pl.experiment.yaml_reader import read_mapping, read_value
 from gotu_pl.importing import look_for_modules_in
 
@@ -75,7 +76,7 @@ class Layers:
     def _read(self, name: str) -> dict[str, Any]:
         path = find_file(name, quiet=getattr(rank_zero_only, "rank", 0) > 0)
         look_for_modules_in(path.parent)
-        return read_mapping(path)
+        return with_table_found(read_mapping(path), path.parent)
 
     def _add_file(self, name: str) -> None:
         content = self._read(name)

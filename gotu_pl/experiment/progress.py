@@ -34,7 +34,7 @@ class Progress(ProgressBar):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         data = data_of(trainer)
         self._stage, self._began, self._printed = data.stage, time.monotonic(), time.monotonic()
-        self._regions = ["train", "full"] if data.evaluation_set.why_no_unseen else ["train", "seen", "unseen", "full"]
+        self._regions = ["train", *data.evaluation_set.regions[-1 if data.evaluation_set.why_no_unseen else 0 :]]
         stage = ["stage", "radius"] if data.stage else []
         self.print(_line([*stage, "samples", "epoch", "step", *self._regions, "time"]))
         if self._enabled and self._console.is_terminal:

@@ -15,7 +15,6 @@ from gotu_pl.experiment.identity import HARDWARE, Identity
 from gotu_pl.experiment.layers import split_options
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.trainers import as_list, make_trainer
-from gotu_pl.measure.findings import findings
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.models.hyperparameters import FOR_TRAINING
 from gotu_pl.runs.folder import RunFolder
@@ -86,7 +85,7 @@ class SavedRun:
             if isinstance(callback, WalshCoefficients):
                 callback.prepare(data)
                 chosen.update(callback.monomials)
-        return self.progress() | findings(measurement, sorted(chosen, key=monomial_order)).as_dict()
+        return self.progress() | measurement.summary(sorted(chosen, key=monomial_order))
 
     def progress(self) -> dict[str, Any]:
         """The run's `status`, and the checkpoint's `epochs` and `steps`."""

@@ -78,7 +78,9 @@ def _finite(value: float | None) -> float | None:
 
 
 def task_line(task: Task) -> str:
-    """The task in one line."""
+    """The task in one line; for a table, with a second on how it was read."""
+    if task.reading:
+        return f"Seen: {task.seen}, on {task.domain}.\n{task.reading}"
     target, seen = (text if len(text) <= 60 else f"{text[:57]}..." for text in (task.target.text, str(task.seen)))
     return f"Target {target} on {task.domain}; seen: {seen}."
 

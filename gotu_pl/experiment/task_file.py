@@ -7,6 +7,7 @@ from typing import Any
 
 from gotu_pl.data.tasks import TASK_OF
 from gotu_pl.experiment.shipped import find_file
+from gotu_pl.experiment.table_path import with_table_found
 from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.theory import Task
@@ -15,14 +16,14 @@ _SAMPLING = (
     *("train_size", "resample", "batch_size", "eval_size", "seed"),
     *("bias", "biased_share", "label_noise", "label_flips"),
 )
-_COUNTS = ("dimension", "radius", "order")
+_TYPES = {"dimension": int, "radius": int, "order": int, "path": str, "label": str, "bit_labels": bool}
 
 
 def read_task(name: str) -> Task:
     """The task of a task file, or of a run's config."""
     path = find_file(name)
     look_for_modules_in(Path.cwd(), path.parent)
-    content = read_mapping(path)
+    content = with_table_found(read_mapping(path), path.parent)
     task = _plain_task(content.get("data", content))
     if task is not None:
         return task
@@ -43,4 +44,5 @@ def _plain_task(section: Any) -> Task | None:
         inspect.signature(build).bind(**arguments)
     except TypeError:
         return None
-    return build(**arguments) if all(type(arguments.get(key, 0)) is int for key in _COUNTS) else None
+    plain = all(type(arguments[key]) is kind for key, kind in _TYPES.items() if key in arguments)
+    return build(**arguments) if plain else None

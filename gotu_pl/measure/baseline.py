@@ -48,13 +48,14 @@ class Baseline:
         """The monomials of the target and of g.
 
         Of more than 32 in the target, the largest are taken. Of more than 32 that g changes, one for each degree is.
-        Where the target cannot be expanded, they are 1 and the first variables.
+        Of a table, g stands in for the target. Where neither can be expanded, they are 1 and the first variables.
         """
-        target = _within_reach(lambda: expand(self._task))
+        g = self.interpolator
+        target = g.polynomial if g and not self._task.has_target else _within_reach(lambda: expand(self._task))
         if target is None or _within_reach(lambda: target.coefficients) is None:
             return [(), *((index,) for index in range(min(self._task.domain.dimension, 7)))]
         chosen = _by_size(target)[:_MOST_TERMS]
-        if (g := self.interpolator) is not None:
+        if g is not None:
             changed = _within_reach(lambda: _by_size(g.polynomial - target))
             if changed is None:  # too many to list, as on a Hamming ball, where g lies within the target's terms
                 starts = (term[:degree] for term in chosen[:1] for degree in range(min(len(term), _MOST_TERMS)))
@@ -85,7 +86,7 @@ class Baseline:
                 found[domain.name(term)] = as_json(value, domain)
             return found
 
-        if g.unseen_loss is None:
+        if self._task.has_target and g.unseen_loss is None:
             notes["theory.unseen_loss"] = ALL_SEEN
         theory = {
             "coefficients": lambda: named((term, g.coefficient(term)) for term in terms),

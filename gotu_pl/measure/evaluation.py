@@ -1,10 +1,11 @@
 """One pass of a function over an evaluation set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torchmetrics.utilities.distributed import gather_all_tensors
 
 from gotu_pl.errors import InputError
@@ -12,8 +13,18 @@ from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.metrics import Outputs, SignAccuracy, SquaredError
 
-# Small enough for a wide layer's activations to stay in the cache.
-BATCH_SIZE = 2048
+
+@contextmanager
+def evaluating(module: nn.Module, device: torch.device) -> Iterator[None]:
+    """Evaluation mode, with no gradients and no autocast. Afterwards each part of the module has its own mode again."""
+    training = [part for part in module.modules() if part.training]
+    module.eval()
+    try:
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        for part in training:
+            part.training = True
 
 
 def one_per_point(outputs: Tensor, count: int) -> Tensor:

@@ -11,8 +11,11 @@ from gotu_pl.errors import LimitError, require_at_least
 from gotu_pl.measure.baseline import ALL_SEEN, Baseline
 from gotu_pl.theory import Task, limits
 from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.task import NO_TARGET
 
 REGIONS = ("seen", "unseen", "full")
+# The points in one call of a function: few enough for a wide layer's activations to stay in the cache.
+BATCH_SIZE = 2048
 
 _ENUMERATED_UP_TO = 2**20
 _DEFAULT_DRAWS = 2**15
@@ -48,7 +51,7 @@ class EvaluationSet:
     """The whole domain where it is small, and otherwise separate uniform samples of the seen and the unseen set.
 
     Separate samples measure a set of any size equally well. A mean over the domain is the two means, weighted by the
-    sets' probabilities.
+    sets' probabilities. All rows of a table are taken, and its unseen points have the label NaN.
 
     Args:
         task: What is measured.
@@ -68,15 +71,27 @@ class EvaluationSet:
             self.unseen_mass = Estimate(float((~self.seen).double().mean()), 0.0)
         else:
             self._draw(size or (_DEFAULT_DRAWS if task.domain.letters else _DRAWS_OF_AN_INFINITE_DOMAIN))
-        if self.seen.all() and self.why_no_unseen is None:
+        if not task.has_target:
+            self.why_no_unseen = NO_TARGET
+        elif self.seen.all() and self.why_no_unseen is None:
             self.why_no_unseen = ALL_SEEN
         self.labels = task.labels(self.points)
-        self.has_sign_labels = not task.domain.is_complex and bool((self.labels.abs() == 1).all())
+        known = self.labels if task.has_target else self.labels[self.seen]
+        self.has_sign_labels = not task.domain.is_complex and bool((known.abs() == 1).all())
+
+    @property
+    def regions(self) -> tuple[str, ...]:
+        """Those of `REGIONS` on which a function can be compared with the labels."""
+        if not self.task.has_target:
+            return ("seen",)
+        return ("seen", "full") if self.why_no_unseen else REGIONS
 
     def _draw(self, count: int) -> None:
         task = self.task
         limits.check_storable(2 * count, task.domain.dimension)
-        seen = task.seen.sample(count, stream(self.seed, "evaluation", "seen"))
+        seen = (
+            task.seen.sample(count, stream(self.seed, "evaluation", "seen")) if task.has_target else task.seen.points()
+        )
         unseen, self.unseen_mass = seen[:0], Estimate(0.0, 0.0)
         if task.seen.size is not None:
             self.unseen_mass = Estimate(1 - task.seen.mass()[0], 0.0)
@@ -89,7 +104,7 @@ class EvaluationSet:
                 if task.unseen.size is not None or task.seen.size is None:
                     self.unseen_mass = Estimate(*task.unseen.mass())
         self.points = torch.cat([seen, unseen])
-        self.seen = torch.arange(len(self.points)) < count
+        self.seen = torch.arange(len(self.points)) < len(seen)
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -105,7 +120,8 @@ class EvaluationSet:
 
     def estimates(self, sums: Tensor) -> dict[str, Estimate]:
         """The mean over each of `REGIONS`, from the `moments` of the per-point values."""
-        seen, unseen = (self._estimate(*row) for row in sums.tolist())
+        seen = _estimate(*sums[0].tolist(), exact=self.exact or not self.task.has_target)
+        unseen = _estimate(*sums[1].tolist(), exact=self.exact)
         if not sums[1, 0]:
             return {"seen": seen, "unseen": unseen, "full": seen}
         mass, mass_error = self.unseen_mass
@@ -113,12 +129,13 @@ class EvaluationSet:
         error = math.hypot((1 - mass) * seen.error, mass * unseen.error, (unseen.value - seen.value) * mass_error)
         return {"seen": seen, "unseen": unseen, "full": Estimate(value, error)}
 
-    def _estimate(self, count: float, total: float, squares: float) -> Estimate:
-        if not count:
-            return Estimate(math.nan, math.nan)
-        mean = total / count
-        variance = 0.0 if self.exact else max(squares / count - mean * mean, 0.0) / max(count - 1, 1)
-        return Estimate(mean, math.sqrt(variance))
+
+def _estimate(count: float, total: float, squares: float, *, exact: bool) -> Estimate:
+    if not count:
+        return Estimate(math.nan, math.nan)
+    mean = total / count
+    variance = 0.0 if exact else max(squares / count - mean * mean, 0.0) / max(count - 1, 1)
+    return Estimate(mean, math.sqrt(variance))
 
 
 def inner(left: Tensor, right: Tensor) -> Tensor:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate
 from gotu_pl.measure.leakage import why_no_leakage
-from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory.monomials import Monomial
+
+if TYPE_CHECKING:
+    from gotu_pl.measure.measurement import Measurement
 
 _FIELDS = (
     "coefficients",
@@ -47,16 +49,19 @@ class Findings:
         return {**self.fields, "standard_errors": self.errors, "notes": self.notes}
 
 
-def findings(measurement: Measurement, terms: Sequence[Monomial] | None) -> Findings:
+def findings(measurement: "Measurement", terms: Sequence[Monomial] | None) -> Findings:
     """Everything that a measurement shows, with the coefficients of these monomials."""
     if not measurement.outputs.isfinite().all():
         return Findings("The model's outputs are not finite.")
     found = Findings("This is not measured.")
-    found.notes["accuracy"] = "The target is not ±1."
+    found.notes["accuracy"] = (
+        "The target is not ±1." if measurement.points.task.has_target else "The labels are not ±1."
+    )
     for name, by_region in measurement.scores.items():
         found.add(name, by_region)
         if measurement.points.why_no_unseen:
-            found.notes[f"{name}.unseen"] = measurement.points.why_no_unseen
+            missing = set(REGIONS) - set(measurement.points.regions)
+            found.notes |= {f"{name}.{region}": measurement.points.why_no_unseen for region in sorted(missing)}
     if terms is None:
         found.notes["coefficients"] = "No coefficients were asked for."
     else:
@@ -66,7 +71,7 @@ def findings(measurement: Measurement, terms: Sequence[Monomial] | None) -> Find
     return found
 
 
-def _add_coefficients(found: Findings, measurement: Measurement, terms: Sequence[Monomial]) -> None:
+def _add_coefficients(found: Findings, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
     estimates, note = {}, None
     for term in terms:
         name = measurement.points.task.domain.name(term)
@@ -77,7 +82,7 @@ def _add_coefficients(found: Findings, measurement: Measurement, terms: Sequence
     found.add("coefficients", estimates, note)
 
 
-def _add_profiles(found: Findings, measurement: Measurement) -> None:
+def _add_profiles(found: Findings, measurement: "Measurement") -> None:
     masses, note = measurement.mass_by_degree, None
     if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
         total = measurement.points.means(measurement.outputs.abs().square())["full"]
@@ -90,11 +95,11 @@ def _add_profiles(found: Findings, measurement: Measurement) -> None:
     found.add("mass_by_degree", masses, note)
     try:
         found.add("loss_by_weight", measurement.loss_by_weight())
-    except InputError as error:  # the domain has no weights, or the target fails at one that no other sample reached
+    except InputError as error:  # no weights or no target; or the target fails where no other sample reached
         found.notes["loss_by_weight"] = str(error)
 
 
-def _add_theory(found: Findings, measurement: Measurement, terms: Sequence[Monomial]) -> None:
+def _add_theory(found: Findings, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
     baseline = measurement.points.baseline
     fields, notes = baseline.describe(terms)
     for name in (*fields, "leakage_reliable"):

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner
 from gotu_pl.theory.scalars import as_float
+from gotu_pl.theory.task import NO_TARGET
 
 # Shares of the smaller of ‖f‖² and the mean of (f − g)² on the unseen set.
 _MOST_SEEN_LOSS = 0.05
@@ -49,6 +50,8 @@ def leakage(points: EvaluationSet, outputs: Tensor) -> Leakage:
 def why_no_leakage(points: EvaluationSet) -> str | None:
     """The reason why the leakage is not defined or cannot be measured, if there is one."""
     baseline = points.baseline
+    if not points.task.has_target:
+        return NO_TARGET
     if baseline.interpolator is None:
         return baseline.why_not
     if baseline.interpolator.equals_target:
@@ -66,7 +69,7 @@ def distance_to_interpolator(points: EvaluationSet, outputs: Tensor) -> Estimate
     g = points.baseline.interpolator
     assert g is not None
     direct = points.means((outputs - points.baseline.values).abs().square())["full"]
-    if points.exact:
+    if points.exact or not points.task.has_target:
         return direct
     # On a Hamming ball, ‖f − g‖² comes from rare points that a sample misses. That part is known exactly.
     error, gap = outputs - points.labels, points.labels - points.baseline.values

@@ -1,23 +1,26 @@
 """What one function does on one task."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
-from gotu_pl.measure.evaluation_set import ComplexEstimate, Estimate, EvaluationSet
+from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet
+from gotu_pl.measure.findings import findings
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.task import NO_TARGET
 
 _DRAWS_BY_WEIGHT = 2**14
 _FEWEST_AT_A_WEIGHT = 16
-_POINTS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,18 @@ class Measurement:
     function: Callable[[Tensor], Tensor]
     outputs: Tensor
     scores: dict[str, dict[str, Estimate]]
+
+    def summary(self, terms: Sequence[Monomial | str] | None = None) -> dict[str, Any]:
+        """The measured fields of summary.json, as plain values, with `standard_errors` and `notes`.
+
+        Args:
+            terms: The monomials whose coefficients to give. None takes those of the target and of its interpolator.
+        """
+        if isinstance(terms, str):
+            raise InputError(f"terms must be a list of monomials, as in ['{terms}'].")
+        domain = self.points.task.domain
+        chosen = self.points.baseline.terms if terms is None else [basis_monomial(term, domain) for term in terms]
+        return findings(self, chosen).as_dict()
 
     def coefficient(self, monomial: Monomial | str) -> Estimate | ComplexEstimate:
         """f̂(T) over the whole domain (section 3.1), for T as `(0, 1)` or `"x0*x1"`.
@@ -83,6 +98,8 @@ class Measurement:
     def loss_by_weight(self) -> list[Estimate]:
         """The mean squared error at each Hamming weight, seen or not. On a large domain this calls the function."""
         task = self.points.task
+        if not task.has_target:
+            raise LimitError(NO_TARGET)
         if self.points.exact:
             weights = task.domain.weight(self.points.points)
             means = weights.bincount((self.outputs - self.points.labels).abs().square()) / weights.bincount()
@@ -94,7 +111,7 @@ class Measurement:
 
     def _called(self, points: Tensor) -> Tensor:
         """The function at points (a, b, d): shape (a, b)."""
-        outputs = [self.function(block).detach().cpu() for block in points.flatten(0, 1).split(_POINTS_AT_ONCE)]
+        outputs = [self.function(block).detach().cpu() for block in points.flatten(0, 1).split(BATCH_SIZE)]
         return torch.cat(outputs).to(self.outputs.dtype).view(points.shape[:2])
 
     @cached_property

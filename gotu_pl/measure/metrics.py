@@ -50,11 +50,11 @@ class SquaredError(_RegionMoments):
 
 
 class SignAccuracy(_RegionMoments):
-    """Whether the output has the sign of a ±1 label. An output of 0 is wrong."""
+    """Whether the output has the sign of a ±1 label. An output of 0 is wrong, and an unknown label gives NaN."""
 
     @override
     def score(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        return outputs * labels > 0
+        return torch.where(labels.isnan(), labels, outputs * labels > 0)
 
 
 class Outputs(_OnEvaluationSet):

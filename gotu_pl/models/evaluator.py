@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable
 
-import torch
 from lightning import LightningModule
 from torch import Tensor
 
 from gotu_pl.data.batches import at_precision
 from gotu_pl.data.module import data_of
-from gotu_pl.measure.evaluation import Evaluation
+from gotu_pl.measure.evaluation import Evaluation, evaluating
 from gotu_pl.measure.measurement import Measurement
 
 
@@ -32,14 +31,8 @@ class Evaluator:
     def outputs(self, points: Tensor) -> Tensor:
         """The outputs as they are measured: in evaluation mode, and at the weights' own precision."""
         model = self._model
-        training = [module for module in model.modules() if module.training]
-        model.eval()
-        try:
-            with torch.no_grad(), torch.autocast(model.device.type, enabled=False):
-                return model(at_precision(points, model.dtype).to(model.device))
-        finally:
-            for module in training:
-                module.training = True
+        with evaluating(model, model.device):
+            return model(at_precision(points, model.dtype).to(model.device))
 
     def add(self, batch: tuple[Tensor, ...]) -> None:
         """Evaluate one of the DataModule's evaluation batches."""
@@ -57,7 +50,7 @@ class Evaluator:
             return {}
         if (measurement := evaluation.measurement(self.outputs)) is not None:
             self._measured = self._weights_key, measurement
-        regions = ("seen", "full") if evaluation.points.why_no_unseen else ("seen", "unseen", "full")
+        regions = evaluation.points.regions
         scores = evaluation.scores()
         return {f"{name}/{region}": score[region].value for name, score in scores.items() for region in regions}
 

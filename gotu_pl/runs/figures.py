@@ -43,7 +43,7 @@ def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
 
 
 def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
-    everything_seen = not any("loss/unseen" in row for row in rows)
+    everything_seen = any("loss/full" in row and "loss/unseen" not in row for row in rows)
     for region, colour in {"train": "0.55", "seen": "C0", "unseen": "C3", "full": "C2", "symmetry": "C4"}.items():
         steps, values = _series([row for row in rows if row.get(f"loss/{region}", 0) > 0], f"loss/{region}")
         if steps and not (region == "seen" and everything_seen):

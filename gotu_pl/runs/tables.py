@@ -50,16 +50,16 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     if summary["loss"]["unseen"] is not None:
         yield _leakage(summary)
     elif summary["notes"].get("loss.unseen", ALL_SEEN) != ALL_SEEN:
-        yield summary["notes"]["loss.unseen"]
+        yield "\n".join([summary["notes"]["loss.unseen"], *_distance(summary)])
 
 
 def _scores(summary: Summary, theory: Summary) -> Table:
     regions = [region for region, loss in summary["loss"].items() if loss is not None]
-    if "seen" in regions and "unseen" not in regions:
+    if {"seen", "full"} <= set(regions) and "unseen" not in regions:
         regions.remove("seen")  # it is `full`
     table = _table("", *regions)
     table.add_row("loss", *(_estimate(summary, "loss", region) for region in regions))
-    if summary["accuracy"]["full"] is not None:
+    if summary["accuracy"]["seen"] is not None:
         table.add_row("accuracy", *(_estimate(summary, "accuracy", region, ".2%") for region in regions))
     if theory.get("unseen_loss") is not None:
         predicted = {"seen": 0, "unseen": theory["unseen_loss"], "full": theory["full_loss"]}
@@ -96,9 +96,12 @@ def _leakage(summary: Summary) -> str:
         lines = [f"Leakage: {_estimate(summary, 'leakage', form='.3f')} (0 is the interpolator, 1 the target)"]
     else:
         lines = [f"Leakage: {_estimate(summary, 'leakage', form='.3f')}, NOT RELIABLE. {notes['leakage_reliable']}"]
+    return "\n".join([*lines, *_distance(summary)])
+
+
+def _distance(summary: Summary) -> Iterator[str]:
     if summary["distance_to_interpolator"] is not None:
-        lines.append(f"Squared distance to the interpolator: {_estimate(summary, 'distance_to_interpolator')}")
-    return "\n".join(lines)
+        yield f"Squared distance to the interpolator: {_estimate(summary, 'distance_to_interpolator')}"
 
 
 def _table(*headings: str) -> Table:

@@ -148,4 +148,4 @@ def min_degree_interpolator(task: Task) -> Interpolator:
     Raises:
         LimitError: The target or the seen set is out of reach. The message names the limit.
     """
-    return task.domain.interpolate(task)
+    return task.interpolate()

@@ -11,13 +11,13 @@ from types import MappingProxyType
 
 from torch import Tensor
 
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits, notation
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, parts, real_part
-from gotu_pl.theory.task import Task
+from gotu_pl.theory.task import NO_TARGET, Task
 
 _TERMS_IN_A_REPR = 64
 
@@ -200,6 +200,8 @@ def expand(task: Task) -> Polynomial:
     Sums, products and powers are multiplied out, at any dimension. Other operations, and Python functions, go
     through a truth table of their own variables. Raises LimitError where a table or the result would be too large.
     """
+    if not task.has_target:
+        raise LimitError(NO_TARGET)
     return task.domain.expand(task.target)
 
 

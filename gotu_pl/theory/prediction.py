@@ -14,7 +14,7 @@ from gotu_pl.theory.interpolator import min_degree_interpolator
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude, parts, real_part
-from gotu_pl.theory.task import Task
+from gotu_pl.theory.task import NO_TARGET, Task
 
 _Part = TypeVar("_Part")
 
@@ -36,14 +36,16 @@ class Prediction:
         self.interpolator = min_degree_interpolator(task)
         self.polynomial = self._attempt("interpolator", lambda: self.interpolator.polynomial)
         self.masses = self._attempt("mass_by_degree", lambda: self.interpolator.mass_by_degree)
-        if self.interpolator.unseen_loss is None:
-            self.notes["unseen_loss"] = "Nothing is unseen."
+        self.unseen_loss = self._attempt("unseen_loss", lambda: self.interpolator.unseen_loss)
+        self.full_loss = self._attempt("full_loss", lambda: self.interpolator.full_loss)
+        if self.unseen_loss is None:
+            self.notes.setdefault("unseen_loss", "Nothing is unseen.")
         self.ideal = self._attempt("ideal", lambda: vanishing_ideal(task.seen))
         self.limit = None
         if activation is not None:
             self.limit = self._attempt("infinite_width", lambda: infinite_width_limit(task, activation))
         if self.limit and self.limit.leakage is None:
-            self.notes["leakage"] = "The target is its own min-degree interpolator."
+            self.notes["leakage"] = "The target is its own min-degree interpolator." if task.has_target else NO_TARGET
 
     def _attempt(self, field: str, compute: Callable[[], _Part]) -> _Part | None:
         try:
@@ -77,10 +79,12 @@ class Prediction:
             "seen": str(self.task.seen),
             "interpolator": self.polynomial and named(self.polynomial, "interpolator"),
             "mass_by_degree": self.masses and [number(mass, "mass_by_degree") for mass in self.masses],
-            "unseen_loss": number(self.interpolator.unseen_loss, "unseen_loss"),
-            "full_loss": number(self.interpolator.full_loss, "full_loss"),
+            "unseen_loss": number(self.unseen_loss, "unseen_loss"),
+            "full_loss": number(self.full_loss, "full_loss"),
             "ideal": self.ideal and [str(generator) for generator in self.ideal],
         }
+        if self.task.reading:
+            fields["reading"] = self.task.reading
         if self.activation is not None:
             fields["strongly_expressive_degree"] = self.expressive
             fields["infinite_width"] = self.limit and {
@@ -93,16 +97,16 @@ class Prediction:
 
     def text(self) -> str:
         """A line for each part. Long polynomials and long lists are cut short."""
-        unseen_loss = self.interpolator.unseen_loss
         rows = {
             "domain": [str(self.task.domain)],
             "target": [self.task.target.text],
             "seen": [str(self.task.seen)],
+            "reading": [self.task.reading] if self.task.reading else [],
             "interpolator": [_polynomial(self.polynomial) if self.polynomial else self.notes["interpolator"]],
             "coefficients": self._coefficient_lines(),
             "mass by degree": self._mass_lines(),
-            "unseen loss": [self.notes["unseen_loss"] if unseen_loss is None else _number(unseen_loss)],
-            "full loss": [_number(self.interpolator.full_loss)],
+            "unseen loss": [self.notes["unseen_loss"] if self.unseen_loss is None else _number(self.unseen_loss)],
+            "full loss": [] if self.full_loss is None else [_number(self.full_loss)],
             "ideal": self._ideal_lines(),
         }
         if self.activation is not None:

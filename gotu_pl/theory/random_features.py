@@ -52,7 +52,7 @@ def infinite_width_limit(task: Task, activation: str | Activation = "relu") -> I
     """
     learned, interpolates = task.domain.least_norm_fit(task, feature_masses(activation, task.domain))
     interpolator = min_degree_interpolator(task)
-    if interpolator.equals_target:
+    if not task.has_target or interpolator.equals_target:
         return InfiniteWidthLimit(learned, None, interpolates)
     gap = expand(task) - interpolator.polynomial
     moved = learned - interpolator.polynomial

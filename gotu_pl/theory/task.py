@@ -1,11 +1,18 @@
 """A learning problem in the sense of Definition 2."""
 
+from typing import TYPE_CHECKING
+
 from torch import Tensor
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.region import Region
+
+if TYPE_CHECKING:
+    from gotu_pl.theory.interpolator import Interpolator
+
+NO_TARGET = "A table has no target, so nothing is known of the labels outside its rows."
 
 
 class Task:
@@ -22,6 +29,11 @@ class Task:
         seen: The condition that training points meet, in the same forms, or a `Region`.
         unseen: The condition that they never meet, in place of `seen`. With neither, everything is seen.
     """
+
+    # Whether the labels are known on the whole domain. Those of a table are not.
+    has_target = True
+    # For a task from a table: how its cells were understood.
+    reading: str | None = None
 
     def __init__(
         self,
@@ -52,6 +64,10 @@ class Task:
 
     def __repr__(self) -> str:
         return f"Task({self.domain!r}, {self.target.text!r}, seen={str(self.seen)!r})"
+
+    def interpolate(self) -> "Interpolator":
+        """The task's way to `min_degree_interpolator`."""
+        return self.domain.interpolate(self)
 
     def labels(self, points: Tensor) -> Tensor:
         """The target's values (n,) at points (n, d), in the domain's `dtype`."""

@@ -72,6 +72,12 @@ class Cells(Cover):
     free: Block
     unmet: list[Node]
 
+    @classmethod
+    def of_points(cls, points: Tensor) -> "Cells":
+        """The set of these distinct points (n, d), each as a cell of its own."""
+        blocks = tuple((index,) for index in range(points.shape[1]))
+        return cls(len(blocks), [_Table(blocks, (points < 0).T.to(torch.int16))], (), [])
+
     @cached_property
     @override
     def size(self) -> float:

@@ -28,8 +28,9 @@ from gotu_pl.theory.cube.terms import (
 )
 from gotu_pl.theory.elimination import Matrix, TooCostlyError
 from gotu_pl.theory.graded import Arithmetic, Exact, Rounded, minimise_on_seen, minimise_on_unseen
+from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact
 
-_MOST_EXACT_POINTS = 512
+MOST_EXACT_POINTS = 512
 
 
 class PointSet(Factor):
@@ -83,7 +84,7 @@ class PointSet(Factor):
         seen = self._choose_side(top, len(split(moved, self.variables)))
         points, image = self._points(seen=seen), None
         scaled, denominator = numerators(moved)
-        if denominator and len(points) <= _MOST_EXACT_POINTS:
+        if denominator and len(points) <= MOST_EXACT_POINTS:
             with suppress(TooCostlyError):
                 image = self._minimise(Exact(), scaled, denominator, points, top, seen=seen)
         if image is None:
@@ -93,6 +94,20 @@ class PointSet(Factor):
         result = collect([*image.items(), *(term for term in terms.items() if term[0] not in moved)])
         # A float 0 marks the result as rounded even where every float in it has cancelled.
         return result if denominator else result | {0: float(result.get(0, 0))}
+
+    def fit(self, values: Sequence[Scalar]) -> Terms:
+        """The min-degree interpolator of a value at each cell, where each block is one variable, in ascending order."""
+
+        def solve(arithmetic: Arithmetic, right: list[Any], denominator: int | None) -> Terms:
+            monomials: list[list[int]] = []
+            blocks = self._blocks(self.cells.astype(bool), len(self.indices), 1, monomials)
+            solution = minimise_on_seen(arithmetic, blocks, np.array(right, arithmetic.dtype)[:, None])
+            return _terms(solution, 0, monomials, denominator)
+
+        if is_exact(values) and len(values) <= MOST_EXACT_POINTS:
+            with suppress(TooCostlyError):
+                return solve(Exact(), *clear_denominators(values))
+        return without_rounding(solve(Rounded(), list(values), None), {})
 
     def _choose_side(self, top: int, targets: int) -> bool:
         """Whether the seen points make the smaller problem. Refuses if even that one is too large."""
@@ -105,7 +120,7 @@ class PointSet(Factor):
         feasible = [side for side in sides if self._fits(*side[:2], targets)]
         if not feasible:
             raise self._refusal(*min(sides, key=lambda side: side[0] * side[1])[:2], targets)
-        return min(feasible, key=lambda side: (side[0] > _MOST_EXACT_POINTS, side[0] * min(side[:2]) ** 2))[2]
+        return min(feasible, key=lambda side: (side[0] > MOST_EXACT_POINTS, side[0] * min(side[:2]) ** 2))[2]
 
     def _fits(self, points: int, monomials: int, targets: int) -> bool:
         small = len(self.indices) <= limits.MAX_VARIABLES_OF_ANY_SET or points * monomials <= limits.MAX_MATRIX_ENTRIES
@@ -119,6 +134,17 @@ class PointSet(Factor):
             f"limit is any set on {limits.MAX_VARIABLES_OF_ANY_SET} variables, and past that "
             f"{limits.count_text(limits.MAX_MATRIX_ENTRIES)} entries."
         )
+
+    def _blocks(self, points: Matrix, last: int, targets: int, monomials: list[list[int]]) -> Iterator[Matrix]:
+        """E_0, ..., E_last at the points. The monomials of each are added to `monomials` as it is made."""
+        width = 0
+        for degree in range(last + 1):
+            width += math.comb(len(self.indices), degree)
+            if not self._fits(len(points), width, targets):
+                raise self._refusal(len(points), width, targets)
+            limits.check_terms(width, "The interpolator's basis")
+            monomials.append(monomials_of_degree(self.indices, degree))
+            yield characters(points, self.indices, monomials[-1])
 
     def _minimise(
         self,
@@ -135,16 +161,6 @@ class PointSet(Factor):
         inside = list({mask for part in parts.values() for mask in part})
         monomials: list[list[int]] = []
 
-        def blocks(last: int) -> Iterator[Matrix]:
-            width = 0
-            for degree in range(last + 1):
-                width += math.comb(len(self.indices), degree)
-                if not self._fits(len(points), width, len(parts)):
-                    raise self._refusal(len(points), width, len(parts))
-                limits.check_terms(width, "The interpolator's basis")
-                monomials.append(monomials_of_degree(self.indices, degree))
-                yield characters(points, self.indices, monomials[-1])
-
         def coefficients(masks: list[int]) -> Matrix:
             return np.array([[part.get(mask, 0) for part in parts.values()] for mask in masks], arithmetic.dtype)
 
@@ -152,18 +168,15 @@ class PointSet(Factor):
             step = max(1, limits.MAX_MATRIX_ENTRIES // max(len(points), len(parts)))
             chunks = (inside[start : start + step] for start in range(0, len(inside), step))
             values = [arithmetic.multiply(characters(points, self.indices, at), coefficients(at)) for at in chunks]
-            solution = minimise_on_seen(arithmetic, blocks(top), np.sum(values, axis=0))
+            solution = minimise_on_seen(
+                arithmetic, self._blocks(points, top, len(parts), monomials), np.sum(values, axis=0)
+            )
         else:
-            every = list(blocks(len(self.indices)))
+            every = list(self._blocks(points, len(self.indices), len(parts), monomials))
             solution = minimise_on_unseen(arithmetic, every, [coefficients(masks) for masks in monomials])
         image: Terms = {}
         for column, (outside, part) in enumerate(parts.items()):
-            found: Terms = {}
-            for degree, (table, scale) in solution.items():
-                masks = (outside | mask for mask in monomials[degree])
-                found |= divided(
-                    dict(zip(masks, table[:, column].tolist(), strict=True)), denominator and denominator * scale
-                )
+            found = {outside | mask: value for mask, value in _terms(solution, column, monomials, denominator).items()}
             image |= found if denominator else without_rounding(found, part)
             limits.check_terms(len(image), "The interpolator")
         return image
@@ -185,3 +198,14 @@ class PointSet(Factor):
             f"The set ties {count} variables together, in {limits.count_text(self.size)} points with no closed form. "
             f"The limit for the ideal of such a set is {limits.MAX_TERMS.bit_length() - 1} variables."
         )
+
+
+def _terms(
+    solution: dict[int, tuple[Matrix, int]], column: int, monomials: list[list[int]], denominator: int | None
+) -> Terms:
+    """One column of a solution, for a right side that had this denominator; None is that of floats."""
+    found: Terms = {}
+    for degree, (table, scale) in solution.items():
+        values = dict(zip(monomials[degree], table[:, column].tolist(), strict=True))
+        found |= divided(values, denominator and denominator * scale)
+    return found

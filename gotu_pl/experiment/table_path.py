@@ -1,0 +1,28 @@
+"""Which file a config's table is."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.data.table_file import is_npz
+
+_CSV, _NPZ = "table.csv", "table.npz"
+
+
+def copy_name(content: bytes) -> str:
+    """The name under which a run folder keeps its table."""
+    return _NPZ if is_npz(content) else _CSV
+
+
+def with_table_found(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A config or a task file from this folder, with `data.path` leading to its table.
+
+    That is a run folder's own copy; or else the file of that name beside the config; or else the path as it stands.
+    """
+    section = config.get("data", config)
+    arguments = section.get("init_args", section) if isinstance(section, Mapping) else None
+    if isinstance(arguments, dict) and isinstance(arguments.get("path"), str):
+        copies = [folder / _CSV, folder / _NPZ] if (folder / "run.json").is_file() else []
+        found = (str(path) for path in [*copies, folder / arguments["path"]] if path.is_file())
+        arguments["path"] = next(found, arguments["path"])
+    return config

@@ -1,0 +1,109 @@
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+from gotu_pl.data.table_reading import table_task
+from gotu_pl.errors import InputError
+
+CLEAN = "x0,x1,x2,y\n1,1,-1,0.5\n-1,1,1,-1.25\n1,-1,-1,2\n"
+POINTS, LABELS = [[1, 1, -1], [-1, 1, 1], [1, -1, -1]], [0.5, -1.25, 2]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def archive(**arrays):
+    np.savez(buffer := io.BytesIO(), **arrays)
+    return buffer.getvalue()
+
+
+def workbook():
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as file:
+        file.writestr("xl/workbook.xml", "<workbook/>")
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, **options):
+        (tmp_path / "t").write_bytes(content.encode() if isinstance(content, str) else content)
+        task = table_task(tmp_path / "t", **options)
+        points = task.seen.points()
+        return points.tolist(), task.labels(points).tolist()
+
+    return run
+
+
+FORMS = {
+    "clean": CLEAN,
+    "no header": CLEAN.partition("\n")[2],
+    "byte order mark": "\ufeff" + CLEAN.partition("\n")[2],
+    "semicolons and decimal commas": GERMAN,
+    "a spreadsheet's export": "\ufeffMessung 1;;;\r\n;;;\r\n" + GERMAN.replace("\n", "\r\n\r\n") + ";;;\r\n",
+    "a title with a comma, and no header": "Results, 2024\n" + CLEAN.partition("\n")[2],
+    "quoted decimal commas": CLEAN.replace("0.5", '"0,5"').replace("-1.25", '"-1,25"'),
+    "utf-16 and tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows-1252": ("Größe\n" + GERMAN).encode("cp1252"),
+    "savetxt": "# a b c y\n1.0e+00 1.0e+00 -1.0e+00 5e-01\n-1  1  1 -1.25\n +1 -1 -1 2\n",
+    "typographic minus": CLEAN.replace("-", "−"),
+    "zeros and ones": CLEAN.replace("-1,", "0,"),
+    "words": "a,b,c,y\nTRUE,true,False,0.5\nfalse,true,true,-1.25\ntrue,false,false,2\n",
+    "pandas' index and names": ",0,1,2,3\n0,1,1,-1,0.5\n1,-1,1,1,-1.25\n2,1,-1,-1,2\n",
+    "columns in another order": "y,x2,x0,x1\n0.5,-1,1,1\n-1.25,1,-1,1\n2,-1,1,-1\n",
+    "a repeated header and row": CLEAN + "x0,x1,x2,y\n1,1,-1,0.50\n",
+    "named arrays": archive(labels=LABELS, inputs=POINTS, other=[1]),
+    "two arrays": archive(b=np.array(LABELS)[:, None], a=np.array(POINTS) > 0),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_table(read, form):
+    assert read(FORMS[form]) == (POINTS, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("1,0,1\n0,0,0", {}, ([[1, -1], [-1, -1]], [1, -1])),
+        ("1,0,1\n0,0,0", {"true_is": -1}, ([[-1, 1], [1, 1]], [-1, 1])),
+        ("1,0,1\n0,0,0", {"bit_labels": False}, ([[1, -1], [-1, -1]], [1, 0])),
+        ("1,-1,1\n1,1,0", {"true_is": -1}, ([[1, -1], [1, 1]], [1, 0])),
+        ("1,-1,true\n1,1,false", {}, ([[1, -1], [1, 1]], [1, -1])),
+        ("f,a,b\n7,1,-1", {"label": "f"}, ([[1, -1]], [7])),
+        ("1;1,234\n-1;2", {}, ([[1], [-1]], [1.234, 2])),
+        ("1;1.234,5\n-1;2.000", {}, ([[1], [-1]], [1234.5, 2000])),
+        ('1,"1,234.5"\n-1,"2,000"', {}, ([[1], [-1]], [1234.5, 2000])),
+    ],
+)
+def test_what_cells_stand_for(read, content, options, expected):
+    assert read(content, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Title\n\n" + CLEAN.replace("-1,1,1,", "-1,,1,"), "row 5 has no value in column 'x1'"),
+        (CLEAN.replace(",2\n", "\n"), "row 4 has no value in column 'y'"),
+        ("1,1\n1,-1,3\n", "row 1 has no value in column 3"),
+        ("1,l,1,5\n1,-1,1,3\n", "row 1 has 'l' in column 2"),
+        (CLEAN + "\n-1,1,1,3\n", "rows 3 and 6 have the same input, but the labels -1.25 and 3"),
+        (CLEAN.replace("0.5", "NaN"), "row 2 has 'NaN' in column 'y'"),
+        (CLEAN + "1,2,1,1\n", "row 5 has 2 in column 'x1', which is not a bit"),
+        (CLEAN + "1,0,1,1\n", "row 2 has -1 in column 'x2', and row 5 has 0"),
+        ("a,b,y\n1,0,0,5\n0,0,1,5\n", "row 2 has 4 cells.*needs quotes"),
+        ('1,"1,234"\n-1,2\n', "row 1 has '1,234', whose mark may"),
+        ("1;0,5\n-1;0.25\n", "row 1 has '0,5' and row 2 has '0.25'"),
+        ("x0,x1,y\n", "no row has bits"),
+        ("1\n-1\n", "only one"),
+        (b"\x93NUMPY\x01\x00", "not a text file"),
+        (workbook(), "Save a spreadsheet as CSV"),
+        (archive(inputs=POINTS, labels=[1, 2]), "need shapes"),
+        (archive(inputs=POINTS, labels=[1, np.nan, 2]), "row 1 has the label nan"),
+        (archive(inputs=POINTS, labels=[1, None, 2]), "npz file of numbers"),
+        (archive(a=[1], b=[1], c=[1]), "called inputs and labels"),
+    ],
+    ids=lambda value: value[-25:] if isinstance(value, str) else "binary",
+)
+def test_a_mistake_is_named_with_its_row(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
