@@ -6,15 +6,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from gotu_pl.errors import InputError
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-_ROWS_TO_JUDGE_BY = 200
+_CHARACTERS_TO_JUDGE_BY = 2**16
 _BIT = re.compile(r"[+-]?[01]([.,]0*)?(e[+-]?0+)?|true|false", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z][A-Z/0]*[!?]$|N/A$|NV$|#+$)")  # but not a spreadsheet's #DIV/0!
 _MINUS_SIGNS = str.maketrans("−–", "--")
 
 
@@ -47,7 +48,9 @@ def read_sheet(content: bytes) -> Sheet:
             raise InputError(f"row {line} has {len(cells)} cells, but the table has {width} columns.{hint}")
         cells += [""] * (width - len(cells))
     kept = [place for place in range(width) if (header and header[place]) or any(cells[place] for _, cells in body)]
-    if header and not header[kept[0]] and not all(_BIT.fullmatch(cells[kept[0]]) for _, cells in body):
+    if not header:  # then an empty column between others may be one whose values are lost
+        kept = list(range(kept[0], width))
+    elif not header[kept[0]] and not all(_BIT.fullmatch(cells[kept[0]]) for _, cells in body):
         del kept[0]  # the index that pandas and R write
     header = header and [header[place] for place in kept]
     rows = [[cells[place] for place in kept] for _, cells in body]
@@ -81,17 +84,15 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            if cells and not _COMMENT.match(cells[0]):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"row {reader.line_num} cannot be read: {error}. Is a quote left open?") from None
 
 
 def _count_bits(text: str, delimiter: str) -> int:
-    start = "\n".join(islice(io.StringIO(text, newline=None), _ROWS_TO_JUDGE_BY))
-    return sum(
-        bool(_BIT.fullmatch(cell.strip(" \"'\n"))) for line in start.split("\n") for cell in line.split(delimiter)
-    )
+    lines = text[:_CHARACTERS_TO_JUDGE_BY].splitlines()
+    return sum(bool(_BIT.fullmatch(cell.strip(' "'))) for line in lines for cell in line.split(delimiter))
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -29,7 +29,7 @@ def read_number(cell: str, mark: str) -> float:
 
 def decimal_mark(cells: Sequence[str], lines: Sequence[int], delimiter: str) -> str:
     """The decimal mark of a column. Refuses one that has both, or a cell such as 1,234 that could mean two things."""
-    if not any("," in cell for cell in cells):
+    if delimiter != ";" and not any("," in cell for cell in cells):
         return "."
     sure: dict[str, str] = {}
     doubtful: list[str] = []
@@ -43,5 +43,8 @@ def decimal_mark(cells: Sequence[str], lines: Sequence[int], delimiter: str) -> 
         raise InputError(f"{' and '.join(sure.values())}. Use one decimal mark throughout.")
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     if doubtful and not sure and (delimiter != ";" or any("." in cell for cell in cells)):
-        raise InputError(f"{doubtful[0]}, whose mark may set off decimals or thousands. Write it as 1234 or 1.234.")
+        raise InputError(
+            f"{doubtful[0]}, whose mark may set off thousands or decimals. For thousands, remove the mark; for "
+            "decimals, add a 0 at the end."
+        )
     return next(iter(sure), ",")

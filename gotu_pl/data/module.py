@@ -1,6 +1,6 @@
 """The base of all DataModules: a task's samples, for each process and each stage."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import torch
@@ -203,7 +203,7 @@ class GotuDataModule(LightningDataModule):
     def _dtype(self) -> Any:
         return torch.get_default_dtype() if self.trainer is None else self.trainer.lightning_module.dtype
 
-    def _batches(self, rows: Any, count: int, batch_size: int) -> Batches:
+    def _batches(self, rows: Callable[[], tuple[Tensor, ...]], count: int, batch_size: int) -> Batches:
         if self.trainer is None:
             return Batches(rows, count, batch_size)
         return Batches(rows, count, batch_size, self.trainer.global_rank, self.trainer.world_size)

@@ -34,7 +34,8 @@ class Progress(ProgressBar):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         data = data_of(trainer)
         self._stage, self._began, self._printed = data.stage, time.monotonic(), time.monotonic()
-        self._regions = ["train", *data.evaluation_set.regions[-1 if data.evaluation_set.why_no_unseen else 0 :]]
+        regions = data.evaluation_set.regions
+        self._regions = ["train", *(regions if "unseen" in regions else regions[-1:])]
         stage = ["stage", "radius"] if data.stage else []
         self.print(_line([*stage, "samples", "epoch", "step", *self._regions, "time"]))
         if self._enabled and self._console.is_terminal:

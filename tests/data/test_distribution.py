@@ -94,8 +94,15 @@ def test_a_resumed_run_equals_an_unbroken_one(fit):
         "--curriculum={radii: [1], max_epochs_per_stage: 3}",
     ]
     first = fit(*options, "--run_dir=broken", "--trainer.max_epochs=2")
-    assert "50% of inputs have bits of mean 0.8" in first.out
+    assert "50% of training inputs have bits of mean 0.8" in first.out
     assert fit(*options, "--run_dir=broken").results == fit(*options).results
+
+
+def test_the_shipped_curriculum_learns_the_parity_in_steps_that_do_not_suffice_without_it(gotu):
+    command = ["fit", "--config=configs/mixed_parity.yaml", "--wandb.mode=disabled", "--trainer.max_epochs=11"]
+    ordered, unordered = gotu(*command).summary, gotu(*command, "--curriculum=null").summary
+    assert (ordered["status"], [stage["radius"] for stage in ordered["stages"]]) == ("converged", [25, 100])
+    assert ordered["loss"]["full"] < 0.1 < 0.5 < unordered["loss"]["full"]
 
 
 @pytest.mark.parametrize(

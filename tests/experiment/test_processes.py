@@ -39,6 +39,7 @@ JOBS = {
     ],
     "sampled": [
         "--data={dimension: 30, train_size: 50, resample: true, eval_size: 101}",
+        "--data={bias: 0.8, biased_share: 0.5, label_noise: 0.1, label_flips: 0.1}",
         "--curriculum={leap: 10, max_epochs_per_stage: 1}",
         "--spectrum={}",
         "--trainer.precision=64-true",
