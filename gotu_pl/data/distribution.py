@@ -60,7 +60,8 @@ class Distribution:
         if self.is_biased and self.biased_share == 1:
             yield f"Training inputs have bits of mean {self.bias:g}."
         elif self.is_biased:
-            yield f"{100 * self.biased_share:g}% of training inputs have bits of mean {self.bias:g}; the rest are uniform."
+            percent = 100 * self.biased_share
+            yield f"{percent:g}% of training inputs have bits of mean {self.bias:g}; the rest are uniform."
         if self.label_flips:
             yield f"Training labels change sign with probability {self.label_flips:g}."
         if self.label_noise:

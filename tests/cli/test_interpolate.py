@@ -108,7 +108,7 @@ def test_task_files(answer, name, loss):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "--target --data is required"),
+        ([], "--target --data --table is required"),
         ([*F2, "--unseen", "x0 == 1"], "not allowed with"),
         (["--data", "data/f2.yaml", "--dimension", "4"], "--dimension cannot go with it"),
         (["--target", "parity"], "Add --dimension"),

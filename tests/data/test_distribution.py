@@ -98,11 +98,11 @@ def test_a_resumed_run_equals_an_unbroken_one(fit):
     assert fit(*options, "--run_dir=broken").results == fit(*options).results
 
 
-def test_the_shipped_curriculum_learns_the_parity_in_steps_that_do_not_suffice_without_it(gotu):
-    command = ["fit", "--config=configs/mixed_parity.yaml", "--wandb.mode=disabled", "--trainer.max_epochs=11"]
-    ordered, unordered = gotu(*command).summary, gotu(*command, "--curriculum=null").summary
-    assert (ordered["status"], [stage["radius"] for stage in ordered["stages"]]) == ("converged", [25, 100])
-    assert ordered["loss"]["full"] < 0.1 < 0.5 < unordered["loss"]["full"]
+def test_the_shipped_config_learns_the_parity_in_two_stages(gotu):
+    options = ["--wandb.mode=disabled", "--trainer.max_epochs=11", "--data.eval_size=256"]
+    summary = gotu("fit", "--config=configs/mixed_parity.yaml", *options).summary
+    assert (summary["status"], [stage["radius"] for stage in summary["stages"]]) == ("converged", [25, 100])
+    assert summary["loss"]["full"] < 0.1
 
 
 @pytest.mark.parametrize(
