@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint benchmarks
+.PHONY: run test lint benchmarks results
 
 run: $(VENV)/.installed
 	$(BIN)/gotu fit --config configs/curriculum_parity30.yaml
@@ -18,6 +18,10 @@ lint: $(VENV)/.installed-dev
 
 benchmarks: $(VENV)/.installed-benchmarks
 	@status=0; for script in benchmarks/*.py; do echo "$$script"; $(BIN)/python $$script || status=1; done; exit $$status
+
+results: $(VENV)/.installed
+	$(BIN)/gotu sweep --config configs/studies --out runs/studies
+	$(BIN)/python docs/results.py runs/studies
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -23,9 +23,12 @@ def test_python_examples_print_what_their_comments_say(code, workdir):
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))
-def test_yaml_examples_are_valid_on_top_of_a_run(text, fit):
+def test_yaml_examples_are_studies_or_valid_on_top_of_a_run(text, fit, gotu):
     Path("example.yaml").write_text(text)
-    outcome = fit("--config=example.yaml", "--print_config")
+    if text.startswith("base:"):
+        outcome = gotu("sweep", "--config=example.yaml", "--out=out", "--dry-run")
+    else:
+        outcome = fit("--config=example.yaml", "--print_config")
     assert outcome.code == 0, outcome.err
 
 

@@ -2,8 +2,10 @@ import runpy
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 import torch
+from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -28,3 +30,12 @@ def test_the_plain_trainer_comes_near_the_infinite_width_limit(workdir, capsys):
     printed = dict(line.rsplit(": ", 1) for line in capsys.readouterr().out.splitlines() if ": " in line)
     assert float(printed["leakage"]) == pytest.approx(float(printed["leakage at infinite width"]), abs=0.03)
     assert not list(workdir.iterdir())
+
+
+def test_the_notebook_runs_and_ends_in_a_figure(workdir):
+    notebook = nbformat.read(Path(__file__).parents[1] / "examples/question_to_figure.ipynb", 4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": str(workdir)}}).execute()
+    theory, training, figure = (cell.outputs for cell in notebook.cells if cell.cell_type == "code")
+    assert "its unseen loss: 2 = 4 times the influence of x0, 1/2" in "".join(output.text for output in theory)
+    assert "".join(output.text for output in training).count("converged") == 3
+    assert "image/png" in figure[-1].data

@@ -18,6 +18,15 @@ from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column
 Summary = Mapping[str, Any]
 _Series = tuple[list[float], list[float]]
 
+_LOSS_COLOURS = {
+    "train": "0.55",
+    "seen": "C0",
+    "unseen": "C3",
+    "full": "C2",
+    "symmetry": "C4",
+    "criterion": "C1",
+    "regularizer": "C5",
+}
 _MOST_IN_LEGEND = 20
 _LARGEST_DRAWN = 1e30
 _WIDEST_LINEAR = 10
@@ -44,7 +53,7 @@ def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
 
 def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     everything_seen = any("loss/full" in row and "loss/unseen" not in row for row in rows)
-    for region, colour in {"train": "0.55", "seen": "C0", "unseen": "C3", "full": "C2", "symmetry": "C4"}.items():
+    for region, colour in _LOSS_COLOURS.items():
         steps, values = _series([row for row in rows if row.get(f"loss/{region}", 0) > 0], f"loss/{region}")
         if steps and not (region == "seen" and everything_seen):
             axes.plot(steps, values, color=colour, label=region, marker="." if len(steps) < 3 else None)

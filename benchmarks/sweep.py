@@ -1,0 +1,51 @@
+"""What a further run of a sweep costs beyond its training and evaluation, and the time for a report over 1000 runs."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+FEW, MANY = 3, 23
+MOST_SECONDS_A_RUN, MOST_SECONDS_A_REPORT = 1, 30
+# So small that nearly all of a run's time is overhead. Each run writes its checkpoint, figures and offline W&B copy.
+STUDY = "{base: configs/mlp.yaml, set: {data.dimension: 6, model.widths: [8], trainer.max_epochs: 10}}"
+
+
+def seconds(*arguments: str) -> float:
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "gotu_pl", *arguments]
+    subprocess.run(command, check=True, capture_output=True, env={**os.environ, "WANDB_MODE": "offline"})
+    return time.perf_counter() - started
+
+
+def grow(source: Path, folder: Path) -> None:
+    """A study of 50 points by 20 seeds, from copies of real runs."""
+    manifest = json.loads((source / "study.json").read_text())
+    real = list(manifest["points"][0]["runs"])[:20]
+    manifest["points"] = []
+    for point in range(50):
+        runs = {f"{point}-{seed}": seed for seed in range(len(real))}
+        manifest["points"].append({"labels": {"a": str(point // 10), "b": str(point % 10)}, "theory": {}, "runs": runs})
+        for name, copied in zip(runs, real, strict=True):
+            ignored = shutil.ignore_patterns("wandb", "*.png")
+            shutil.copytree(source / "runs" / copied, folder / "runs" / name, ignore=ignored)
+    (folder / "study.json").write_text(json.dumps(manifest))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as top:
+        Path(top, "study.yaml").write_text(STUDY)
+        few, many = (
+            seconds("sweep", f"--config={top}/study.yaml", f"--out={top}/{count}", f"--seeds={count}", "--jobs=1")
+            for count in (FEW, MANY)
+        )
+        each = (many - few) / (MANY - FEW)
+        print(f"a further run takes {each:.2f} s, its own training included (goal: {MOST_SECONDS_A_RUN})")
+        grow(Path(top, str(MANY)), Path(top, "large"))
+        report = seconds("report", f"{top}/large")
+        print(f"a report over 1000 runs takes {report:.1f} s (goal: {MOST_SECONDS_A_REPORT})")
+    sys.exit(each > MOST_SECONDS_A_RUN or report > MOST_SECONDS_A_REPORT)

@@ -1,0 +1,29 @@
+# How the two-step curriculum changes the steps that a 5-parity in 100 bits needs, from mixed inputs (section 6)
+title: "Mixed inputs: the two-step curriculum"
+about: >-
+  A share of the inputs is sparse and the rest is uniform, and every batch is fresh. The curriculum trains on sparse
+  inputs first, which it draws directly, however rare they are in the mixture. Steps are counted until an epoch of 100
+  has a training loss of 0.05.
+base: configs/mixed_parity.yaml
+grid:
+  training:
+    no curriculum: {curriculum: null}
+    curriculum:
+  data.biased_share: [0.002, 0.01, 0.05, 0.2]
+converged_only: true
+scales:
+  paper:
+    seeds: 10
+    set: {model.widths: [512, 1024, 512, 64], data.eval_size: null}
+figure: {y: steps, x: data.biased_share}
+table: [steps, accuracy.full]
+claims:
+  - text: The curriculum needs fewer steps
+    quantity: steps
+    decreasing_in: training
+    paper: ""
+  - text: Without it, the steps grow as sparse inputs become rare
+    quantity: steps
+    where: {training: no curriculum}
+    decreasing_in: data.biased_share
+    paper: ""
