@@ -13,8 +13,8 @@ DOCS = Path(__file__).parent
 OPENING = """\
 # Results
 
-Every shipped [study](studies.md) at laptop scale, with small models and 3 seeds (5 for the poster's tables). `make results`
-runs them and writes this page. The command is
+Every shipped [study](studies.md) at laptop scale, with small models and 3 seeds (5 for the poster's tables).
+`make results` writes this page, after running
 
 ```console
 gotu sweep --config configs/studies --out runs/studies
