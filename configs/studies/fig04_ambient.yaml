@@ -24,7 +24,7 @@ scales:
     set: {data.train_size: 8192, stop_at_loss: 0.003, trainer.max_epochs: 30}
     exceptions:
       - {where: {architecture: mean-field}, skip: true}
-      - {where: {architecture: random features}, set: {model.width: 2048, model.solver: min_norm}}
+      - {where: {architecture: random features}, set: {model.solver: min_norm, data.train_size: null}}
       - {where: {architecture: MLP}, set: {model.widths: [256, 256, 64], optimizer.lr: 0.01}}
       - {where: {architecture: Transformer, task: 4-parity}, set: {optimizer.lr: 0.0003}}
   paper:

@@ -7,8 +7,6 @@ base: configs/random_features_min_norm.yaml
 grid:
   model.activation: [relu, (1+x)^6 / 1000]
 scales:
-  laptop:
-    set: {model.width: 4096}
   paper:
     seeds: 10
     set: {model.solver: optimizer, data.batch_size: 256, optimizer.lr: 0.0003, trainer.max_epochs: 100}
