@@ -35,6 +35,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean '{by_lower_case[near[0]]}'?" if near else ""
 
 
+def clipped(text: str) -> str:
+    """A user's text, cut to a length that suits a message."""
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
 def require_at_least(least: int, **arguments: int | None) -> None:
     """Refuse each argument that is neither None nor a whole number of at least `least`."""
     for name, value in arguments.items():

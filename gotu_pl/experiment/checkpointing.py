@@ -14,7 +14,7 @@ from gotu_pl.callbacks.base import model_of
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
-from gotu_pl.runs.versioned import FORMAT
+from gotu_pl.runs.versioned import check_format
 from gotu_pl.theory.randomness import stream
 
 _SECONDS_BETWEEN = 5.0
@@ -33,8 +33,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             f"{path} is damaged, or is not a plain gotu checkpoint ({type(error).__name__}). "
             "gotu fit --fresh starts a run over."
         ) from None
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade gotu_pl.")
+    check_format(path, version)
     return checkpoint
 
 

@@ -1,10 +1,10 @@
 """The YAML files that come with the package."""
 
-import os
 import sys
 from pathlib import Path
 
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.runs.paths import user_path
 
 FOLDERS = ("configs", "data", "callbacks")
 
@@ -21,7 +21,7 @@ def shipped_files() -> dict[str, Path]:
 
 def find_file(name: str, *, quiet: bool = False) -> Path:
     """The file of this name, or else the shipped file that has this path in the repository."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises for an unknown user)
+    path = user_path(name)
     if path.exists():
         return path
     shipped = shipped_files()

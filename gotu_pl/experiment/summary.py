@@ -9,6 +9,7 @@ from rich.console import Console
 
 from gotu_pl.callbacks.base import model_of
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.errors import clipped
 from gotu_pl.measure.findings import Findings, findings
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.tables import print_findings
@@ -81,7 +82,7 @@ def task_line(task: Task) -> str:
     """The task in one line; for a table, with a second on how it was read."""
     if task.reading:
         return f"Seen: {task.seen}, on {task.domain}.\n{task.reading}"
-    target, seen = (text if len(text) <= 60 else f"{text[:57]}..." for text in (task.target.text, str(task.seen)))
+    target, seen = clipped(task.target.text), clipped(str(task.seen))
     return f"Target {target} on {task.domain}; seen: {seen}."
 
 

@@ -12,6 +12,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation import one_per_point
 from gotu_pl.models.initialization import Initialization
 from gotu_pl.models.overhead import LeanModule, keep_freed_memory
+from gotu_pl.runs.versioned import FORMAT
 from gotu_pl.theory import Domain
 
 
@@ -70,7 +71,7 @@ class NetworkModule(LeanModule):
     @override
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         assert self.domain is not None
-        checkpoint.setdefault("gotu", {}).update(format=1, domain=self.domain.spec)
+        checkpoint.setdefault("gotu", {}).update(format=FORMAT, domain=self.domain.spec)
 
     @override
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:

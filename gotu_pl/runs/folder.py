@@ -1,6 +1,5 @@
 """One run's folder: whose it is, who may write to it, and what is in it."""
 
-import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.metrics_file import MetricsFile
+from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.versioned import read_versioned, write_versioned
 
 FIGURES = ("losses", "coefficients", "spectrum", "loss_by_weight")
@@ -18,7 +18,7 @@ class RunFolder:
     """The files of one training run. Making this object touches nothing on disk."""
 
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
+        self.path = user_path(path)
         self.config = self.path / "config.yaml"
         self.checkpoint = self.path / "checkpoints" / "last.ckpt"
         self.metrics = MetricsFile(self.path / "metrics.csv")

@@ -25,6 +25,11 @@ def read_versioned(path: Path) -> dict[str, Any] | None:
         return None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} cannot be read ({type(error).__name__}: {error}). Move it away.") from None
+    check_format(path, version)
+    return fields
+
+
+def check_format(path: Path, version: int) -> None:
+    """Refuse a file from a later release."""
     if version > FORMAT:
         raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade gotu_pl.")
-    return fields

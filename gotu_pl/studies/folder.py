@@ -1,12 +1,12 @@
 """A study's folder: the list of its runs, their folders and logs, and its report."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gotu_pl.errors import InputError
 from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.versioned import read_versioned, write_versioned
 
 _FINISHED = ("converged", "out_of_budget", "diverged")
@@ -16,7 +16,7 @@ class StudyFolder:
     """The files of one study. Making this object touches nothing on disk."""
 
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
+        self.path = user_path(path)
         self._manifest = self.path / "study.json"
 
     @classmethod

@@ -13,7 +13,6 @@ from typing import Any
 
 from gotu_pl.errors import FolderBusy, InputError, RunError
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.study import point_name
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Job:
         key: The name of its complete config there.
         seed: Its seed.
         digest: The identity that the config had when it was checked.
-        study: The study's `name` and `scale`, and the run's `point`.
+        study: The study's `name` and `scale`, and the run's `point` and `label`.
         directory: The sweep's current folder.
         import_paths: Where the user's modules were found.
     """
@@ -41,7 +40,7 @@ class Job:
     import_paths: Sequence[str]
 
     def __str__(self) -> str:
-        return ", ".join(filter(None, [self.study["name"], point_name(self.study["point"]), f"seed {self.seed}"]))
+        return ", ".join(filter(None, [self.study["name"], self.study["label"], f"seed {self.seed}"]))
 
     def __call__(self) -> None:
         """Train or resume. What it prints and why it fails go to the study's logs."""
@@ -75,7 +74,7 @@ class Job:
         arguments = [f"--config={self.folder.config(self.key)}", f"--seed_everything={self.seed}"]
         with quiet_frameworks():
             cli = GotuCLI([*arguments, f"--run_dir={run_dir}"])
-            training = Training(cli, started, {**self.study, "label": point_name(self.study["point"])})
+            training = Training(cli, started, self.study)
             if training.identity.digest != self.digest:
                 raise InputError("A file that this run names has changed since the sweep began. Start it again.")
             training.run()

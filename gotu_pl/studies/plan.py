@@ -117,7 +117,12 @@ class Plan:
     def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
         slug = re.sub(r"[^A-Za-z0-9.]+", "_", point_name(point.labels))[:_LONGEST_SLUG].strip("_.") or "run"
         name = self._existing.get(f"{key}-seed{seed}", f"{slug}-{key}-seed{seed}")
-        study = {"name": self.study.name, "scale": self.study.scale, "point": dict(point.labels)}
+        study = {
+            "name": self.study.name,
+            "scale": self.study.scale,
+            "point": point.labels,
+            "label": point_name(point.labels),
+        }
         return Job(self.folder, name, key, seed, identity.digest, study, Path.cwd(), tuple(sys.path))
 
 

@@ -1,6 +1,5 @@
 """One `gotu sweep`: check every run, carry out those that are not finished, and report."""
 
-import os
 import secrets
 import signal
 import time
@@ -18,6 +17,7 @@ from gotu_pl.errors import InputError, Interrupted
 from gotu_pl.experiment.shipped import find_file, shipped_files
 from gotu_pl.experiment.wandb_logger import WandbOptions, WandbRun
 from gotu_pl.runs.lock import locked
+from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.tables import terminal
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
@@ -32,7 +32,7 @@ from gotu_pl.studies.workers import run_locally
 
 def read_studies(name: str, scale: str, seeds: int | None, model: str | None) -> dict[str, Study]:
     """The study in a file, or those in a folder, by the subfolder of --out that each gets."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises for an unknown user)
+    path = user_path(name)
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if is_file(file.name))
         if not files:

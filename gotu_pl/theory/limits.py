@@ -32,6 +32,8 @@ MAX_VARIABLES_OF_ANY_SET = 13
 MAX_MATRIX_ENTRIES = 2**23
 MAX_INFINITE_WIDTH_VARIABLES = 11
 
+PAST_A_FLOAT = "The target's coefficients are past the limit of double precision, about 1e308."
+
 
 def count_text(count: float) -> str:
     """A number of points as people write it: 5,051, 2^40, or about 2^39.6."""

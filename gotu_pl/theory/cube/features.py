@@ -80,7 +80,7 @@ def least_norm_fit(task: Task, masses: Sequence[float]) -> tuple[Polynomial, boo
     for shift, group in by_shift.items():
         targets = np.array([[as_float(parts[outside].get(mask, 0)) for outside in group] for mask in monomials])
         if not np.isfinite(targets).all():
-            raise LimitError("The target's coefficients are past the limit of double precision, about 1e308.")
+            raise LimitError(limits.PAST_A_FLOAT)
         values = matrix @ targets
         solution = _solve(blocks, masses[shift : shift + len(blocks)], values)
         interpolates &= bool(abs(matrix @ solution - values).max() <= _FITTED * abs(targets).max())

@@ -50,7 +50,7 @@ def interpolate(task: Task) -> Interpolator:
     try:
         return _interpolate(task, factors)
     except OverflowError:
-        raise LimitError("The target's coefficients are past the limit of double precision, about 1e308.") from None
+        raise LimitError(limits.PAST_A_FLOAT) from None
 
 
 def _interpolate(task: Task, factors: list[Factor]) -> Interpolator:

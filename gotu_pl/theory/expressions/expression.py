@@ -8,7 +8,7 @@ from numbers import Real
 
 from torch import Tensor
 
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, clipped
 from gotu_pl.importing import import_object, import_path, is_import_path
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import Node, Opaque
@@ -48,7 +48,7 @@ class Expression:
 @contextmanager
 def expanding(text: str) -> Iterator[str]:
     """Gives what to call the expansion of this text in a message, and reports a value that is not finite."""
-    shown = text if len(text) <= 60 else f"{text[:57]}..."
+    shown = clipped(text)
     try:
         yield f"The expansion of '{shown}'"
     except ArithmeticError:

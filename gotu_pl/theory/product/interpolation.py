@@ -61,7 +61,7 @@ def interpolate(task: Task, factors: list[Factor], unseen_mass: Fraction, basis:
         )
         _ = result.full_loss  # if the orthonormal basis is out of reach, say so now and not in the middle of a run
     except OverflowError:
-        raise LimitError("The target's coefficients are past the limit of double precision, about 1e308.") from None
+        raise LimitError(limits.PAST_A_FLOAT) from None
     if not exact:
         _check_fit(task, result, min(1, largest_term(target.terms.items(), basis.radius)))
     return result
