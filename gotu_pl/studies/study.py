@@ -36,7 +36,13 @@ def point_name(labels: Labels) -> str:
 
 def axis_name(axis: str) -> str:
     """An axis as tables and figures call it."""
-    return axis.replace(".init_args", "").removeprefix("data.").removeprefix("model.").removeprefix("optimizer.")
+    return (
+        axis.replace(".init_args", "")
+        .removeprefix("data.")
+        .removeprefix("model.")
+        .removeprefix("optimizer.")
+        .removeprefix("trainer.")
+    )
 
 
 @dataclass(frozen=True)
