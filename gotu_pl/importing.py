@@ -26,6 +26,30 @@ def import_object(path: str) -> Any:
         raise InputError(f"Cannot import '{path}': {type(error).__name__}: {error}") from error
 
 
+def read_function(source: Any, role: str, named: Mapping[str, Any], forms: str, otherwise: Callable[[str], Any]) -> Any:
+    """The function that is given by name, or as a function, a module or its class, or the import path of one.
+
+    Args:
+        source: What was given.
+        role: The argument's name, for messages.
+        named: The functions that have names, in lower case.
+        forms: A sentence on what may be given.
+        otherwise: Reads, or refuses, text that is neither a name nor an import path.
+    """
+    found = source
+    if isinstance(source, str):
+        text = source.strip()
+        found = named.get(text.lower()) or (import_object if is_import_path(text) else otherwise)(text)
+    if isinstance(found, type):
+        try:
+            found = found()
+        except TypeError as error:
+            raise InputError(f"{role}: {source} cannot be made without arguments: {error}") from None
+    if not callable(found):
+        raise InputError(f"{role}: {source!r} is not a function. {forms}")
+    return found
+
+
 def import_path(value: Any) -> str | None:
     """The path from which a class or function can be imported again, or None (a lambda, a local, an instance)."""
     module, name = getattr(value, "__module__", None) or "", getattr(value, "__name__", "")

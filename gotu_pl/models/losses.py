@@ -5,13 +5,13 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.importing import import_object, is_import_path
+from gotu_pl.importing import read_function
 
 # Were it typed as returning a Tensor, --help would offer every subclass of Tensor as a loss.
 Loss = Callable[[Tensor, Tensor], Any]
@@ -46,22 +46,11 @@ _FORMS = f"Give one of {', '.join(_NAMED)}; or a function of outputs and labels,
 
 def read_loss(source: str | Loss) -> Loss:
     """The loss that is given by name, or as a function, a module or its class, or the import path of one."""
-    found: Any = source
-    if isinstance(source, str):
-        text = source.strip()
-        if text.lower() in _NAMED:
-            return _NAMED[text.lower()]
-        if not is_import_path(text):
-            raise InputError(f"loss: '{text}' is not known.{did_you_mean(text, _NAMED)} {_FORMS}")
-        found = import_object(text)
-    if isinstance(found, type):
-        try:
-            found = found()
-        except TypeError as error:
-            raise InputError(f"loss: {source} cannot be made without arguments: {error}") from None
-    if not callable(found):
-        raise InputError(f"loss: {source!r} is not a function. {_FORMS}")
-    return _unreduced(found)
+    return _unreduced(read_function(source, "loss", _NAMED, _FORMS, _refuse))
+
+
+def _refuse(text: str) -> NoReturn:
+    raise InputError(f"loss: '{text}' is not known.{did_you_mean(text, _NAMED)} {_FORMS}")
 
 
 def check_loss(loss: Loss, labels: Tensor) -> None:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.importing import import_object, is_import_path
+from gotu_pl.importing import read_function
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable
 from gotu_pl.theory.expressions.parser import parse
 
@@ -58,22 +58,7 @@ def read_activation(source: str | Activation) -> Activation:
         source: `relu`, `shifted_relu` (relu(x) − 1), `sigmoid` or `softplus`; a polynomial in x, such as
             `(1+x)^6 / 1000`; or a function, a module or its class, or the import path of one.
     """
-    found: object = source
-    if isinstance(source, str):
-        text = source.strip()
-        if text.lower() in _NAMED:
-            return _NAMED[text.lower()]
-        if not is_import_path(text):
-            return _Formula(text, _polynomial(text))
-        found = import_object(text)
-    if isinstance(found, type):
-        try:
-            found = found()
-        except TypeError as error:
-            raise InputError(f"activation: {source} cannot be made without arguments: {error}") from None
-    if not callable(found):
-        raise InputError(f"activation: {source!r} is not a function. {_FORMS}")
-    return found
+    return read_function(source, "activation", _NAMED, _FORMS, lambda text: _Formula(text, _polynomial(text)))
 
 
 def _polynomial(text: str) -> Node:
