@@ -2,15 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import torch
 from torch import Tensor
-
-
-def at_precision(tensor: Tensor, dtype: Any) -> Tensor:
-    """The tensor at the precision of a real dtype. A complex one stays complex, which `to` would not let it."""
-    return tensor.to(torch.promote_types(dtype, torch.complex64) if tensor.is_complex() else dtype)
 
 
 @dataclass(frozen=True)

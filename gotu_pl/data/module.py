@@ -8,10 +8,11 @@ from lightning import LightningDataModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.data.batches import Batches, at_precision
+from gotu_pl.data.batches import Batches
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.measure.evaluation import at_precision
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.theory import Region, Task
 from gotu_pl.theory.randomness import stream

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError
-from gotu_pl.measure.evaluation import Evaluation, evaluating, one_per_point
+from gotu_pl.measure.evaluation import Evaluation, at_precision, evaluating, one_per_point
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory import Task
@@ -63,8 +63,7 @@ def _call(model: Callable[[Tensor], Any], points: Tensor) -> Any:
             return model(points)
     for own in chain(model.parameters(), model.buffers()):
         if own.is_floating_point() or own.is_complex():
-            real = own.dtype.to_real()
-            points = points.to(own.device, torch.promote_types(real, torch.complex64) if points.is_complex() else real)
+            points = at_precision(points, own.dtype.to_real()).to(own.device)
             break
     with evaluating(model, points.device):
         return model(points)

@@ -27,6 +27,11 @@ def evaluating(module: nn.Module, device: torch.device) -> Iterator[None]:
             part.training = True
 
 
+def at_precision(tensor: Tensor, dtype: Any) -> Tensor:
+    """The tensor at the precision of a real dtype. A complex one stays complex, which `to` would not let it."""
+    return tensor.to(torch.promote_types(dtype, torch.complex64) if tensor.is_complex() else dtype)
+
+
 def one_per_point(outputs: Tensor, count: int) -> Tensor:
     """Outputs of shape (n,) or (n, 1) as (n,). Any other shape would broadcast against the labels, and is refused."""
     if not isinstance(outputs, Tensor) or outputs.shape not in ((count,), (count, 1)):

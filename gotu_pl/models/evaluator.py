@@ -5,9 +5,8 @@ from collections.abc import Hashable
 from lightning import LightningModule
 from torch import Tensor
 
-from gotu_pl.data.batches import at_precision
 from gotu_pl.data.module import data_of
-from gotu_pl.measure.evaluation import Evaluation, evaluating
+from gotu_pl.measure.evaluation import Evaluation, at_precision, evaluating
 from gotu_pl.measure.measurement import Measurement
 
 

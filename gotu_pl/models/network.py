@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.data.batches import at_precision
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError
-from gotu_pl.measure.evaluation import one_per_point
+from gotu_pl.measure.evaluation import at_precision, one_per_point
 from gotu_pl.models.initialization import Initialization
 from gotu_pl.models.overhead import LeanModule, keep_freed_memory
 from gotu_pl.theory import Domain

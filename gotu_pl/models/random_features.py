@@ -10,8 +10,8 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.data.batches import at_precision
 from gotu_pl.errors import InputError, LimitError, require_at_least, require_positive
+from gotu_pl.measure.evaluation import at_precision
 from gotu_pl.models import two_layer
 from gotu_pl.models.direct_fit import DirectFit
 from gotu_pl.models.module import GotuModule
