@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError
@@ -36,13 +37,15 @@ def measure_model(
     """
     if not isinstance(task, Task):
         raise InputError(f"task must be a Task, such as a DataModule's `task`, not a {type(task).__name__}.")
+    if isinstance(model, type):
+        raise InputError(f"model must be an instance of {model.__name__}, not the class.")
     if not callable(model):
         raise InputError(f"model must be an nn.Module or a function, not a {type(model).__name__}.")
 
     def function(points: Tensor) -> Tensor:
         # A copy, so that a model that works in place cannot change the evaluation set.
         outputs = _call(model, points.clone())
-        outputs = one_per_point(torch.tensor(outputs) if isinstance(outputs, np.ndarray) else outputs, len(points))
+        outputs = one_per_point(_from_array(outputs) if isinstance(outputs, np.ndarray) else outputs, len(points))
         if outputs.dtype == torch.bool or (outputs.is_complex() and not task.domain.is_complex):
             wanted = "numbers" if task.domain.is_complex else "real numbers"
             raise InputError(f"The model returned {outputs.dtype}; on {task.domain} it must return {wanted}.")
@@ -55,6 +58,12 @@ def measure_model(
     measurement = evaluation.measurement(function)
     assert measurement is not None
     return measurement
+
+
+def _from_array(outputs: NDArray[Any]) -> Tensor:
+    if outputs.dtype.kind not in "biufc":
+        raise InputError(f"The model returned an array of {outputs.dtype}; it must return numbers.")
+    return torch.from_numpy(outputs.copy())  # torch takes no reversed or read-only view
 
 
 def _call(model: Callable[[Tensor], Any], points: Tensor) -> Any:

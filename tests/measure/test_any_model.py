@@ -36,6 +36,10 @@ def test_a_function_may_return_an_array_and_spoil_its_input():
     assert found["coefficients"] == pytest.approx({"x0*x1": 0.25})
 
 
+def test_an_array_may_be_a_reversed_view():
+    assert measure_model(lambda x: x[:, 0].flip(0).numpy()[::-1], F2).coefficient("x0").value == 1
+
+
 def test_a_complex_module_gets_complex_points():
     model = nn.Linear(2, 1, bias=False, dtype=torch.complex128)
     model.load_state_dict({"weight": torch.tensor([[2j, 0]])})
@@ -50,6 +54,8 @@ def test_a_complex_module_gets_complex_points():
         (nn.Linear(5, 2), F2, r"shape \(32, 2\)"),
         (lambda x: x[:, 0] > 0, F2, "must return real numbers"),
         (lambda x: x[:, 0] * 1j, F2, "must return real numbers"),
+        (lambda x: x[:, 0].numpy().astype(str), F2, "must return numbers"),
+        (nn.Linear, F2, "an instance of Linear"),
         ("model.pt", F2, "an nn.Module or a function"),
         (nn.Linear(5, 1), "x0*x1", "must be a Task"),
     ],
