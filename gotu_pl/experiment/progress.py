@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 from typing_extensions import override
 
+from gotu_pl.callbacks.base import model_of
 from gotu_pl.data.module import data_of
 from gotu_pl.data.stage import Stage
 
@@ -27,7 +28,8 @@ class Progress(ProgressBar):
         self._console, self._enabled = console, True
         self._live: Live | None = None
         self._stage: Stage | None = None
-        self._regions: list[str] = []
+        self._losses: list[str] = []
+        self._headings: list[str] = []
         self._began = self._printed = time.monotonic()
 
     @override
@@ -35,9 +37,11 @@ class Progress(ProgressBar):
         data = data_of(trainer)
         self._stage, self._began, self._printed = data.stage, time.monotonic(), time.monotonic()
         regions = data.evaluation_set.regions
-        self._regions = ["train", *(regions if "unseen" in regions else regions[-1:])]
+        training = dict.fromkeys([model_of(trainer).data_loss_name, "train"])
+        self._losses = [*training, *(regions if "unseen" in regions else regions[-1:])]
         stage = ["stage", "radius"] if data.stage else []
-        self.print(_line([*stage, "samples", "epoch", "step", *self._regions, "time"]))
+        self._headings = [*stage, "samples", "epoch", "step", *self._losses, "time"]
+        self.print(self._line(self._headings))
         if self._enabled and self._console.is_terminal:
             self._live = Live(console=self._console, get_renderable=self._live_line, transient=True)
             self._live.start()
@@ -83,8 +87,8 @@ class Progress(ProgressBar):
         trainer, stage = self.trainer, self._stage
         # The property would recompute the logged results, which is not for another thread to do.
         latest = trainer._logger_connector._callback_metrics
-        losses = [latest.get(f"loss/{region}") for region in self._regions]
-        return _line(
+        losses = [latest.get(f"loss/{name}") for name in self._losses]
+        return self._line(
             [
                 *([f"{stage.number}/{stage.total}", "-" if stage.radius is None else stage.radius] if stage else []),
                 f"{stage.samples if stage else data_of(trainer).epoch_size:,}",
@@ -95,6 +99,5 @@ class Progress(ProgressBar):
             ]
         )
 
-
-def _line(cells: list[Any]) -> str:
-    return "".join(f" {cell:>7}" for cell in cells)
+    def _line(self, cells: list[Any]) -> str:
+        return "".join(f" {cell:>{max(7, len(name))}}" for cell, name in zip(cells, self._headings, strict=True))

@@ -39,12 +39,10 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
     else:
         tracked = (each for each in trainer.callbacks if isinstance(each, WalshCoefficients))  # type: ignore[attr-defined]
         found = findings(model.measurement(), next((callback.monomials for callback in tracked), None))
-    train = _finite(history.loss)
-    found.fields["loss"] = {"train": train, **found.fields["loss"]}
-    if train is None:
-        found.notes["loss.train"] = (
-            "No epoch ended with a finite loss." if history.loss is None else _REASONS["diverged"]
-        )
+    training = {name: _finite(history.terms.get(name)) for name in (model.data_loss_name, "train")}
+    found.fields["loss"] = training | found.fields["loss"]
+    for name in (name for name, loss in training.items() if loss is None):
+        found.notes[f"loss.{name}"] = _REASONS["diverged"] if history.terms else "No epoch ended with a finite loss."
     if not history.stages:
         found.notes["stages"] = "No curriculum stage ran."
     symmetry = model.symmetry_report and {**model.symmetry_report, "penalty": _finite(history.penalty)}
@@ -105,6 +103,8 @@ def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolde
     )
     for note in filter(None, [notes.get("status"), summary["stages"] and notes.get("stages")]):
         console.print(note)
+    if summary["loss"].get("criterion") is not None:
+        console.print("The criterion is the loss that was minimized. The other losses are mean squared errors.")
     print_findings(console, summary)
     if summary["diagnostics"]:
         shown = (f"{name} {value:.4g}" for name, value in summary["diagnostics"].items() if value is not None)

@@ -88,6 +88,11 @@ class GotuModule(RemembersArguments, MeasuredModule):
         """The symmetry regularizer's `group`, and the `candidates` that `auto` has tested; None without one."""
         return self._objective.symmetry_report
 
+    @property
+    def data_loss_name(self) -> str:
+        """What the minimized data loss is called in `history.terms`: `train` for the square, or else `criterion`."""
+        return "train" if self._objective.is_square else "criterion"
+
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
         for name, stored in self._withheld.items():
@@ -118,7 +123,7 @@ class GotuModule(RemembersArguments, MeasuredModule):
         optimizer = make_optimizer(self.optimizer_factory or self.default_optimizer, self, may_fuse=may_fuse)
         if self.lr_scheduler_factory is None:
             return optimizer
-        minimized = "loss/train" if self._objective.is_square else "loss/criterion"
+        minimized = f"loss/{self.data_loss_name}"
         scheduler = make_scheduler(self.lr_scheduler_factory, optimizer, self.lr_interval, minimized)
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 

@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -221,3 +222,13 @@ def test_a_run_with_all_four_resumes_exactly(fit, gotu, mine, monkeypatch):
     assert halves.metrics.equals(whole.metrics)
     assert whole.metrics[["loss/criterion", "loss/regularizer"]].count().tolist() == [4, 4]
     assert json.loads(gotu("inspect", "whole", "--json").out)["loss"]["full"] == whole.summary["loss"]["full"]
+
+
+def test_the_loss_that_ends_a_run_is_shown_and_kept(fit):
+    outcome = fit("--model=RandomFeatures", "--model.width=8", "--model.loss=logistic", "--stop_at_loss=0.7")
+    last = outcome.metrics["loss/criterion"].iloc[-1]
+    assert outcome.summary["status"] == "converged"
+    assert outcome.summary["loss"]["criterion"] == pytest.approx(last)
+    headings, values = next(pair for pair in pairwise(outcome.out.splitlines()) if "criterion" in pair[0])
+    assert values[: headings.index("criterion") + len("criterion")].endswith(f" {last:.3g}")
+    assert f"{last:.4g}" in outcome.out.partition("Converged")[2]
