@@ -53,13 +53,19 @@ def _refuse(text: str) -> NoReturn:
     raise InputError(f"loss: '{text}' is not known.{did_you_mean(text, _NAMED)} {_FORMS}")
 
 
-def check_loss(loss: Loss, labels: Tensor) -> None:
+def check_loss(loss: Loss, labels: Tensor, *, has_noise: bool = False) -> None:
     """Refuse a loss that does not suit the training labels, or does not keep to the shapes."""
     if loss in (hinge, logistic):
         if labels.is_complex():
             raise InputError(f"loss: {loss.__name__} needs labels that are 1 or -1, and these are complex.")
         if len(stray := labels[labels.abs() != 1]):
-            raise InputError(f"loss: {loss.__name__} needs labels that are 1 or -1, and one is {stray[0]:g}.")
+            hint = " Use label_flips in place of label_noise." * has_noise
+            raise InputError(f"loss: {loss.__name__} needs labels that are 1 or -1, and one is {stray[0]:g}.{hint}")
+    if _is_cross_entropy(loss) and not labels.is_complex() and len(stray := labels[(labels < 0) | (labels > 1)]):
+        raise InputError(
+            f"loss: binary cross-entropy needs labels from 0 to 1, and one is {stray[0]:g}. "
+            "For labels that are 1 or -1 it is called logistic."
+        )
     some = labels[[0, -1, 0]]
     try:
         with torch.enable_grad():
@@ -73,6 +79,12 @@ def check_loss(loss: Loss, labels: Tensor) -> None:
         raise InputError(
             f"loss: its values {'are complex' if values.is_complex() else 'have no gradient'}. {_CONTRACT}"
         )
+
+
+def _is_cross_entropy(loss: Loss) -> bool:
+    """On labels of -1, PyTorch's falls without bound, and so would meet any threshold."""
+    functions = nn.functional.binary_cross_entropy, nn.functional.binary_cross_entropy_with_logits
+    return isinstance(loss, nn.BCELoss | nn.BCEWithLogitsLoss) or getattr(loss, "func", None) in functions
 
 
 def _unreduced(loss: Any) -> Loss:

@@ -47,7 +47,7 @@ class Objective:
         if self._prepared_for == (data, data.seed):
             return
         if not self.is_square:
-            check_loss(self.loss, data.sample[1])
+            check_loss(self.loss, data.sample[1], has_noise=data.distribution.label_noise > 0)
         if self.symmetry is not None:
             term = SymmetryRegularizer(self.symmetry, data.task.domain, data.sample, data.seed)
             self.symmetry_term = term if term.group else None

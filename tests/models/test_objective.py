@@ -177,6 +177,8 @@ class Unreduced(Regularizer):
         (lambda: MLP(loss="hing"), "Did you mean 'hinge'"),
         (lambda: MLP(loss=3), "not a function"),
         (lambda: MLP([2], loss="hinge"), "labels that are 1 or -1, and one is"),
+        (lambda: MLP([2], loss="torch.nn.BCEWithLogitsLoss"), "from 0 to 1, .* called logistic"),
+        (lambda: MLP([2], loss=nn.functional.binary_cross_entropy_with_logits), "called logistic"),
         (lambda: MLP([2], loss=lambda f, y: (f - y).sum()), r"returned shape \(\) for 3 samples"),
         (lambda: MLP([2], loss=lambda f, y: (f != y).float()), "no gradient"),
         (lambda: MLP([2], loss=lambda f: f), "failed with TypeError"),
@@ -232,3 +234,8 @@ def test_the_loss_that_ends_a_run_is_shown_and_kept(fit):
     headings, values = next(pair for pair in pairwise(outcome.out.splitlines()) if "criterion" in pair[0])
     assert values[: headings.index("criterion") + len("criterion")].endswith(f" {last:.3g}")
     assert f"{last:.4g}" in outcome.out.partition("Converged")[2]
+
+
+def test_a_loss_for_signs_points_from_noise_to_flips(train):
+    with pytest.raises(InputError, match="label_flips in place of label_noise"):
+        train(MLP([2], loss="hinge"), f2(label_noise=0.1))
