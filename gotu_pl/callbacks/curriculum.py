@@ -155,7 +155,7 @@ class DegreeCurriculum(TaskCallback):
             spent = history.stages[unmet[0].number - 1]["epochs"] == self.max_epochs_per_stage
             budget = "max_epochs_per_stage, which makes another run" if spent else "the Trainer's budget"
             history.notes["stages"] = (
-                f"Training ended above the threshold in {unmet[0]}{more}. {_ADVICE} Or raise {budget}."
+                f"Training ended above the threshold in {unmet[0]}{more}. {_advice(trainer)} Or raise {budget}."
             )
 
     @override
@@ -176,7 +176,11 @@ class DegreeCurriculum(TaskCallback):
             if trainer.is_global_zero:
                 message = (
                     f"The curriculum has stalled in {stage}: in {epochs - epoch:,} epochs the training loss has not "
-                    f"fallen from {best:.3g}, and the threshold is {self.threshold_of(stage):g}. {_ADVICE} "
-                    "Or let max_epochs_per_stage move on regardless."
+                    f"fallen from {best:.3g}, and the threshold is {self.threshold_of(stage):g}. "
+                    f"{_advice(trainer)} Or let max_epochs_per_stage move on regardless."
                 )
                 warnings.warn(message, StallWarning, stacklevel=1)
+
+
+def _advice(trainer: Trainer) -> str:
+    return "Label noise holds the training loss up. " * data_of(trainer).distribution.is_noisy + _ADVICE

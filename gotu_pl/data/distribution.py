@@ -38,6 +38,11 @@ class Distribution:
         """Whether the inputs follow another law than the domain's own."""
         return bool(self.bias and self.biased_share)
 
+    @property
+    def is_noisy(self) -> bool:
+        """Whether chance has a say in the labels."""
+        return self.label_noise > 0 or 0 < self.label_flips < 1
+
     def inputs(self, region: Region) -> Sampler:
         """The law of the inputs, given that they lie in the region."""
         if not self.is_biased:

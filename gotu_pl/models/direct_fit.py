@@ -15,6 +15,7 @@ from gotu_pl.models.symmetry import SymmetryRegularizer
 # Of the mean squared label. A loss below this is rounding error.
 _NEGLIGIBLE_LOSS = 1e-10
 _MOST_FEATURES_FOR_QR = 4096  # beyond this it takes many minutes
+_OF_NOISE = " With label noise, a point that is drawn twice can have two labels, and then nothing fits them all."
 
 
 class DirectFit:
@@ -94,11 +95,13 @@ class DirectFit:
         callbacks = {kind.__name__: each for each in trainer.callbacks for kind in type(each).__mro__}  # type: ignore[attr-defined]
         if getattr(callbacks.get("DegreeCurriculum"), "max_epochs_per_stage", None):
             return
+        data = data_of(trainer)
+        noise = _OF_NOISE if data.distribution.is_noisy and data.train_size is not None else ""
         if stage is not None or "StopAtLoss" in callbacks:
             self.model.stop("out_of_budget")
             history.notes["status"] = (
                 f"The solver's best fit has a training loss of {loss:.3g}, which is above the threshold. More epochs "
-                "cannot help; a larger width or another activation may."
+                f"cannot help; a larger width or another activation may.{noise}"
             )
             return
         self.model.stop("converged")
@@ -107,7 +110,7 @@ class DirectFit:
             limited = self._may_have_missed_a_fit(loss) and len(self._solver.weights) > _MOST_FEATURES_FOR_QR
             history.notes["status"] = (
                 f"In double precision these features cannot interpolate the samples: the least training loss found is "
-                f"{loss:.3g}.{advice if limited else ''}"
+                f"{loss:.3g}.{noise or (advice if limited else '')}"
             )
 
     @property

@@ -1,5 +1,6 @@
 """What training minimizes: the data loss, plus the regularizers' terms."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -52,6 +53,9 @@ class Objective:
             term = SymmetryRegularizer(self.symmetry, data.task.domain, data.sample, data.seed)
             self.symmetry_term = term if term.group else None
             self.symmetry_report = {"group": term.group, "candidates": term.report}
+            if term.report is not None and data.distribution.is_noisy:
+                message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."
+                warnings.warn(message, stacklevel=1)
         if self.regularizer is not None:
             self.regularizer.prepare(data.task.domain, *data.sample)
         self._prepared_for = data, data.seed

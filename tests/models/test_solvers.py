@@ -162,3 +162,18 @@ def test_a_solver_refuses_a_scheduler_and_half_precision(train):
         train(RandomFeatures(4, solver="min_norm", lr_scheduler={"class_path": "LinearLR"}), f2())
     with pytest.raises(InputError, match="works in float64"):
         train(RandomFeatures(4, solver="min_norm"), f2(), precision="bf16-true")
+
+
+def test_min_norm_fits_the_mean_of_a_points_noisy_labels_and_says_so(train):
+    model, data = RandomFeatures(64, solver="min_norm"), f2(4, train_size=100, label_noise=0.3)
+    train(model, data)
+    points, labels = data.sample
+    assert_weights(model, least_norm(features(model, points), labels))
+    assert "With label noise" in model.history.notes["status"]
+
+
+def test_a_stage_that_label_noise_holds_up_says_so(train):
+    model = RandomFeatures(64, solver="min_norm")
+    train(model, f2(4, train_size=100, label_flips=0.3), DegreeCurriculum())
+    assert "With label noise" in model.history.notes["status"]
+    assert "Label noise holds" in model.history.notes["stages"]

@@ -167,3 +167,10 @@ def test_a_run_reports_what_auto_found(fit):
 def test_bad_groups_are_refused(group, cause):
     with pytest.raises(InputError, match=cause):
         read_group(group, BooleanCube(3))
+
+
+def test_auto_warns_that_label_noise_hides_symmetries():
+    model = MLP([4], symmetry=Symmetry("auto"))
+    with pytest.warns(UserWarning, match="label noise hides"):
+        model.prepare(SeenDomainDataModule(5, "majority", label_noise=0.1, seed=0))
+    assert model.symmetry_report["group"] == []
