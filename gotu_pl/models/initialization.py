@@ -1,6 +1,9 @@
 """What is done to a new network's parameters."""
 
+import warnings
+import zlib
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import torch
@@ -28,6 +31,7 @@ class Initialization:
     def apply(self, network: nn.Module) -> None:
         """Change the network's parameters in place."""
         if self.initializer is not None:
+            before = _fingerprint(network)
             try:
                 self.initializer(network)
             except Exception as error:
@@ -35,9 +39,22 @@ class Initialization:
                     f"initializer: it failed with {type(error).__name__}: {error}\n"
                     "It gets the whole network, and must change its parameters in place."
                 ) from error
+            if _fingerprint(network) == before:
+                names = ", ".join(list(network.state_dict())[:6])
+                message = f"initializer: it changed nothing. It must work in place, on tensors such as {names}."
+                warnings.warn(message, stacklevel=1)
         if self.scale == 1:
             return
         for parameter in filter(lambda each: each.requires_grad, network.parameters()):
             if nn.parameter.is_lazy(parameter):
                 raise InputError("init_scale cannot scale a lazy layer. Give its sizes, which the domain knows.")
             parameter.mul_(self.scale)
+
+
+def _fingerprint(network: nn.Module) -> list[Any]:
+    """Changes with the network's values, whichever way they are set, and needs no second copy of them all."""
+    tensors = (each for each in chain(network.parameters(), network.buffers()) if not nn.parameter.is_lazy(each))
+    return [
+        (each.requires_grad, zlib.crc32(each.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data))
+        for each in tensors
+    ]

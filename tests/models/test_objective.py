@@ -239,3 +239,16 @@ def test_the_loss_that_ends_a_run_is_shown_and_kept(fit):
 def test_a_loss_for_signs_points_from_noise_to_flips(train):
     with pytest.raises(InputError, match="label_flips in place of label_noise"):
         train(MLP([2], loss="hinge"), f2(label_noise=0.1))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_initializer_that_finds_no_layer_is_warned_of():
+    def zero_biases(network):
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear):
+                layer.bias.data.zero_()
+
+    MLP([4], initializer=zero_biases).build(BooleanCube(4))
+    with pytest.warns(UserWarning, match="changed nothing.* neurons, weights"):
+        gotu_pl.MeanField(4, initializer=zero_biases).build(BooleanCube(4))
+    gotu_pl.DiagonalLinear(initializer=lambda network: network.bias.zero_()).build(BooleanCube(4))
