@@ -56,7 +56,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--json", action="store_true", help="print strict JSON, with every term")
     table = parser.add_argument_group("how --table is read")
-    table.add_argument("--label", metavar="NAME", help="the column or array of the labels (default: the last column)")
+    table.add_argument(
+        "--label",
+        metavar="NAME",
+        help="the column or array of the labels (default: the column label or target, or the only one that is not "
+        "named like x0, or else the last)",
+    )
     table.add_argument("--true_is", type=int, choices=(1, -1), help="what a bit 1 or true stands for (default: 1)")
     table.add_argument(
         "--bit_labels",

@@ -15,7 +15,8 @@ _DELIMITERS = ("\t", ";", ",", "|", " ")
 _CHARACTERS_TO_JUDGE_BY = 2**16
 _BIT = re.compile(r"[+-]?[01]([.,]0*)?(e[+-]?0+)?|true|false", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECASE)
-_COMMENT = re.compile(r"#(?![A-Z][A-Z/0]*[!?]$|N/A$|NV$|#+$)")  # but not a spreadsheet's #DIV/0!
+# A comment, but not a spreadsheet's #DIV/0!; or the fence around a table that is pasted from Markdown.
+_COMMENT = re.compile(r"#(?![A-Z][A-Z/0]*[!?]$|N/A$|NV$|#+$)|```")
 _MINUS_SIGNS = str.maketrans("−–", "--")
 
 

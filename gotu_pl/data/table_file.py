@@ -17,6 +17,7 @@ from gotu_pl.errors import InputError, did_you_mean
 
 _ARRAY_NAMES = (("inputs", "labels"), ("x", "y"), ("X", "y"), ("X", "Y"))
 _VARIABLE = re.compile(r"x_?\d+", re.IGNORECASE)
+_OF_TEXT = " Write bits as -1 and 1, 0 and 1, or true and false, and remove columns that are neither bit nor label."
 
 
 class TableFile(NamedTuple):
@@ -96,7 +97,8 @@ def _from_sheet(sheet: Sheet, label: str | None) -> TableFile:
     values[:, last] = [read_number(cells[last], mark) for cells in sheet.rows]
     for row, place in np.argwhere(~np.isfinite(values)):
         cell = sheet.rows[row][place]
-        raise InputError(f"row {sheet.lines[row]} has '{cell}' in column {names[place]}, which is not a number.")
+        hint = _OF_TEXT * bool(np.isnan(values[:, place]).all())
+        raise InputError(f"row {sheet.lines[row]} has '{cell}' in column {names[place]}, which is not a number.{hint}")
     words = all(cells[last].lower() in TRUTHS for cells in sheet.rows)
     return TableFile(values[:, order], values[:, last], sheet.lines, [names[place] for place in order], layout, words)
 

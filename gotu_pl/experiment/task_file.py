@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gotu_pl.data.tasks import TASK_OF
+from gotu_pl.errors import InputError
 from gotu_pl.experiment.shipped import find_file
 from gotu_pl.experiment.table_path import with_table_found
 from gotu_pl.experiment.yaml_reader import read_mapping
@@ -22,6 +23,8 @@ _TYPES = {"dimension": int, "radius": int, "order": int, "path": str, "label": s
 def read_task(name: str) -> Task:
     """The task of a task file, or of a run's config."""
     path = find_file(name)
+    if path.suffix.lower() in (".csv", ".tsv", ".npz"):
+        raise InputError(f"{name} is a table, not a task file. Give it as --table {name}.")
     look_for_modules_in(Path.cwd(), path.parent)
     content = with_table_found(read_mapping(path), path.parent)
     task = _plain_task(content.get("data", content))

@@ -35,6 +35,7 @@ def test_interpolate_prints_the_interpolator_and_the_mapping(gotu, task_file):
     for arguments, cause in [
         (["--table", "mine/t.csv", "--seen", "x0 == 1"], "--seen cannot go with it"),
         (["--target", "x0", "--label", "f"], "needs --table"),
+        (["--data", "mine/t.csv"], "Give it as --table mine/t.csv"),
         (["--table", "none.csv"], "Cannot read the table none.csv"),
     ]:
         outcome = gotu("interpolate", *arguments)
