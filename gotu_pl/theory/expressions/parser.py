@@ -162,7 +162,9 @@ class _Parser:
         if token.text in _CLOSING:
             parts = self.bracketed(token)
             return self.since(token, *(parts[0].nodes if len(parts) == 1 else map(self.number, parts)))
-        raise self.error(token, "A number, a variable or a bracket is missing here.")
+        name = {"and": "all", "or": "any"}.get(token.text)
+        hint = f" The {token.text.upper()} of bits is written {name}(0..3)." if name else ""
+        raise self.error(token, f"A number, a variable or a bracket is missing here.{hint}")
 
     def bracketed(self, opening: Token) -> list[_Part]:
         with self.nested(opening):

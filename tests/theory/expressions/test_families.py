@@ -121,6 +121,8 @@ def test_juntas_of_many_seeds_are_all_the_functions():
         ("junta(0..4, -1)", "whole number", "-"),
         ("junta(x0, x1)", "whole number", "x1"),
         ("junta((0, 0), 1)", "listed twice", "0"),
+        ("AND(0..3)", "is written all(0..3)", "AND"),
+        ("or(0, 1)", "is written any(0..3)", "or"),
         ("stairs(0..3)", "Did you mean 'staircase'", "stairs"),
     ],
 )
