@@ -17,6 +17,7 @@ _BIT = re.compile(r"[+-]?[01]([.,]0*)?(e[+-]?0+)?|true|false", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECASE)
 # A comment, but not a spreadsheet's #DIV/0!; or the fence around a table that is pasted from Markdown.
 _COMMENT = re.compile(r"#(?![A-Z][A-Z/0]*[!?]$|N/A$|NV$|#+$)|```")
+_RULE = re.compile(r"[-=:+]{3,}")  # a line drawn under the header
 _MINUS_SIGNS = str.maketrans("−–", "--")
 
 
@@ -39,6 +40,7 @@ def read_sheet(content: bytes) -> Sheet:
         raise InputError("no row has bits and a label. Bits are -1 and 1, 0 and 1, or true and false.")
     # Of widths that are equally common, the largest: the others lack a cell.
     width = max(Counter(len(cells) for _, cells in records[start:]).items(), key=lambda pair: pair[::-1])[0]
+    start = _after_headings(records, width) or start
     above = records[start - 1][1] if start else []
     header = above if len(above) >= width - 1 and sum(map(bool, above)) > 1 else None
     body = [(line, cells) for line, cells in records[start:] if cells != header]
@@ -51,8 +53,8 @@ def read_sheet(content: bytes) -> Sheet:
     kept = [place for place in range(width) if (header and header[place]) or any(cells[place] for _, cells in body)]
     if not header:  # then an empty column between others may be one whose values are lost
         kept = list(range(kept[0], width))
-    elif not header[kept[0]] and not all(_BIT.fullmatch(cells[kept[0]]) for _, cells in body):
-        del kept[0]  # the index that pandas and R write
+    elif not header[kept[0]] and _is_index([cells[kept[0]] for _, cells in body]):
+        del kept[0]
     header = header and [header[place] for place in kept]
     rows = [[cells[place] for place in kept] for _, cells in body]
     for (line, _), cells in zip(body, rows, strict=True):
@@ -85,7 +87,7 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not _COMMENT.match(cells[0]):
+            if cells and not _COMMENT.match(cells[0]) and not _RULE.fullmatch("".join(cells)):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"row {reader.line_num} cannot be read: {error}. Is a quote left open?") from None
@@ -99,6 +101,32 @@ def _count_bits(text: str, delimiter: str) -> int:
 def _is_data(cells: list[str]) -> bool:
     """Whether a row is meant as data. One with a mistake must count, or it would be lost as a title."""
     filled = [cell for cell in cells if cell]
-    if filled[:3] == ["0", "1", "2"] and len(filled) > 3:  # the column names that pandas makes up
+    if _are_made_up_names(filled):
         return False
     return any(map(_BIT.fullmatch, filled)) and 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) >= len(filled)
+
+
+def _are_made_up_names(filled: list[str]) -> bool:
+    """Whether these are the numbers by which pandas calls columns that have no names."""
+    return filled[:3] == ["0", "1", "2"] and len(filled) > 3
+
+
+def _after_headings(records: list[tuple[int, list[str]]], width: int) -> int | None:
+    """The place after the last row that names each column and lies above the first whole row of data, if any does.
+
+    What stands above it is a title, numbers or not, and what follows is data, however many of its bits are spoilt.
+    """
+    after = None
+    for place, (_, cells) in enumerate(records):
+        if len(cells) >= width and _is_data(cells):
+            break
+        filled = [cell for cell in cells if cell]
+        are_names = len(set(filled)) == len(filled) > 1 and not any(map(_NUMBER.fullmatch, filled))
+        if len(cells) == width and (are_names or _are_made_up_names(filled)):
+            after = place + 1
+    return after
+
+
+def _is_index(cells: list[str]) -> bool:
+    """Whether an unnamed first column is the index that pandas and R write."""
+    return cells == ["0", "1"] or not all(map(_BIT.fullmatch, cells))
