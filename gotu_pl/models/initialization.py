@@ -53,8 +53,9 @@ class Initialization:
 
 def _fingerprint(network: nn.Module) -> list[Any]:
     """Changes with the network's values, whichever way they are set, and needs no second copy of them all."""
-    tensors = (each for each in chain(network.parameters(), network.buffers()) if not nn.parameter.is_lazy(each))
+    tensors = chain(network.parameters(), network.buffers())
     return [
         (each.requires_grad, zlib.crc32(each.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data))
         for each in tensors
+        if not nn.parameter.is_lazy(each) and each.layout == torch.strided
     ]

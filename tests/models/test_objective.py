@@ -252,3 +252,13 @@ def test_an_initializer_that_finds_no_layer_is_warned_of():
     with pytest.warns(UserWarning, match="changed nothing.* neurons, weights"):
         gotu_pl.MeanField(4, initializer=zero_biases).build(BooleanCube(4))
     gotu_pl.DiagonalLinear(initializer=lambda network: network.bias.zero_()).build(BooleanCube(4))
+
+
+def test_an_initializer_works_beside_lazy_layers_and_sparse_buffers():
+    class Unusual(GotuModule):
+        def build_network(self, domain):
+            network = nn.Sequential(nn.LazyLinear(3), nn.Linear(3, 1))
+            network.register_buffer("mask", torch.eye(3).to_sparse())
+            return network
+
+    assert not Unusual(initializer=lambda network: network[1].bias.zero_()).build(BooleanCube(4)).network[1].bias
