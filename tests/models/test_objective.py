@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -176,6 +177,8 @@ class Unreduced(Regularizer):
         (lambda: MLP(loss="hing"), "Did you mean 'hinge'"),
         (lambda: MLP(loss=3), "not a function"),
         (lambda: MLP([2], loss="hinge"), "labels that are 1 or -1, and one is"),
+        (lambda: MLP([2], loss="torch.nn.BCEWithLogitsLoss"), "from 0 to 1, .* called logistic"),
+        (lambda: MLP([2], loss=nn.functional.binary_cross_entropy_with_logits), "called logistic"),
         (lambda: MLP([2], loss=lambda f, y: (f - y).sum()), r"returned shape \(\) for 3 samples"),
         (lambda: MLP([2], loss=lambda f, y: (f != y).float()), "no gradient"),
         (lambda: MLP([2], loss=lambda f: f), "failed with TypeError"),
@@ -221,3 +224,41 @@ def test_a_run_with_all_four_resumes_exactly(fit, gotu, mine, monkeypatch):
     assert halves.metrics.equals(whole.metrics)
     assert whole.metrics[["loss/criterion", "loss/regularizer"]].count().tolist() == [4, 4]
     assert json.loads(gotu("inspect", "whole", "--json").out)["loss"]["full"] == whole.summary["loss"]["full"]
+
+
+def test_the_loss_that_ends_a_run_is_shown_and_kept(fit):
+    outcome = fit("--model=RandomFeatures", "--model.width=8", "--model.loss=logistic", "--stop_at_loss=0.7")
+    last = outcome.metrics["loss/criterion"].iloc[-1]
+    assert outcome.summary["status"] == "converged"
+    assert outcome.summary["loss"]["criterion"] == pytest.approx(last)
+    headings, values = next(pair for pair in pairwise(outcome.out.splitlines()) if "criterion" in pair[0])
+    assert values[: headings.index("criterion") + len("criterion")].endswith(f" {last:.3g}")
+    assert f"{last:.4g}" in outcome.out.partition("Converged")[2]
+
+
+def test_a_loss_for_signs_points_from_noise_to_flips(train):
+    with pytest.raises(InputError, match="label_flips in place of label_noise"):
+        train(MLP([2], loss="hinge"), f2(label_noise=0.1))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_initializer_that_finds_no_layer_is_warned_of():
+    def zero_biases(network):
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear):
+                layer.bias.data.zero_()
+
+    MLP([4], initializer=zero_biases).build(BooleanCube(4))
+    with pytest.warns(UserWarning, match="changed nothing.* neurons, weights"):
+        gotu_pl.MeanField(4, initializer=zero_biases).build(BooleanCube(4))
+    gotu_pl.DiagonalLinear(initializer=lambda network: network.bias.zero_()).build(BooleanCube(4))
+
+
+def test_an_initializer_works_beside_lazy_layers_and_sparse_buffers():
+    class Unusual(GotuModule):
+        def build_network(self, domain):
+            network = nn.Sequential(nn.LazyLinear(3), nn.Linear(3, 1))
+            network.register_buffer("mask", torch.eye(3).to_sparse())
+            return network
+
+    assert not Unusual(initializer=lambda network: network[1].bias.zero_()).build(BooleanCube(4)).network[1].bias
