@@ -99,6 +99,8 @@ class Layers:
             return
         for part in reversed(rest):
             value = {part: value}
+        if first == "data" and isinstance(value, str) and value.lower().endswith((".csv", ".tsv", ".npz")):
+            raise InputError(f"{value} is a table, not a task file. Write --data TableDataModule --data.path {value}.")
         if isinstance(value, str) and _is_file_name(value):
             content = self._read(value)
             value = content.get(first, content)

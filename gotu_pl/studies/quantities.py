@@ -10,7 +10,7 @@ from gotu_pl.runs.metrics_file import coefficient_column
 _REGIONS = ("seen", "unseen", "full")
 _WHOLE = (
     *("epochs", "steps", "seconds", "train_seconds", "leakage", "distance_to_interpolator", "symmetry.penalty"),
-    *(f"loss.{region}" for region in ("train", *_REGIONS)),
+    *(f"loss.{region}" for region in ("train", "criterion", *_REGIONS)),
     *(f"accuracy.{region}" for region in _REGIONS),
     *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
 )

@@ -118,6 +118,7 @@ def test_a_bad_file_is_reported(fit, text, cause):
         ("--trainer.max_epoch=3", "Did you mean 'max_epochs'?"),
         ("--max_epochs=3", "Did you mean 'trainer.max_epochs'?"),
         ("--model=Mlp", "Did you mean 'MLP'?"),
+        ("--data=mine.csv", "--data TableDataModule --data.path mine.csv"),
         ("--model=nowhere.Net", "No module named 'nowhere'"),
         ("--config=configs/mpl.yaml", "Did you mean 'configs/mlp.yaml'?"),
         ("--data.target=x0*x6", "x6 is beyond the dimension 6"),
