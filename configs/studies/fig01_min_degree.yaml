@@ -11,19 +11,19 @@ grid:
     f1: {data: data/f1.yaml}
     f2: {data: data/f2.yaml}
     f3: {data: data/f3.yaml, coefficients.terms: [1, x0, x0*x1, x0*x1*x2, x1*x2*x3]}
-exceptions:
+special_cases:
   - where: {architecture: random features, task: f3}
     set: {optimizer.lr: 0.0003, trainer.max_epochs: 50}
 scales:
   laptop:
-    exceptions:
+    special_cases:
       - where: {architecture: random features}
         set: {trainer.check_val_every_n_epoch: 3, coefficients.every_n_epochs: 3}
       - where: {architecture: Transformer, task: f3}
         set: {optimizer.lr: 0.001}
   paper:
     seeds: 10
-    exceptions:
+    special_cases:
       - where: {architecture: Transformer}
         set:
           model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}

@@ -8,13 +8,13 @@ grid:
   training:
     no curriculum:
     curriculum:
-exceptions:
+special_cases:
   - {where: {data.dimension: 16, data.train_size: [10000, 30000, 50000, 100000]}, skip: true}
   - {where: {data.dimension: 30, data.train_size: [3000, 5000, 7000, 9000, 11000]}, skip: true}
   - {where: {data.dimension: 16}, set: {curriculum.leap: 4}}
 scales:
   laptop:
-    exceptions:
+    special_cases:
       - {where: {data.train_size: [7000, 9000, 10000, 50000]}, skip: true}
       - where: {data.dimension: 16}
         set: {curriculum.threshold: 0.005, trainer.max_steps: 12000}
@@ -31,7 +31,7 @@ scales:
       optimizer.lr: 0.0001
       curriculum.threshold: 0.001
       trainer.max_epochs: 2000
-    exceptions:
+    special_cases:
       - where: {training: no curriculum}
         set: {curriculum: null, stop_at_loss: 0.001}
 figure: {y: loss.full, x: data.train_size, columns: data.dimension}

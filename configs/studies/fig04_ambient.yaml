@@ -15,14 +15,14 @@ grid:
   data.dimension: [2, 4, 5, 6, 8, 10, 12, 15]
 # Draws with repeats give an epoch as many steps in any dimension.
 set: {data.train_size: 24576}
-exceptions:
+special_cases:
   - {where: {task: 4-parity, data.dimension: 2}, skip: true}
 scales:
   laptop:
     grid:
       data.dimension: [2, 4, 6, 10]
     set: {data.train_size: 8192, stop_at_loss: 0.003, trainer.max_epochs: 30}
-    exceptions:
+    special_cases:
       - {where: {architecture: mean-field}, skip: true}
       - {where: {architecture: random features}, set: {model.solver: min_norm, data.train_size: null}}
       - {where: {architecture: MLP}, set: {model.widths: [256, 256, 64], optimizer.lr: 0.01}}
@@ -30,7 +30,7 @@ scales:
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}
-    exceptions:
+    special_cases:
       - where: {architecture: Transformer}
         set: {model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}, optimizer.lr: 0.00001}
 figure: {y: leakage, x: data.dimension, columns: task, beside: infinite_width.leakage}

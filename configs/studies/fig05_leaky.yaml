@@ -12,7 +12,7 @@ grid:
 scales:
   laptop:
     set: {stop_at_loss: 0.003, trainer.max_epochs: 25}
-    exceptions:
+    special_cases:
       - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}}
       # The rate goes with the width, so that each neuron moves as in the paper's network.
       - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}

@@ -11,7 +11,7 @@ grid:
 scales:
   laptop:
     set: {data.eval_size: 8192, stop_at_loss: 0.003, trainer.max_epochs: 20}
-    exceptions:
+    special_cases:
       - where: {architecture: random features}
         set: {model.width: 4096, model.solver: line_search, model.steps_per_epoch: 100}
       - where: {architecture: Transformer}
@@ -21,7 +21,7 @@ scales:
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 80}
-    exceptions:
+    special_cases:
       - where: {architecture: Transformer}
         set: {model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}, optimizer.lr: 0.00001}
 figure: {kind: history, y: coefficients, columns: architecture}

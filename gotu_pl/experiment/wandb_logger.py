@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,12 @@ class WandbOptions:
     mode: Literal["auto", "online", "offline", "disabled"] = "auto"
     project: str = "gotu"
     entity: str | None = None
+
+
+def _within_limit(job_type: str) -> str:
+    if len(job_type) <= _LONGEST_JOB_TYPE:
+        return job_type
+    return f"{job_type[: _LONGEST_JOB_TYPE - 9]} {zlib.crc32(job_type.encode()):08x}"
 
 
 class WandbRun:
@@ -67,7 +74,7 @@ class WandbRun:
             "dir": str(folder.resolve()),
             "config": config,
             "group": group,
-            "job_type": job_type and job_type[:_LONGEST_JOB_TYPE],
+            "job_type": job_type and _within_limit(job_type),
         }
         self._folder, self._log, self._say = folder, folder / "wandb" / "client.log", say
         self._messages: list[Message] = []

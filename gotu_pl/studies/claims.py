@@ -60,7 +60,7 @@ def expected_at(claim: Claim, point: PointResult) -> dict[str, float | None]:
             other = point.statistic(bound)
             numbers[name] = other.mean if other and other.reliable else point.theory.get(bound)
         elif isinstance(bound, dict):
-            numbers[name] = next((bound[text] for text in point.labels.values() if text in bound), None)
+            numbers[name] = bound.get(point.labels.get(claim.by or "", ""))
         else:
             numbers[name] = bound
     return numbers

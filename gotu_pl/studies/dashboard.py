@@ -14,8 +14,8 @@ _SECONDS_FOR_AN_ANSWER = 30
 _MOST_LINES = 50
 
 
-def workspace(study: str, entity: str, project: str) -> Any:
-    """The dashboard: one line for each point of the grid, which is the mean of its seeds."""
+def workspace(results: Results, entity: str, project: str) -> Any:
+    """The dashboard: one line for each point of the grid, which is the mean of the seeds that count."""
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as views
     from wandb_workspaces.expr import And
@@ -41,20 +41,31 @@ def workspace(study: str, entity: str, project: str) -> Any:
     return views.Workspace(
         entity=entity,
         project=project,
-        name=study,
+        name=results.name,
         sections=[views.Section(name=name, panels=shown, is_open=True) for name, shown in sections.items()],
         runset_settings=views.RunsetSettings(
-            filters=And(views.Metric("Group") == study), groupby=[views.Metric("JobType")]
+            filters=And(views.Metric("ID").isin(shown_runs(results))), groupby=[views.Metric("JobType")]
         ),
     )
 
 
-def offline_runs(results: Results) -> Iterator[Path]:
-    """What is still to upload. Of a run's attempts only the last is, since it holds the whole history."""
-    for folder in [*(run.folder.path for run in results.runs), results.folder.path]:
-        attempts = sorted(folder.glob("wandb/*run-*_*-*"), key=lambda path: path.name.removeprefix("offline-"))
-        if attempts and attempts[-1].name.startswith("offline-") and not any(attempts[-1].glob("*.synced")):
-            yield attempts[-1]
+def shown_runs(results: Results) -> list[str]:
+    """The W&B ids of the runs that count and of the report. The group also has those of other scales and versions."""
+    folders = [*(run.folder.path for run in results.runs if run.counts), results.folder.path]
+    return [attempt.name.rpartition("-")[2] for attempt in _last_attempts(folders)]
+
+
+def offline_runs(results: Results) -> list[Path]:
+    """What is still to upload."""
+    attempts = _last_attempts([*(run.folder.path for run in results.runs), results.folder.path])
+    return [each for each in attempts if each.name.startswith("offline-") and not any(each.glob("*.synced"))]
+
+
+def _last_attempts(folders: Sequence[Path]) -> Iterator[Path]:
+    """The last W&B run in a folder holds the whole history."""
+    for folder in folders:
+        if attempts := list(folder.glob("wandb/*run-*_*-*")):
+            yield max(attempts, key=lambda path: path.name.removeprefix("offline-"))
 
 
 def publish(studies: Sequence[Results], entity: str | None, project: str | None) -> Iterator[str]:
@@ -64,6 +75,7 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
     except ImportError:
         raise InputError("gotu dashboard needs wandb-workspaces: install gotu_pl with its extra `dashboard`.") from None
     import wandb
+    from wandb.sdk.lib.service.service_connection import WandbApiFailedError
 
     try:
         if not wandb.login(prompt=False, verify=False):
@@ -72,25 +84,23 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
         for results in studies:
             stored = results.manifest["wandb"]
             place = entity or stored["entity"] or str(account), project or stored["project"]
-            waiting = list(offline_runs(results))
+            if not shown_runs(results):
+                raise InputError(f"No finished run of {results.name} was logged to W&B, so there is nothing to show.")
+            waiting = offline_runs(results)
             yield f"{results.name}: {len(waiting)} offline run{'s' * (len(waiting) != 1)} to upload."
+            if (entity or project) and len(waiting) < len(shown_runs(results)):
+                yield "Runs that were uploaded earlier stay where they are, and show only in a dashboard there."
             for start in range(0, len(waiting), _RUNS_IN_A_SYNC):
                 _sync(waiting[start : start + _RUNS_IN_A_SYNC], *place)
-            yield f"Its dashboard: {workspace(results.name, *place).save().url}"
-    except wandb.Error as error:
-        raise RunError(f"W&B: {error} The runs on disk are as they were.") from None
+            if left := offline_runs(results):  # wandb sync exits with 0 even then
+                raise RunError(f"{len(left)} of the runs were not uploaded. The same command tries them again.")
+            yield f"Its dashboard: {workspace(results, *place).save().url}"
+    except (wandb.Error, WandbApiFailedError) as error:
+        raise RunError(f"W&B: {str(error).rstrip('.')}. The runs on disk are as they were.") from None
 
 
 def _sync(folders: Sequence[Path], entity: str, project: str) -> None:
-    command = [
-        sys.executable,
-        "-m",
-        "wandb",
-        "sync",
-        f"--entity={entity}",
-        f"--project={project}",
-        "--",
-        *map(str, folders),
-    ]
-    if subprocess.run(command, stdin=subprocess.DEVNULL).returncode:
-        raise RunError("wandb sync failed. The same command uploads what is left.")
+    options = f"--entity={entity}", f"--project={project}"
+    subprocess.run(
+        [sys.executable, "-m", "wandb", "sync", *options, "--", *map(str, folders)], stdin=subprocess.DEVNULL
+    )

@@ -46,7 +46,7 @@ def claims_fields(results: Results, judgements: Sequence[Judgement]) -> dict[str
     claims = [
         {
             **each.claim.model_dump(include={"text", "quantity", "tolerance", "increasing_in", "decreasing_in"}),
-            "verdict": each.verdict,
+            "verdict": each.verdict.replace(" ", "_"),
             "checks": [{"paper": paper_value(each.claim, check), **_check_fields(check)} for check in each.checks],
         }
         for each in judgements
@@ -55,4 +55,5 @@ def claims_fields(results: Results, judgements: Sequence[Judgement]) -> dict[str
 
 
 def _check_fields(check: Check) -> dict[str, Any]:
-    return {**asdict(check), "measured": [each and {**asdict(each), "margin": each.margin} for each in check.measured]}
+    measured = [each and {**asdict(each), "ci95": each.margin} for each in check.measured]
+    return {**asdict(check), "measured": measured, "verdict": check.verdict.replace(" ", "_")}

@@ -22,7 +22,6 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_MOST_IN_LEGEND = 24
 
 
 def draw_figures(results: Results) -> list[Path]:
@@ -48,8 +47,8 @@ def _usual(results: Results) -> list[FigureSpec]:
 
 
 def _figure(results: Results, spec: FigureSpec) -> Figure | None:
-    points = [point for point in results.chosen(spec.where) if point.counted]
-    if not points:
+    points = results.chosen(spec.where)
+    if not any(point.counted for point in points):
         return None
     varying = [axis for axis in results.axes if len({point.labels[axis] for point in points}) > 1]
     free = [axis for axis in varying if axis not in (spec.x, spec.rows, spec.columns)]
@@ -78,7 +77,7 @@ def _along(axis: str | None, points: Sequence[PointResult]) -> list[dict[str, st
 
 def _add_legend(figure: Figure, entries: Sequence[tuple[str, Line2D]]) -> None:
     if entries:
-        names, handles = zip(*entries[:_MOST_IN_LEGEND], strict=True)
+        names, handles = zip(*entries, strict=True)
         legend = figure.legend(handles, ["-"] * len(names), loc="outside right center", frameon=False)
         for text, name in zip(
             legend.get_texts(), names, strict=True

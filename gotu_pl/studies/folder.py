@@ -1,6 +1,6 @@
 """A study's folder: the list of its runs, their folders and logs, and its report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.versioned import read_versioned, write_versioned
 
+_MEMBERS = "studies.json"
 _FINISHED = ("converged", "out_of_budget", "diverged")
 
 
@@ -23,10 +24,16 @@ class StudyFolder:
     def all_in(cls, path: Path | str) -> list["StudyFolder"]:
         """The study in this folder, or else those in its subfolders."""
         top = cls(path)
-        found = [top] if top._manifest.is_file() else [cls(p.parent) for p in sorted(top.path.glob("*/study.json"))]
+        members = read_versioned(top.path / _MEMBERS)
+        names = members["studies"] if members else sorted(file.parent.name for file in top.path.glob("*/study.json"))
+        found = [top] if top._manifest.is_file() else [cls(top.path / name) for name in names]
         if not found:
             raise InputError(f"There is no study in {path}. `gotu sweep --config STUDY --out {path}` makes one.")
         return found
+
+    def write_members(self, studies: Sequence["StudyFolder"]) -> None:
+        """Say which of this folder's subfolders hold its studies as they now are."""
+        write_versioned(self.path / _MEMBERS, {"studies": [study.path.name for study in studies]})
 
     def manifest(self) -> dict[str, Any] | None:
         """The contents of study.json, which alone says which runs belong to the study as it now is."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from gotu_pl.runs.figures import COLOURS
 from gotu_pl.runs.metrics_file import Row
@@ -20,13 +20,15 @@ from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import axis_name, matches, point_name
 
 _MOST_STEPS_DRAWN = 400
+_MOST_IN_LEGEND = 20
 _LEAST_MASS = 1e-6
 _KEYS: dict[str, dict[str, Any]] = {
     "min-degree interpolator": {"linestyle": "--", "linewidth": 0.9},
     "paper": {"linestyle": "", "marker": "D", "markerfacecolor": "none", "markersize": 8},
+    "no run counts": {"linestyle": "", "marker": "v", "markerfacecolor": "none"},
     "leakage that misleads": {"linestyle": "", "marker": "x"},
 }
-_BESIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2, "marker": "_", "markersize": 12}
+_BESIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2, "marker": "+", "markersize": 9}
 
 
 class Styles:
@@ -49,7 +51,8 @@ class Styles:
     @property
     def legend(self) -> dict[str, Line2D]:
         """The named lines, then the keys."""
-        return {name: Line2D([], [], color=colour) for name, colour in self._colours.items() if name} | self._keys
+        named = [(name, colour) for name, colour in self._colours.items() if name][:_MOST_IN_LEGEND]
+        return {name: Line2D([], [], color=colour) for name, colour in named} | self._keys
 
 
 @dataclass(frozen=True)
@@ -69,15 +72,18 @@ class Panel:
         parts = [point_name({axis: point.labels[axis] for axis in self.free}), quantity and heading(quantity)]
         return ", ".join(filter(None, parts))
 
-    def finish(self, xlabel: str, ylabel: str, xscale: str = "linear", yscale: str = "linear") -> None:
-        """Label and scale the axes."""
+    def finish(self, xlabel: str, ylabel: str, xscale: str | None = "linear", yscale: str = "linear") -> None:
+        """Label and scale the axes. An x axis of named cases has no scale."""
         self.axes.set(xlabel=xlabel, ylabel=ylabel)
-        for axis, scale in (("x", self.spec.xscale or xscale), ("y", self.spec.yscale or yscale)):
+        for axis, scale in (("x", xscale and (self.spec.xscale or xscale)), ("y", self.spec.yscale or yscale)):
             if scale == "log":  # whose own tick labels need the mathematics that figures here do not parse
                 self.axes.set(**{f"{axis}scale": scale})
                 ticks = getattr(self.axes, f"{axis}axis")
                 ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
                 ticks.set_minor_formatter(NullFormatter())
+                low, high = ticks.get_view_interval()
+                if high < 100 * low:
+                    ticks.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5))
 
 
 def _final(panel: Panel) -> None:
@@ -95,7 +101,9 @@ def _final(panel: Panel) -> None:
         xs = [places[point.labels.get(panel.x or "", "")] + shift for point in points]
         _final_line(panel, quantity, points, xs, panel.styles.colour(name), joined=bool(numbers))
     wide = bool(numbers) and min(numbers) > 0 and max(numbers) >= 10 * min(numbers)
-    panel.finish(axis_name(panel.x or ""), _common_heading(quantities), "log" if wide else "linear")
+    panel.finish(
+        axis_name(panel.x or ""), _common_heading(quantities), "log" if wide else "linear" if numbers else None
+    )
     if not numbers:
         slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
         panel.axes.set_xticks(range(len(labels)), labels, **slanted)
@@ -111,7 +119,7 @@ def _final_line(
         if any(value is not None for value in values):
             style = panel.styles.key(name, style)
             if not joined and style["linestyle"]:
-                style = {**style, "linestyle": "", "marker": "_", "markersize": 16}
+                style = {**style, "linestyle": "", "marker": style.get("marker", "_"), "markersize": 14}
                 panel.styles.key(name, style)
             panel.axes.plot(xs, np.array(values, dtype=float), color=colour, **style)
 
@@ -121,6 +129,9 @@ def _final_line(
         margins = [(each and each.margin) or 0 for each in found]
         style = {"linestyle": "-" if joined else "", "marker": "o", "markersize": 4, "capsize": 2, "elinewidth": 0.8}
         panel.axes.errorbar(xs, means, margins, color=colour, **style)  # type: ignore[arg-type]
+    for x in (x for x, point in zip(xs, points, strict=True) if not point.counted):
+        along = panel.axes.get_xaxis_transform()
+        panel.axes.plot([x], [0.97], color=colour, transform=along, **panel.styles.key("no run counts"))
     beside("leakage that misleads", [each.mean if each and not each.reliable else None for each in found])
     beside("min-degree interpolator", [point.of_the_interpolator(quantity) for point in points])
     beside("paper", [_in_the_paper(panel.results, point, quantity) for point in points])
@@ -140,7 +151,7 @@ def _history(panel: Panel) -> None:
     """Each quantity over the steps, with a band of one standard deviation. An ended run keeps its last value."""
     quantities = panel.results.members(panel.spec.y or ["coefficients"])
     for point in panel.points:
-        histories = [run.folder.metrics.read() for run in point.counted]
+        histories = [run.history() for run in point.counted]
         for quantity in quantities:
             curves = [curve for rows in histories if (curve := _curve(rows, metrics_column(quantity))).size]
             if not curves:

@@ -17,6 +17,7 @@ from typing import Any
 import torch
 import yaml
 
+from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.cli import GotuCLI
 from gotu_pl.experiment.identity import Identity
@@ -26,6 +27,7 @@ from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.runs.atomic import write_text
+from gotu_pl.studies.checks import check_tracked
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
 from gotu_pl.studies.predictions import predictions
@@ -59,6 +61,8 @@ class Plan:
     def __init__(self, study: Study, folder: StudyFolder, overrides: Sequence[str], *, elsewhere: bool = False) -> None:
         self.study, self.folder, self._overrides, self._elsewhere = study, folder, overrides, elsewhere
         folder.check_owner(study.name)
+        self._tracked: dict[str, None] = {}
+        self._named = [*study.presentation.quantities, *(y for spec in study.presentation.figure for y in spec.y)]
         # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
         self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
         self._points: dict[str, _Checked] = {}
@@ -70,6 +74,10 @@ class Plan:
                 except InputError as error:
                     where = f" at {point_name(point.labels)}" if point.labels else ""
                     raise type(error)(f"{study.path}{where}: {error}") from None
+        try:
+            check_tracked(self._named, self._tracked)
+        except InputError as error:
+            raise InputError(f"{study.path}: {error}") from None
         self.remarks = list(dict.fromkeys(printed.getvalue().splitlines()))
         self.jobs = [job for checked in self._points.values() for job in checked.jobs]
 
@@ -107,11 +115,14 @@ class Plan:
         # With the budget in it, a run that was trained for longer is never reported as one of this study.
         key = hashlib.sha256(json.dumps([training.identity.digest, training.budget]).encode()).hexdigest()[:10]
         if key in self._points:
-            raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.")
+            hint = " An option on the command line may override the axis." * bool(self._overrides)
+            raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.{hint}")
         jobs = [self._job(point, key, training.identity, seed) for seed in self.study.seeds]
         if not all(self.folder.is_finished(job.name) for job in jobs):
             preflight(training.trainer, cli.model, cli.datamodule)
-        theory = predictions(cli.datamodule.task, cli.model, self.study.presentation.quantities)
+        terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []
+        self._tracked |= dict.fromkeys(terms)
+        theory = predictions(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _Checked(point, key, cli.stored, theory, jobs)
 
     def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
@@ -124,6 +135,14 @@ class Plan:
             "label": point_name(point.labels),
         }
         return Job(self.folder, name, key, seed, identity.digest, study, Path.cwd(), tuple(sys.path))
+
+
+def _tracked_terms(cli: GotuCLI) -> list[str]:
+    for callback in cli.callbacks:
+        if isinstance(callback, WalshCoefficients):
+            callback.prepare(cli.datamodule)
+            return list(map(cli.datamodule.task.domain.name, callback.monomials))
+    return []
 
 
 def _machine() -> str:

@@ -14,8 +14,8 @@ from gotu_pl.theory.scalars import as_float
 _DRAWS = 256
 
 
-def predictions(task: Task, model: GotuModule, quantities: Sequence[str]) -> dict[str, float]:
-    """Those of `theory.influence` and `infinite_width.*` that are asked for and that apply to this run."""
+def predictions(task: Task, model: GotuModule, quantities: Sequence[str], terms: Sequence[str]) -> dict[str, float]:
+    """Those of `theory.influence` and `infinite_width.*` that are asked for and that apply to a run with these terms."""
     found: dict[str, float] = {}
     if not isinstance(task.domain, BooleanCube):
         return found
@@ -27,8 +27,8 @@ def predictions(task: Task, model: GotuModule, quantities: Sequence[str]) -> dic
             limit = infinite_width_limit(task, model._activation[0])
             if limit.interpolates and limit.leakage is not None:
                 found["infinite_width.leakage"] = limit.leakage
-            for name in asked:
-                if term := name.partition("coefficients.")[2]:
+            for term in terms:
+                if {name := f"infinite_width.coefficients.{term}", "infinite_width.coefficients"} & set(asked):
                     found[name] = as_float(limit.polynomial.coefficient(term).real)
     except InputError:  # out of the theory's reach: the report leaves the cell empty
         pass

@@ -34,6 +34,11 @@ def is_family(name: str) -> bool:
     return name in _FAMILIES
 
 
+def has_history(name: str) -> bool:
+    """Whether metrics.csv has the quantity over time."""
+    return not is_theory(name) and not name.startswith(("epochs", "steps", "seconds", "train_s", "symm", "loss_by"))
+
+
 def is_theory(name: str) -> bool:
     """Whether the quantity is worked out rather than measured."""
     return name.startswith(("theory.", "infinite_width."))

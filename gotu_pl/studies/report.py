@@ -61,6 +61,9 @@ class Report:
             console.print(f"... and {len(means.data) - _MOST_ROWS_PRINTED} more rows in the report.")
         if self.left_out.data or any("†" in cell for row in means.data for cell in row):
             console.print(self.results.rule)
+        for quantity in self.results.presentation.quantities:
+            if not any(name == quantity or name.startswith(f"{quantity}.") for name in self.results.quantities):
+                console.print(f"No run has {quantity}. The `notes` of a run's summary.json say why.")
         for each in self.judgements:
             console.print(f"\n{each.claim.text}: {each.verdict}")
             for check in each.checks[:_MOST_ROWS_PRINTED]:

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from scipy.special import stdtrit
 
 from gotu_pl.errors import InputError
 from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.quantities import flatten, is_family, of_the_interpolator
 from gotu_pl.studies.schema import Presentation
@@ -31,6 +33,14 @@ class Run:
     values: Mapping[str, float]
     counts: bool
     leakage_reliable: bool
+
+    def history(self) -> list[Row]:
+        """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
+        try:
+            return [row for row in self.folder.metrics.read() if "step" in row]
+        except (ValueError, AttributeError, OSError):
+            print(f"{self.folder.metrics.path} cannot be read, and is left out of the figure.", file=sys.stderr)
+            return []
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 
 def is_file(value: Any) -> bool:
-    """Whether a value names a YAML file."""
-    return isinstance(value, str) and value.lower().endswith((".yaml", ".yml"))
+    """Whether a value names a YAML file or a table."""
+    return isinstance(value, str) and value.lower().endswith((".yaml", ".yml", ".csv", ".tsv", ".npz"))
 
 
 def label(value: Any) -> str:
@@ -19,7 +19,8 @@ def label(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """A single value as a list of one."""
     return value if isinstance(value, list) else [value]
 
 
@@ -50,8 +51,8 @@ def _expected(value: Any) -> Any:
 
 
 Label = Annotated[str, BeforeValidator(label)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Where = dict[str, Annotated[list[Label], BeforeValidator(_listed)]]
+Names = Annotated[list[str], BeforeValidator(listed)]
+Where = dict[str, Annotated[list[Label], BeforeValidator(listed)]]
 Seeds = Annotated[list[int], BeforeValidator(_seeds)]
 Grid = dict[str, Annotated[list[Any] | dict[str, dict[str, Any]], BeforeValidator(_axis)]]
 Expected = Annotated[float | str | dict[str, float] | None, BeforeValidator(_expected)]
@@ -75,7 +76,7 @@ class Scale(_Strict):
 
     set: dict[str, Any] = {}
     grid: Grid = {}
-    exceptions: list[Special] = []
+    special_cases: list[Special] = []
     seeds: Seeds | None = None
 
 
@@ -104,6 +105,7 @@ class Claim(_Strict):
     at_least: Expected = None
     increasing_in: str | None = None
     decreasing_in: str | None = None
+    by: str | None = None
     tolerance: float = Field(default=0, ge=0)
     paper: Label | None = None
     scale: ScaleName = "laptop"
@@ -134,9 +136,9 @@ class Presentation(_Strict):
 
     title: Label | None = None
     about: str | None = None
-    figure: Annotated[list[FigureSpec], BeforeValidator(_listed)] = []
+    figure: Annotated[list[FigureSpec], BeforeValidator(listed)] = []
     table: Names = []
-    claims: list[Claim] = []
+    claims: Annotated[list[Claim], BeforeValidator(listed)] = []
     converged_only: bool = False
 
     @property

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,30 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from gotu_pl.errors import InputError, LimitError, did_you_mean
+from gotu_pl.experiment.shipped import find_file
 from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.studies import schema
+from gotu_pl.studies.checks import check_figure, check_where, checked_claim
 from gotu_pl.studies.quantities import check_quantity
-from gotu_pl.studies.schema import FigureSpec, Presentation, Scale, StudyFile, is_file, label
+from gotu_pl.studies.schema import FigureSpec, Presentation, Scale, StudyFile, is_file, label, listed
 
 Labels = Mapping[str, str]
 Setting = tuple[str, Any]
 
 _DEFAULT_SEEDS = (0, 1, 2)
 _MOST_RUNS = 100_000
-_OF_THE_SWEEP = {"seed_everything": "use `seeds`", "run_dir": "use --out", "ckpt_path": "runs resume by themselves"}
+_OF_THE_SWEEP = {
+    "seed_everything": "use `seeds`",
+    "run_dir": "use --out",
+    "ckpt_path": "runs resume by themselves",
+    "fresh": "to start a run over, remove its folder",
+}
+
+
+def refuse_if_of_the_sweep(key: str) -> None:
+    """Refuse a key of `gotu fit` that a sweep decides by itself."""
+    if key in _OF_THE_SWEEP:
+        raise InputError(f"a sweep does not take {key}: {_OF_THE_SWEEP[key]}.")
 
 
 def matches(labels: Labels, where: Mapping[str, Sequence[str]]) -> bool:
@@ -68,15 +81,13 @@ class Study:
         self._file = file = _read(path)
         scaled = next((each for name, each in file.scales.items() if name == scale), Scale())
         self._set = [*file.set.items(), *scaled.set.items()]
-        self._exceptions = [*file.exceptions, *scaled.exceptions]
+        self._special_cases = [*file.special_cases, *scaled.special_cases]
         self.seeds = list(range(seeds) if seeds else scaled.seeds or file.seeds or _DEFAULT_SEEDS)
-        shown = {key: getattr(file, key) for key in Presentation.model_fields}
-        self.presentation = Presentation.model_construct(**shown)
         try:
             self._axes = {axis: _cases(axis, values) for axis, values in (file.grid | scaled.grid).items()}
             if math.prod(map(len, self._axes.values())) * len(self.seeds) > _MOST_RUNS:
                 raise LimitError(f"the grid has more than {_MOST_RUNS:,} runs, which is the limit.")
-            self._check_names()
+            self.presentation = self._checked_presentation()
             self.points = list(self._points())
             if not self.points:
                 raise InputError("every point of the grid is skipped.")
@@ -86,54 +97,61 @@ class Study:
     def _points(self) -> Iterator[Point]:
         for choice in itertools.product(*self._axes.values()):
             labels = dict(zip(self._axes, choice, strict=True))
-            special = [each for each in self._exceptions if matches(labels, each.where)]
+            special = [each for each in self._special_cases if matches(labels, each.where)]
             if not any(each.skip for each in special):
                 own = [setting for axis, text in labels.items() for setting in self._axes[axis][text].items()]
                 yield Point(labels, self._ordered([*own, *(item for each in special for item in each.set.items())]))
 
     def _ordered(self, own: Sequence[Setting]) -> list[Setting]:
         """Whole configs and task files go first, since they would undo the single keys before them."""
-        shared, replaced = self._set, []
-        if self._model:
-            shared = [(key, value) for key, value in shared if key.partition(".")[0] != "model"]
-            replaced = [("model", None), ("model", self._model)]
+        if self._model and any(map(self._chooses_a_model, own)):
+            raise InputError("the grid chooses the models, so --model cannot replace them.")
         configs: list[Setting] = []
         tasks, keys = configs.copy(), configs.copy()
-        for key, value in [("config", self._file.base), *shared, *own]:
-            if key in _OF_THE_SWEEP:
-                raise InputError(f"a study does not set {key}: {_OF_THE_SWEEP[key]}.")
+        for key, value in [
+            ("config", self._file.base),
+            *self._set,
+            *[("model", self._model)] * bool(self._model),
+            *own,
+        ]:
+            refuse_if_of_the_sweep(key)
             if key == "config":
-                configs += [(key, self._beside(name)) for name in (value if isinstance(value, list) else [value])]
-            elif key == "model" and self._model:
-                raise InputError("the grid chooses the models, so --model cannot replace them.")
+                configs += [(key, self._beside(name)) for name in listed(value)]
             else:
                 (tasks if key == "data" and is_file(value) else keys).append((key, self._beside(value)))
-        return [*configs, *tasks, *replaced, *keys]
+        return [*configs, *tasks, *keys]
+
+    def _chooses_a_model(self, setting: Setting) -> bool:
+        key, value = setting
+        if key == "config":
+            return any("model" in read_mapping(find_file(self._beside(name), quiet=True)) for name in listed(value))
+        names_a_class = isinstance(value, str) or (isinstance(value, Mapping) and "class_path" in value)
+        return key == "model.class_path" or (key == "model" and names_a_class)
 
     def _beside(self, value: Any) -> Any:
         """A file is looked for beside the study first."""
+        if isinstance(value, Mapping):
+            return {key: self._beside(item) for key, item in value.items()}
         return str(self.path.parent / value) if is_file(value) and (self.path.parent / value).is_file() else value
 
-    def _check_names(self) -> None:
-        """Claims and figures are for all scales, so they may name a label that only another scale has."""
+    def _checked_presentation(self) -> Presentation:
+        """Claims are for all scales, so they may name an axis or a label that only another scale has."""
         file = self._file
-        known: dict[str, set[str]] = {axis: set() for axis in self._axes}
+        known: dict[str, dict[str, None]] = {}
         for grid in (file.grid, *(scale.grid for scale in file.scales.values())):
-            for axis in known.keys() & grid.keys():
-                known[axis] |= set(_cases(axis, grid[axis]))
-        for where in [each.where for group in (self._exceptions, file.figure, file.claims) for each in group]:
-            _check_known(where, known, "an axis of the grid")
-            for axis, chosen in where.items():
-                _check_known(chosen, known[axis], f"on the axis {axis}")
-        for claim in file.claims:
-            _check_known(filter(None, [claim.axis]), known, "an axis of the grid")
-            for bound in claim.bounds.values():
-                if isinstance(bound, dict) and not any(set(bound) <= labels for labels in known.values()):
-                    raise InputError(f"no axis has all the labels {', '.join(bound)} of the claim '{claim.text}'.")
+            for axis, values in grid.items():
+                known.setdefault(axis, {}).update(dict.fromkeys(_cases(axis, values)))
+        for one, other in itertools.combinations(known, 2):
+            if one.replace(".init_args", "") == other.replace(".init_args", ""):
+                raise InputError(f"{one} and {other} are one key. Spell it in one way.")
+        for where in [each.where for each in self._special_cases] + [spec.where for spec in file.figure]:
+            check_where(where, known)
         for spec in file.figure:
-            _check_figure(spec, known)
-        for quantity in file.quantities:
+            check_figure(spec, self._axes)
+        for quantity in file.table:
             check_quantity(quantity)
+        shown = {key: getattr(file, key) for key in Presentation.model_fields}
+        return Presentation.model_construct(**shown | {"claims": [checked_claim(each, known) for each in file.claims]})
 
 
 def _cases(axis: str, values: Sequence[Any] | Mapping[str, Mapping[str, Any]]) -> Mapping[str, Mapping[str, Any]]:
@@ -143,26 +161,6 @@ def _cases(axis: str, values: Sequence[Any] | Mapping[str, Mapping[str, Any]]) -
     if len(cases) < len(values):
         raise InputError(f"two values on the axis {axis} have the same name. Remove one, or name them in a mapping.")
     return cases
-
-
-def _check_known(names: Iterable[str], known: Iterable[str], what: str) -> None:
-    for name in names:
-        if name not in known:
-            listed = f" There are: {', '.join(sorted(known)) or 'none'}."
-            raise InputError(f"'{name}' is not {what}.{did_you_mean(name, known) or listed}")
-
-
-def _check_figure(spec: FigureSpec, axes: Iterable[str]) -> None:
-    placed = [axis for axis in (spec.x, spec.rows, spec.columns) if axis]
-    _check_known(placed, axes, "an axis of the grid")
-    if len(set(placed)) < len(placed):
-        raise InputError("a figure places each axis once: as x, rows or columns.")
-    if spec.kind != "final" and (spec.x or spec.beside):
-        raise InputError(f"a figure of the kind {spec.kind} takes neither x nor beside.")
-    if spec.kind == "profile" and spec.y:
-        raise InputError("a figure of the kind profile takes no y: it shows the mass at each degree.")
-    for quantity in spec.y:
-        check_quantity(quantity)
 
 
 def _read(path: Path) -> StudyFile:
@@ -179,7 +177,7 @@ def _read(path: Path) -> StudyFile:
             kinds: dict[str, type[BaseModel]] = {
                 "figure": FigureSpec,
                 "claims": schema.Claim,
-                "exceptions": schema.Special,
+                "special_cases": schema.Special,
                 "scales": Scale,
             }
             keys = next((kinds[part] for part in place[-2::-1] if part in kinds), StudyFile).model_fields

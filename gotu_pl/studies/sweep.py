@@ -23,9 +23,8 @@ from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
 from gotu_pl.studies.plan import Plan
 from gotu_pl.studies.report import Report, report_all
-from gotu_pl.studies.schema import is_file
 from gotu_pl.studies.slurm import Slurm
-from gotu_pl.studies.study import Study
+from gotu_pl.studies.study import Study, refuse_if_of_the_sweep
 from gotu_pl.studies.tables import runs_table, tally
 from gotu_pl.studies.workers import run_locally
 
@@ -34,7 +33,7 @@ def read_studies(name: str, scale: str, seeds: int | None, model: str | None) ->
     """The study in a file, or those in a folder, by the subfolder of --out that each gets."""
     path = user_path(name)
     if path.is_dir():
-        files = sorted(file for file in path.iterdir() if is_file(file.name))
+        files = sorted(file for file in path.iterdir() if file.suffix.lower() in (".yaml", ".yml"))
         if not files:
             raise InputError(f"There is no YAML file in {name}.")
     elif not (files := [file for shipped, file in shipped_files().items() if Path(shipped).parent == path]):
@@ -54,6 +53,9 @@ class Sweep:
 
     def __init__(self, studies: dict[str, Study], out: str, overrides: Sequence[str], slurm: Slurm | None) -> None:
         self._out, self._slurm, self._console = StudyFolder(out).path, slurm, terminal()
+        for option in overrides:
+            if option.startswith("--"):
+                refuse_if_of_the_sweep(option[2:].partition("=")[0])
         if "." not in studies and StudyFolder(out).manifest() is not None:
             raise InputError(f"{out} holds one study, and a folder of studies needs an --out of its own.")
         self._plans = [
@@ -78,6 +80,9 @@ class Sweep:
                 stack.enter_context(locked(plan.folder.path))
             for plan in self._plans:
                 plan.write(command)
+            folders = [plan.folder for plan in self._plans]
+            if folders[0].path != self._out:
+                StudyFolder(self._out).write_members(folders)
             left = [job for job in self._jobs if not job.folder.is_finished(job.name)]
             self._console.print(f"Runs: {len(self._jobs):,}. Already finished: {len(self._jobs) - len(left):,}.")
             with self._stopping():
@@ -86,7 +91,6 @@ class Sweep:
                 )
                 with closing(ended):
                     self._follow(ended, len(left))
-            folders = StudyFolder.all_in(self._out)
             reports = report_all(self._out, folders, self._console)
             changed = {job.folder.path for job in left}
             self._log([report for report in reports if report.results.folder.path in changed])

@@ -1,11 +1,15 @@
+import gzip
 import json
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas
+import pytest
 
 from gotu_pl.experiment.wandb_client import Client
-from gotu_pl.studies.dashboard import offline_runs, workspace
+from gotu_pl.studies.dashboard import offline_runs, shown_runs, workspace
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.results import Results
 
@@ -35,13 +39,14 @@ set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max
     assert logged == pandas.read_csv("out/results.csv")["loss.full"].tolist()
 
     keys = {item.key or item.nested_key[0] for each in stored for record in each for item in record.history.item}
-    view = workspace("study", "team", "gotu")
+    view = workspace(Results(StudyFolder("out")), "team", "gotu")
     for panel in (panel for section in view.sections for panel in section.panels):
         names = getattr(panel, "y", None) or getattr(panel, "media_keys", None) or [getattr(panel, "table_name", None)]
         pattern = getattr(panel, "metric_regex", None) or re.escape(names[0]) + "$"
         assert any(re.match(pattern, key) for key in keys), pattern
     run_set = view._to_model().spec.section.run_sets[0]
     assert [key.name for key in run_set.grouping] == ["jobType"]
+    assert shown_runs(Results(StudyFolder("out"))) == [run.run_id for run in runs]
 
     Path(f"{next(waiting[0].glob('*.wandb'))}.synced").touch()
     assert list(offline_runs(Results(StudyFolder("out")))) == waiting[1:]
@@ -52,3 +57,67 @@ def test_without_an_account_it_says_how_to_get_one(sweep, gotu_process):
     outcome = gotu_process("dashboard", "out")
     assert outcome.code == 2
     assert "wandb login" in outcome.err
+
+
+class Wandb(BaseHTTPRequestHandler):
+    """As much of W&B's API as an upload and a saved view need. It refuses the operation `server.refused`."""
+
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
+        request = json.loads(body) if "graphql" in self.path else {"query": ""}
+        given, project = request.get("variables") or {}, {"id": "p", "name": "gotu", "entity": {"name": "me"}}
+        address = f"http://127.0.0.1:{self.server.server_port}/file"
+        known = {
+            "upsertBucket": {"bucket": {"id": "b", "name": given.get("name"), "config": "{}", "project": project}},
+            "upsertView": {"view": {"id": "v", "name": given.get("name")}},
+            "createRunFiles": {"files": [{"name": name, "uploadUrl": address} for name in given.get("files") or []]},
+            "createArtifact": {"artifact": {"id": "a", "state": "COMMITTED", "artifactSequence": {"id": "s"}}},
+            "viewer": {"id": "u", "entity": "me", "username": "me", "flags": "{}", "teams": {"edges": []}},
+            "serverInfo": {"features": []},
+            "project": project,
+        }
+        data = {name: answer for name, answer in known.items() if re.search(rf"\b{name}\s*[({{]", request["query"])}
+        self.server.calls += [(name, given) for name in data]
+        refused = self.server.refused in data
+        reply = json.dumps({"errors": [{"message": "permission denied"}]} if refused else {"data": data}).encode()
+        self.send_response(403 if refused else 200)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    do_PUT = do_POST
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Wandb) as server:
+        server.calls, server.refused = [], None
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("WANDB_API_KEY", "a" * 40)
+        yield server
+        server.shutdown()
+
+
+def test_runs_are_uploaded_once_and_refusals_are_errors(sweep, gotu_process, server):
+    sweep("seeds: 1\nset: {wandb.mode: offline}")
+    for server.refused, message in {
+        "upsertBucket": "2 of the runs were not",
+        "upsertView": "permission denied",
+    }.items():
+        outcome = gotu_process("dashboard", "out")
+        assert (outcome.code, "Traceback" in outcome.err) == (1, False)
+        assert message in outcome.err.partition("gotu: error")[2]
+    uploaded = {given["name"] for name, given in server.calls if name == "upsertBucket" and given.get("name")}
+    server.calls, server.refused = [], None
+    outcome = gotu_process("dashboard", "out")
+    assert outcome.code == 0, outcome.err
+    assert "0 offline runs to upload" in outcome.out
+    assert "/me/gotu?nw=" in outcome.out
+    (view,) = (given for name, given in server.calls if name == "upsertView")
+    assert len(uploaded) == 2
+    assert all(run in view["spec"] for run in uploaded)

@@ -25,7 +25,7 @@ def test_the_interval_is_students_over_the_runs_that_count(report):
     (measured,) = found["claims"][0]["checks"][0]["measured"]
     assert (measured["mean"], measured["seeds"]) == (3, 3)
     assert measured["deviation"] == pytest.approx(7**0.5)
-    assert measured["margin"] == pytest.approx(4.303 * (7 / 3) ** 0.5, rel=1e-3)  # t from a printed table
+    assert measured["ci95"] == pytest.approx(4.303 * (7 / 3) ** 0.5, rel=1e-3)  # t from a printed table
     assert found["runs"] == {"converged": 2, "out_of_budget": 1, "diverged": 1, "unfinished": 1}
     with Path("out/results.csv").open() as file:
         assert [row["counted"] for row in csv.DictReader(file)] == ["True"] * 3 + ["False"] * 2
@@ -36,8 +36,7 @@ def test_the_interval_is_students_over_the_runs_that_count(report):
 CASES = [
     (claim(value=0.2, tolerance=0.11), "holds"),
     (claim(value=0.2, tolerance=0.09), "fails"),
-    (claim(value={1: 0.1, 2: 0.3, 3: 0.28}, tolerance=0.001), "holds"),
-    (claim(value={1: 0.1}, tolerance=0.001), "undecided"),
+    (claim(value={1: 0.1, 2: 0.3, 3: 0.28}, by="k", tolerance=0.001), "holds"),
     (claim(at_least=0.05, at_most=0.35), "holds"),
     (claim(at_least=0.2), "fails"),
     (claim(at_least=0.2, where={"k": [2, 3]}), "holds"),
@@ -49,8 +48,8 @@ CASES = [
     (claim(decreasing_in="k", tolerance=9), "fails"),
     (claim(decreasing_in="k", where={"k": [2, 3]}), "holds"),
     (claim(decreasing_in="k", where={"k": 2}), "undecided"),
-    (claim(at_most=0, scale="paper"), "needs paper scale"),
-    (claim(at_most=0, where={"k": 4}), "not run"),
+    (claim(at_most=0, scale="paper"), "needs_paper_scale"),
+    (claim(at_most=0, where={"k": 4}), "not_run"),
 ]
 
 
@@ -101,6 +100,14 @@ def test_a_study_with_no_finished_run_has_a_report_and_no_old_figure(report):
     Path("out/runs/p0-0/summary.json").write_text("{")
     assert report([({}, [None, None])])["runs"] == {"failed": 1, "unfinished": 1}
     assert list(Path("out").glob("figure*")) == []
+
+
+def test_a_damaged_history_costs_only_its_curve(report, gotu):
+    report([({}, leaks(0.1))])
+    Path("out/runs/p0-0/metrics.csv").write_text("garbage\n1,2\n")
+    outcome = gotu("report", "out")
+    assert outcome.code == 0
+    assert "p0-0/metrics.csv cannot be read" in outcome.err
 
 
 def test_folders_that_hold_no_study_are_named(gotu):

@@ -65,16 +65,16 @@ def test_a_run_with_another_budget_is_not_taken_for_one_of_this_study(sweep):
     assert results()["epochs"].tolist() == [2]
 
 
-def test_cases_vary_together_and_scales_and_exceptions_apply(sweep):
+def test_cases_vary_together_and_scales_and_special_cases_apply(sweep):
     text = """\
 grid:
   size:
     small: {data.dimension: 4, trainer.max_epochs: 1}
     large: {data.dimension: 5, trainer.max_epochs: 2}
   data.seen: [x0 == 1, x1 == -1]
-exceptions: [{where: {size: small, data.seen: x0 == 1}, skip: true}]
+special_cases: [{where: {size: small, data.seen: x0 == 1}, skip: true}]
 table: [theory.influence]
-scales: {paper: {seeds: [7], set: {data.target: x0*x1 + 2*x1}, exceptions: [{where: {size: large}, set: {data.batch_size: 4}}]}}
+scales: {paper: {seeds: [7], set: {data.target: x0*x1 + 2*x1}, special_cases: [{where: {size: large}, set: {data.batch_size: 4}}]}}
 """  # noqa: E501
     assert sweep(text, "--scale=paper").code == 0
     found = results()[["seed", "steps", "theory.influence"]].values.tolist()
@@ -101,6 +101,11 @@ def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
         ("grid: {optimizer.lr: 0.1}", "an axis is a list"),
         ("grid: {a: {one: {}, two: {}}}", "the same run"),
         ("grid: {seed_everything: [1]}", "use `seeds`"),
+        ("table: [coefficients.x1*x0]", "They measure: 1, x0, x1, x0*x1"),
+        ("figure: {kind: history, y: steps}", "no history"),
+        ("claims: {text: a, quantity: coefficients, at_most: 1}", "stands for many"),
+        (RATES + "claims: {text: a, quantity: steps, at_most: {0.1: 5}}", "no number for 0.01"),
+        (RATES + "scales: {paper: {grid: {optimizer.lr: [1]}}}", "are one key"),
         ("seeds: 0", "number of seeds"),
         ("set: {trainer.devices: 2}", "one device"),
         ("figure: {x: lr}", "not an axis"),
@@ -131,6 +136,40 @@ def test_a_folder_of_studies_gets_one_page(sweep, gotu):
     Path("out/report.html").unlink()
     assert gotu("report", "out").code == 0
     assert all(f"<h1>{name}</h1>" in Path("out/report.html").read_text() for name in ("first", "second"))
+    Path("mine/second.yaml").unlink()
+    for command in (["sweep", "--config=mine", "--out=out"], ["report", "out"]):
+        assert gotu(*command).code == 0
+        assert "<h1>second" not in Path("out/report.html").read_text()
+
+
+def test_a_claims_numbers_follow_one_axis_and_may_wait_for_the_paper_scale(sweep):
+    text = """\
+seeds: 1
+grid: {data.dimension: [4, 5], trainer.max_epochs: [1, 4]}
+scales: {paper: {grid: {optimizer.lr: [0.1, 0.2]}}}
+claims:
+  - {text: a, quantity: epochs, value: {1: 1, 4: 4}, tolerance: 0}
+  - {text: b, quantity: steps, increasing_in: optimizer.lr, scale: paper}
+"""
+    assert sweep(text).code == 0
+    claims = json.loads(Path("out/claims.json").read_text())["claims"]
+    assert [each["verdict"] for each in claims] == ["holds", "needs_paper_scale"]
+
+
+def test_tables_beside_the_study_make_an_axis(sweep, gotu):
+    Path("mine").mkdir()
+    for name, label in {"low": 1, "high": 7}.items():
+        Path(f"mine/{name}.csv").write_text(f"x0,x1,y\n1,1,{label}\n1,-1,{label}\n")
+    study = "{base: tiny.yaml, seeds: 1, set: {data: TableDataModule}, grid: {data.path: [low.csv, high.csv]}}"
+    Path("mine/study.yaml").write_text(study)
+    assert gotu("sweep", "--config=mine/study.yaml", "--out=out").code == 0
+    assert results()[["data.path", "theory.coefficients.1"]].values.tolist() == [["low", 1], ["high", 7]]
+
+
+def test_options_that_would_mislabel_or_be_ignored_are_refused(sweep):
+    assert "remove its folder" in sweep("seeds: 1", "--fresh").err
+    assert "use `seeds`" in sweep("seeds: 1", "--seed_everything", "4").err
+    assert "grid chooses the models" in sweep("grid: {net: {a: {config: configs/mlp.yaml}}}", "--model=MeanField").err
 
 
 def test_runs_that_raise_or_crash_are_reported_and_stop_no_other(gotu, tiny):
