@@ -2,7 +2,9 @@
 title: "Table 1: causal attention"
 about: >-
   The parity of two of 16 bits, one of which is frozen. The paper gives no settings for this table, and averages over
-  the seeds that converge. Here a seed's leakage counts if its model has fitted the seen set.
+  the seeds that converge. So does this. The small network fits few placements without positions, and where it
+  loses the bias it also strays from the line between interpolator and target, so that the leakage decides nothing. The
+  paper's number is the coefficient of the target's monomial, which the first claim reads directly.
 base: configs/transformer_causal.yaml
 set: {trainer.check_val_every_n_epoch: 100, coefficients.every_n_epochs: 100}
 grid:
@@ -28,9 +30,15 @@ scales:
       model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}
       optimizer.lr: 0.00001
       trainer.max_epochs: 200
+converged_only: true
 figure: {y: leakage, x: placement, columns: model.positions}
 table: [leakage, loss.seen]
 claims:
+  - text: Without positions, the coefficient of x0*x1 is the paper's
+    quantity: coefficients.x0*x1
+    where: {model.positions: false, placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}
+    value: {"x0*x1, x0 frozen": 0.55, "x0*x1, x1 frozen": -0.02}
+    tolerance: 0.1
   - text: Without positions, freezing the first bit loses the bias, and freezing the second keeps it
     quantity: leakage
     where: {model.positions: false, placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}

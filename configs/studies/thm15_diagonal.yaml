@@ -2,7 +2,8 @@
 title: "Theorem 15: linear networks and a frozen bit"
 about: >-
   The unseen loss tends to 4 times the frozen bit's influence, which is 1, as the initial scale shrinks. The paper
-  proves this for gradient flow, and has no such experiment. Deep networks from tiny scales barely move, so a run
+  proves this for gradient flow, and has no such experiment. Two fully connected layers approach the limit slowly.
+  Deep networks from tiny scales barely move, so a run
   counts only if it has converged.
 base: configs/diagonal_linear.yaml
 set: {trainer.check_val_every_n_epoch: 100, coefficients.every_n_epochs: 100}
@@ -11,7 +12,9 @@ grid:
     diagonal:
     fully connected: {model: DeepLinear, model.width: 64}
   model.depth: [2, 3]
-  model.init_scale: [0.01, 0.1, 0.5]
+  model.init_scale: [0.000001, 0.01, 0.1, 0.5]
+special_cases:
+  - {where: {model.depth: [3, 4], model.init_scale: 0.000001}, skip: true}
 scales:
   laptop:
     set: {optimizer.lr: 0.003, trainer.max_epochs: 1000}
@@ -19,7 +22,7 @@ scales:
     seeds: 10
     grid:
       model.depth: [2, 3, 4]
-      model.init_scale: [0.001, 0.01, 0.03, 0.1, 0.3, 0.5]
+      model.init_scale: [0.000001, 0.001, 0.01, 0.03, 0.1, 0.3, 0.5]
     set: {trainer.max_epochs: 20000}
 converged_only: true
 figure: {y: loss.unseen, x: model.init_scale, columns: network}

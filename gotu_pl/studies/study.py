@@ -151,7 +151,8 @@ class Study:
         for quantity in file.table:
             check_quantity(quantity)
         shown = {key: getattr(file, key) for key in Presentation.model_fields}
-        return Presentation.model_construct(**shown | {"claims": [checked_claim(each, known) for each in file.claims]})
+        shown["claims"] = [checked_claim(each, known) for each in file.claims]
+        return Presentation.model_construct(**shown)
 
 
 def _cases(axis: str, values: Sequence[Any] | Mapping[str, Mapping[str, Any]]) -> Mapping[str, Mapping[str, Any]]:
