@@ -2,7 +2,8 @@
 title: "Figure 2: length generalization"
 about: >-
   The degree profile of an MLP that is trained on the points with at most so many minus signs. The target has all its
-  mass at degree 15, and the min-degree interpolator (Theorem 22) has none above the radius.
+  mass at degree 15, and the min-degree interpolator (Theorem 22) has none above the radius. Below it the interpolator
+  has millions, which only the second figure can show.
 base: configs/mlp.yaml
 set:
   data: data/parity15_ball.yaml
@@ -24,7 +25,9 @@ scales:
     seeds: 10
     # The text says SGD, and the authors' run settings say Adam.
     set: {optimizer.lr: 0.00001, optimizer.weight_decay: 0.001, stop_at_loss: null, trainer.max_epochs: 100}
-figure: {kind: profile}
+figure:
+  - {kind: profile, yscale: linear}
+  - {kind: profile}
 table: [mass_by_degree.15, loss.seen, loss.full]
 claims:
   - text: The mass at degree 15 grows with the radius

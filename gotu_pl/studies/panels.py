@@ -185,6 +185,8 @@ def _profile(panel: Panel) -> None:
     panel.finish("degree", "mass", yscale="log")
     if panel.axes.get_yscale() == "log":
         panel.axes.set_ylim(bottom=max(panel.axes.get_ylim()[0], _LEAST_MASS))
+    elif largest := max((point.mean(name) or 0 for point in panel.points for name in quantities), default=0):
+        panel.axes.set_ylim(0, 1.1 * largest)  # on a Hamming ball the interpolator's masses are in the millions
 
 
 def _curve(rows: Sequence[Row], column: str) -> Any:
