@@ -1,8 +1,9 @@
-"""What a further run of a sweep costs beyond its training and evaluation, and the time for a report over 1000 runs."""
+"""What a further run of a sweep costs beyond its training, and the time for a report over 1000 runs."""
 
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -43,8 +44,10 @@ if __name__ == "__main__":
             seconds("sweep", f"--config={top}/study.yaml", f"--out={top}/{count}", f"--seeds={count}", "--jobs=1")
             for count in (FEW, MANY)
         )
-        each = (many - few) / (MANY - FEW)
-        print(f"a further run takes {each:.2f} s, its own training included (goal: {MOST_SECONDS_A_RUN})")
+        summaries = Path(top, str(MANY)).glob("runs/*/summary.json")
+        training = statistics.median(json.loads(path.read_text())["train_seconds"] for path in summaries)
+        each = (many - few) / (MANY - FEW) - training
+        print(f"a further run takes {each:.2f} s beyond its {training:.2f} s of training (goal: {MOST_SECONDS_A_RUN})")
         grow(Path(top, str(MANY)), Path(top, "large"))
         report = seconds("report", f"{top}/large")
         print(f"a report over 1000 runs takes {report:.1f} s (goal: {MOST_SECONDS_A_REPORT})")

@@ -8,7 +8,8 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
+from typing_extensions import override
 
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
@@ -39,16 +40,40 @@ def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
     """Draw each figure that the run has data for, and return their paths."""
     rows, drawn = folder.metrics.read(), []
     for name, path in folder.figures.items():
-        figure = Figure(figsize=(8, 4.2), layout="constrained")
+        figure = Figure(figsize=(8, 4.2), dpi=130)
         axes = figure.subplots()
         _DRAW[name](axes, rows, summary)
         if axes.get_legend_handles_labels()[0]:
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+            _lay_out(figure, axes)
             with replacing(path) as draft:
-                figure.savefig(draft, dpi=130)
+                figure.savefig(draft, dpi="figure", pil_kwargs={"compress_level": 2})
             drawn.append(path)
     return drawn
+
+
+def _lay_out(figure: Figure, axes: Axes) -> None:
+    """Fixed places and plain tick labels: automatic layout and mathtext would cost more than a short run does."""
+    axes.spines[["top", "right"]].set_visible(False)
+    if axes.get_yscale() != "linear":
+        axes.yaxis.set_major_formatter("{x:g}")
+    if axes.get_yscale() == "log":
+        axes.yaxis.set_minor_formatter(_MinorLabels())
+    legend = axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+    legend_share = min(legend.get_window_extent().width / figure.bbox.width, 0.5)
+    axes.set_title(axes.get_title(), fontsize="small", y=1.14 if axes.child_axes else 1)
+    headings = bool(axes.child_axes) + bool(axes.get_title())
+    figure.subplots_adjust(left=0.11, bottom=0.12, right=0.97 - legend_share, top=(0.95, 0.88, 0.83)[headings])
+    box = axes.get_position()
+    axes.xaxis.set_label_coords(box.x0 + box.width / 2, 0.055, figure.transFigure)
+    axes.yaxis.set_label_coords(0.03, box.y0 + box.height / 2, figure.transFigure)
+
+
+class _MinorLabels(LogFormatter):
+    """Numbers between the powers of ten, on an axis that spans too few of those."""
+
+    @override
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:g}"
 
 
 def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
@@ -112,7 +137,7 @@ def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     if degrees and predicted:
         axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
     if "mass_by_degree" in summary["notes"]:
-        axes.set_title("Only the degrees that the sample can resolve", fontsize="small")
+        axes.set_title("Only the degrees that the sample can resolve")
     axes.set_yscale("symlog", linthresh=1e-4)
     axes.set(xlabel="step", ylabel="mass")
     axes.set_ylim(bottom=0)
