@@ -1,6 +1,8 @@
 # The majority of 3 bits in 40, with (-1, -1) unseen, by four models (Figure 10)
 title: "Figure 10: majority"
-about: On the seen set, x0*x1*x2 can be replaced by x0*x2 + x1*x2 - x2. The coefficients are estimates from fresh draws.
+about: >-
+  On the seen set, x0*x1*x2 can be replaced by x0*x2 + x1*x2 - x2. The coefficients are estimates from fresh draws. At
+  laptop scale the random features end before they have fitted the seen set.
 set: {data: data/f4.yaml}
 grid:
   architecture:

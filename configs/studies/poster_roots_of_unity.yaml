@@ -8,8 +8,8 @@ set: {coefficients.terms: [1, x0, x1, x0*x1]}
 grid:
   task:
     x0*x1 on cube roots:
-    1 on cube roots: {data.target: "1"}
-    1 on Gaussians: {data: data/gaussian_constant.yaml, data.train_size: 2048, model: RandomFeatures}
+    the constant on cube roots: {data.target: "1"}
+    the constant on Gaussians: {data: data/gaussian_constant.yaml, data.train_size: 2048, model: RandomFeatures}
   data.dimension: [5, 15, 30]
 scales:
   laptop:
@@ -27,12 +27,12 @@ claims:
     paper: tends to 0
   - text: For the constant it vanishes too
     quantity: coefficients.x0
-    where: {task: 1 on cube roots}
+    where: {task: the constant on cube roots}
     value: {5: 0.33, 15: 0.18, 30: 0.11}
     tolerance: 0.02
     paper: tends to 0
   - text: On Gaussian inputs it stays
     quantity: coefficients.x0
-    where: {task: 1 on Gaussians}
+    where: {task: the constant on Gaussians}
     at_least: 0.3
     paper: does not vanish

@@ -72,11 +72,7 @@ def _checks(claim: Claim, results: Results) -> Iterator[Check]:
         lines[tuple(item for item in point.labels.items() if item[0] != claim.axis)].append(point)
     for labels, points in lines.items():
         measured = [point.statistic(claim.quantity) for point in points]
-        means = [
-            each.mean
-            for each, point in zip(measured, points, strict=True)
-            if each and each.reliable and 2 * each.seeds > len(point.runs)
-        ]
+        means = [each.mean for each in measured if each and each.reliable and 2 * each.seeds > each.runs]
         expected = expected_at(claim, points[0])
         known = {name: number for name, number in expected.items() if number is not None}
         verdict: Verdict

@@ -51,12 +51,14 @@ class Statistic:
         mean: The mean.
         deviation: The sample standard deviation. None for one seed.
         seeds: How many seeds it is over.
+        runs: How many seeds the point has.
         reliable: False for a leakage that misleads in every seed.
     """
 
     mean: float
     deviation: float | None
     seeds: int
+    runs: int
     reliable: bool = True
 
     @property
@@ -88,7 +90,7 @@ class PointResult:
         if not values:
             return None
         deviation = statistics.stdev(values) if len(values) > 1 else None
-        return Statistic(statistics.fmean(values), deviation, len(values), bool(trusted))
+        return Statistic(statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted))
 
     def mean(self, quantity: str) -> float | None:
         """The mean over seeds, or the theory's number, which needs no run."""

@@ -78,13 +78,14 @@ def number(value: float | None) -> str:
 
 
 def spread(statistic: Statistic | None) -> str:
-    """The mean ± the standard deviation."""
+    """The mean ± the standard deviation, and over how many seeds if not over all."""
     if statistic is None:
         return "–"
     text = number(statistic.mean)
     if (deviation := statistic.deviation) is not None:
         text += f" ± {number(deviation if deviation >= 100 else float(f'{deviation:.2g}'))}"
-    return text + "†" * (not statistic.reliable)
+    text += "†" * (not statistic.reliable)
+    return text + (f" ({statistic.seeds} of {statistic.runs} seeds)" if statistic.seeds < statistic.runs else "")
 
 
 def paper_value(claim: Claim, check: Check) -> str:
@@ -108,8 +109,6 @@ def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
     if is_theory(quantity):
         return number(point.mean(quantity)) or "–"
     text = spread(statistic)
-    if statistic and statistic.seeds < len(point.counted):
-        text += f" (n = {statistic.seeds})"
     if intervals and statistic and statistic.margin is not None:
         text += f"\n[{number(statistic.mean - statistic.margin)}, {number(statistic.mean + statistic.margin)}]"
     return text

@@ -65,7 +65,9 @@ def test_a_leakage_that_misleads_decides_nothing(report):
     points = [({"k": "a"}, misleading), ({"k": "b"}, [*leaks(0.1, 0.1, 0.1), *misleading])]
     checks = report(points, claims=[claim(at_most=0.2)])["claims"][0]["checks"]
     assert [check["verdict"] for check in checks] == ["undecided", "holds"]
-    assert "0.9 ± 0†" in Path("out/report.html").read_text()
+    page = Path("out/report.html").read_text()
+    assert "0.9 ± 0†" in page
+    assert "0.1 ± 0 (3 of 5 seeds)" in page
 
 
 def test_users_text_stays_text(report):
