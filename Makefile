@@ -9,7 +9,7 @@ run: $(VENV)/.installed
 	$(BIN)/gotu fit --config configs/curriculum_parity30.yaml
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
