@@ -19,7 +19,7 @@ from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import NO_TARGET
 
-_DRAWS_BY_WEIGHT = 2**14
+_MOST_DRAWS_BY_WEIGHT = 2**14
 _FEWEST_AT_A_WEIGHT = 16
 
 
@@ -104,7 +104,8 @@ class Measurement:
             weights = task.domain.weight(self.points.points)
             means = weights.bincount((self.outputs - self.points.labels).abs().square()) / weights.bincount()
             return [Estimate(mean, 0.0) for mean in means.tolist()]
-        count = max(_FEWEST_AT_A_WEIGHT, _DRAWS_BY_WEIGHT // (task.domain.dimension + 1))
+        draws = min(len(self.points), _MOST_DRAWS_BY_WEIGHT)
+        count = max(_FEWEST_AT_A_WEIGHT, draws // (task.domain.dimension + 1))
         shells = task.domain.sample_by_weight(count, stream(self.points.seed, "evaluation", "weights"))
         labels = task.labels(shells.flatten(0, 1)).view(-1, count)
         return list(map(_mean, (self._called(shells) - labels).abs().square()))

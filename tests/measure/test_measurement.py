@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import math
 
@@ -77,6 +78,14 @@ def test_krawtchouk_polynomials_are_sums_over_the_monomials():
     for degree in range(7):
         terms = list(itertools.combinations(range(6), degree))
         assert krawtchouk(6, degree) == [sum((-1) ** sum(i < j for i in term) for term in terms) for j in range(7)]
+
+
+def test_the_loss_by_weight_calls_the_model_on_no_more_points_than_the_evaluation_has():
+    called = []
+    found = dataclasses.replace(measure("x0", 24, 400, **F2), function=lambda x: called.append(len(x)) or x[:, 0])
+    losses = found.loss_by_weight()
+    assert sum(called) <= 2 * 400
+    assert (losses[0].value, losses[24].value) == (0, 4)
 
 
 def test_sampled_measures_are_unbiased_and_their_errors_honest():
