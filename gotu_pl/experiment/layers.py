@@ -89,6 +89,8 @@ class Layers:
         content = self._read(name)
         if "class_path" in content:
             raise InputError(f"{name} describes one section, not a run. For a task, write --data {name}.")
+        if content.keys() & {"base", "grid"}:
+            raise InputError(f"{name} describes a study, not a run. Write gotu sweep --config {name}.")
         for key, value in content.items():
             self._set(str(key), value)
 

@@ -149,6 +149,7 @@ def test_a_bad_file_is_reported(fit, text, cause):
         ("--lr_scheduler=OneCycleLR --lr_scheduler.max_lr=0.1 --lr_scheduler.total_steps=11", "max_steps to 11"),
         ("--trainer.check_val_every_n_epoch=0", "check_val_every_n_epoch"),
         ("--trainer.limit_train_batches=0.1", "leaves nothing"),
+        ("--config=configs/studies/fig11_linear.yaml", "a study, not a run"),
         ("--trainer.val_check_interval=2 --curriculum.leap=1", "from 1 to 1"),
     ],
 )

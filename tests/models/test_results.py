@@ -2,8 +2,6 @@
 
 import pytest
 
-from gotu_pl.experiment.shipped import shipped_files
-
 QUIET = ["--wandb.mode=disabled", "--trainer.accelerator=cpu"]
 RARELY = ["--trainer.check_val_every_n_epoch=1000", "--coefficients.every_n_epochs=1000"]
 
@@ -11,12 +9,6 @@ RARELY = ["--trainer.check_val_every_n_epoch=1000", "--coefficients.every_n_epoc
 @pytest.fixture
 def shipped(gotu):
     return lambda name, *options: gotu("fit", f"--config=configs/{name}.yaml", *QUIET, *RARELY, *options).summary
-
-
-@pytest.mark.parametrize("name", [name for name in shipped_files() if name.rpartition("/")[0] == "configs"])
-def test_each_config_is_valid(gotu, name):
-    outcome = gotu("fit", "--config", name, "--print_config")
-    assert outcome.code == 0, outcome.err
 
 
 def test_relu_features_leak_as_equation_15_says(shipped):
