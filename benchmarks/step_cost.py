@@ -16,7 +16,7 @@ from torch import nn
 from gotu_pl.cli.main import main
 
 MOST_RATIO = 1.4
-REPEATS, EPOCHS = 7, 3
+REPEATS, EPOCHS = 25, 3
 
 
 def bare_step() -> float:
@@ -53,6 +53,9 @@ def gotu_step() -> float:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    bare, ours = map(statistics.median, zip(*((bare_step(), gotu_step()) for _ in range(REPEATS)), strict=True))
-    print(f"bare {bare * 1e3:.2f} ms, gotu {ours * 1e3:.2f} ms: {ours / bare:.2f} times (goal: {MOST_RATIO})")
-    sys.exit(ours / bare > MOST_RATIO)
+    # A shared machine's speed drifts, so each repeat is compared with its own neighbour.
+    low, ratio, high = statistics.quantiles(gotu_step() / bare_step() for _ in range(REPEATS))
+    print(
+        f"a step costs {ratio:.2f} times the bare loop's, with quartiles {low:.2f} and {high:.2f} (goal: {MOST_RATIO})"
+    )
+    sys.exit(ratio > MOST_RATIO)
