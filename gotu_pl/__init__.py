@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from gotu_pl.callbacks.curriculum import DegreeCurriculum, StallWarning
     from gotu_pl.callbacks.spectrum import Spectrum
     from gotu_pl.callbacks.stopping import StopAtLoss
-    from gotu_pl.data.beyond_the_cube import RealDataModule, RootsOfUnityDataModule
     from gotu_pl.data.boolean import HammingBallDataModule, SeenDomainDataModule, TableDataModule
     from gotu_pl.data.module import GotuDataModule
+    from gotu_pl.data.real_and_roots import RealDataModule, RootsOfUnityDataModule
     from gotu_pl.data.stage import Stage
     from gotu_pl.measure.any_model import measure_model
     from gotu_pl.measure.measurement import Measurement
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from gotu_pl.models.mean_field import MeanField
     from gotu_pl.models.mlp import MLP
     from gotu_pl.models.module import GotuModule
+    from gotu_pl.models.objectives.regularizer import Regularizer
+    from gotu_pl.models.objectives.symmetry import Symmetry
     from gotu_pl.models.random_features import RandomFeatures
-    from gotu_pl.models.regularizer import Regularizer
-    from gotu_pl.models.symmetry import Symmetry
     from gotu_pl.models.transformer import Transformer
 
 __all__ = [
@@ -71,15 +71,15 @@ __getattr__ = lazy_exports(
         "MeanField": "models.mean_field",
         "Measurement": "measure.measurement",
         "RandomFeatures": "models.random_features",
-        "RealDataModule": "data.beyond_the_cube",
-        "Regularizer": "models.regularizer",
-        "RootsOfUnityDataModule": "data.beyond_the_cube",
+        "RealDataModule": "data.real_and_roots",
+        "Regularizer": "models.objectives.regularizer",
+        "RootsOfUnityDataModule": "data.real_and_roots",
         "SeenDomainDataModule": "data.boolean",
         "Spectrum": "callbacks.spectrum",
         "Stage": "data.stage",
         "StallWarning": "callbacks.curriculum",
         "StopAtLoss": "callbacks.stopping",
-        "Symmetry": "models.symmetry",
+        "Symmetry": "models.objectives.symmetry",
         "TableDataModule": "data.boolean",
         "Transformer": "models.transformer",
         "WalshCoefficients": "callbacks.coefficients",

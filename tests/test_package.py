@@ -9,7 +9,7 @@ from pathlib import Path
 import gotu_pl
 
 REPOSITORY = Path(__file__).parents[1]
-LAYERS = ["theory", "measure", "runs", "data", "models", "callbacks", "experiment", "studies", "cli"]
+LAYERS = ["theory", "measure", "runs", "data", "models", "callbacks", "config", "experiment", "studies", "cli"]
 
 
 def imports(path):
@@ -51,7 +51,7 @@ def test_the_wheel_holds_everything_under_one_name_and_finds_its_configs(tmp_pat
         for path in files
         if path.suffix in (".py", ".yaml", ".typed", ".html")
     }
-    script = "from gotu_pl.experiment.shipped import find_file; print(find_file('configs/mlp.yaml'))"
+    script = "from gotu_pl.config.shipped import find_file; print(find_file('configs/mlp.yaml'))"
     found = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)}
     )

@@ -40,7 +40,7 @@ class WalshCoefficients(PeriodicMeasurement):
     @override
     def prepare(self, data: GotuDataModule) -> None:
         if self.terms is None:
-            self.monomials = data.evaluation_set.baseline.terms
+            self.monomials = data.evaluation_set.predicted.terms
         else:
             domain = data.task.domain
             self.monomials = list(dict.fromkeys(basis_monomial(domain.read_monomial(t), domain) for t in self.terms))

@@ -7,7 +7,7 @@ def run(arguments: list[str]) -> int:
     """Train the run that the arguments describe."""
     started = time.perf_counter()
     # Imported here so that the run's `seconds` include the start-up.
-    from gotu_pl.experiment.cli import GotuCLI
+    from gotu_pl.config.parser import GotuCLI
     from gotu_pl.experiment.quiet import quiet_frameworks
     from gotu_pl.experiment.training import Training
 

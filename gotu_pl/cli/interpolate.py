@@ -101,7 +101,7 @@ def _task(options: argparse.Namespace) -> "Task":
         bit_labels = None if options.bit_labels is None else options.bit_labels == "true"
         return table_task(options.table, options.label, options.true_is or 1, bit_labels)
     if options.data is not None:
-        from gotu_pl.experiment.task_file import read_task
+        from gotu_pl.config.task_file import read_task
 
         return read_task(options.data)
     from gotu_pl.theory import Domain, Task

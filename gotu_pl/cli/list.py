@@ -2,7 +2,7 @@
 
 import argparse
 
-from gotu_pl.experiment.shipped import shipped_files
+from gotu_pl.config.shipped import shipped_files
 
 _HEADINGS = {
     "configs": "Runs: gotu fit --config FILE",

@@ -10,7 +10,7 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("folder", metavar="DIR", help="the --out of gotu sweep, finished or not")
     folder = parser.parse_args(arguments).folder
 
-    from gotu_pl.runs.tables import terminal
+    from gotu_pl.runs.terminal import terminal
     from gotu_pl.studies.folder import StudyFolder
     from gotu_pl.studies.report import report_all
 

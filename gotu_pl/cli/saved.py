@@ -45,7 +45,7 @@ def opened_run(others: list[str]) -> Iterator["SavedRun"]:
 def print_report(run: "SavedRun", report: dict[str, Any], *, as_json: bool, in_full: bool = False) -> None:
     """Print a report as JSON, or as tables."""
     from gotu_pl.experiment.summary import task_line
-    from gotu_pl.runs.tables import print_findings, terminal
+    from gotu_pl.runs.terminal import print_measured, terminal
 
     if as_json:
         print(json.dumps(report, indent=2, allow_nan=False))
@@ -53,7 +53,7 @@ def print_report(run: "SavedRun", report: dict[str, Any], *, as_json: bool, in_f
     console, task = terminal(), run.cli.datamodule.task
     console.print(str(run))
     console.print(task_line(task))
-    print_findings(console, report, in_full=in_full)
+    print_measured(console, report, in_full=in_full)
 
 
 def measure_and_print(command: str, description: str, arguments: list[str], *, new_draws: bool) -> int:

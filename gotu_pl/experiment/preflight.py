@@ -9,9 +9,9 @@ from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
 
 from gotu_pl.callbacks.base import TaskCallback
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.experiment.framework_errors import as_input_error
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import make_optimizer, make_scheduler
 

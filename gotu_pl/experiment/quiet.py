@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gotu_pl.experiment.layers import tell
+from gotu_pl.config.merging import tell
 
 _LOGGERS = {
     "lightning": logging.WARNING,

@@ -7,12 +7,12 @@ from typing import Any
 from lightning.pytorch.callbacks import Checkpoint
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.config.framework_errors import as_input_error
+from gotu_pl.config.identity import HARDWARE, Identity
+from gotu_pl.config.merging import split_options
+from gotu_pl.config.parser import GotuCLI
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.checkpointing import read_checkpoint
-from gotu_pl.experiment.cli import GotuCLI
-from gotu_pl.experiment.framework_errors import as_input_error
-from gotu_pl.experiment.identity import HARDWARE, Identity
-from gotu_pl.experiment.layers import split_options
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement

@@ -10,9 +10,9 @@ from rich.console import Console
 from gotu_pl.callbacks.base import model_of
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.errors import clipped
-from gotu_pl.measure.findings import Findings, findings
+from gotu_pl.measure.summary_fields import SummaryFields, summary_fields
 from gotu_pl.runs.folder import RunFolder
-from gotu_pl.runs.tables import print_findings
+from gotu_pl.runs.terminal import print_measured
 from gotu_pl.theory import Task
 
 _ENDINGS = {
@@ -35,11 +35,11 @@ def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) ->
     if status not in _REASONS and not model.measurement().outputs.isfinite().all():
         status = "diverged"
     if status in _REASONS:
-        found = Findings(_REASONS[status])
+        found = SummaryFields(_REASONS[status])
         found.notes["status"] = _REASONS[status]
     else:
         tracked = (each for each in trainer.callbacks if isinstance(each, WalshCoefficients))  # type: ignore[attr-defined]
-        found = findings(model.measurement(), next((callback.monomials for callback in tracked), None))
+        found = summary_fields(model.measurement(), next((callback.monomials for callback in tracked), None))
     training = {name: _finite(history.terms.get(name)) for name in (model.data_loss_name, "train")}
     found.fields["loss"] = training | found.fields["loss"]
     for name in (name for name, loss in training.items() if loss is None):
@@ -106,7 +106,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolde
         console.print(note)
     if summary["loss"].get("criterion") is not None:
         console.print("The criterion is the loss that was minimized. The other losses are mean squared errors.")
-    print_findings(console, summary)
+    print_measured(console, summary)
     if summary["diagnostics"]:
         shown = (f"{name} {value:.4g}" for name, value in summary["diagnostics"].items() if value is not None)
         console.print(f"\n{', '.join(shown)}")

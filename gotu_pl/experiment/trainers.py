@@ -15,8 +15,8 @@ from lightning.pytorch.plugins import CheckpointIO, TorchCheckpointIO
 from lightning.pytorch.profilers import PassThroughProfiler
 from typing_extensions import override
 
+from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.errors import InputError
-from gotu_pl.experiment.framework_errors import as_input_error
 from gotu_pl.runs.atomic import replacing
 
 

@@ -8,10 +8,10 @@ import yaml
 from lightning import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 
+from gotu_pl.config.identity import BUDGET, Identity
+from gotu_pl.config.parser import GotuCLI
 from gotu_pl.errors import InputError, Interrupted
 from gotu_pl.experiment.checkpointing import Checkpointer, check_checkpoint
-from gotu_pl.experiment.cli import GotuCLI
-from gotu_pl.experiment.identity import BUDGET, Identity
 from gotu_pl.experiment.metrics_logger import MetricsLogger
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.processes import Supervisor
@@ -22,7 +22,7 @@ from gotu_pl.experiment.wandb_logger import WandbRun
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.lock import locked
-from gotu_pl.runs.tables import terminal
+from gotu_pl.runs.terminal import terminal
 
 
 class Training:

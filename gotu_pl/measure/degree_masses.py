@@ -28,7 +28,7 @@ def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
     fitting = points.points[first]
     parts: dict[int, Tensor] = defaultdict(lambda: torch.zeros_like(outputs[second]))
     known: dict[int, float] = defaultdict(float)
-    for term in points.baseline.terms:
+    for term in points.predicted.terms:
         coefficient = (domain.basis_function(term, fitting).conj() * outputs[first]).mean()
         parts[len(term)] += coefficient * domain.basis_function(term, x)
         known[len(term)] += float(coefficient.abs().square())

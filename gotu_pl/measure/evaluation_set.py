@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import LimitError, require_at_least
-from gotu_pl.measure.baseline import ALL_SEEN, Baseline
+from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import NO_TARGET
@@ -107,9 +107,9 @@ class EvaluationSet:
         self.seen = torch.arange(len(self.points)) < len(seen)
 
     @cached_property
-    def baseline(self) -> Baseline:
+    def predicted(self) -> Predicted:
         """What the min-degree bias predicts here."""
-        return Baseline(self.task, self.points)
+        return Predicted(self.task, self.points)
 
     def __len__(self) -> int:
         return len(self.points)

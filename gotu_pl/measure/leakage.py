@@ -27,7 +27,7 @@ def leakage(points: EvaluationSet, outputs: Tensor) -> Leakage:
     f − g is 0 on the seen set, so this is a ratio of means over the unseen set. Of a complex inner product it takes
     the real part; the rest counts as distance from the line.
     """
-    gap, moved = points.labels - points.baseline.values, outputs - points.baseline.values
+    gap, moved = points.labels - points.predicted.values, outputs - points.predicted.values
     span = points.means(inner(gap, gap))["unseen"].value
     share = points.means(inner(moved, gap))["unseen"].value / span
     off_the_line = moved - share * gap
@@ -49,16 +49,16 @@ def leakage(points: EvaluationSet, outputs: Tensor) -> Leakage:
 
 def why_no_leakage(points: EvaluationSet) -> str | None:
     """The reason why the leakage is not defined or cannot be measured, if there is one."""
-    baseline = points.baseline
+    predicted = points.predicted
     if not points.task.has_target:
         return NO_TARGET
-    if baseline.interpolator is None:
-        return baseline.why_not
-    if baseline.interpolator.equals_target:
+    if predicted.interpolator is None:
+        return predicted.why_not
+    if predicted.interpolator.equals_target:
         return "The target is its own min-degree interpolator."
     if points.why_no_unseen:
         return points.why_no_unseen
-    span = points.means((points.labels - baseline.values).abs().square())["unseen"].value
+    span = points.means((points.labels - predicted.values).abs().square())["unseen"].value
     if not math.isfinite(span):
         return "The interpolator's values are too large for a float."
     return None if span > 0 else "The target and its interpolator agree at every evaluation point."
@@ -66,12 +66,12 @@ def why_no_leakage(points: EvaluationSet) -> str | None:
 
 def distance_to_interpolator(points: EvaluationSet, outputs: Tensor) -> Estimate:
     """‖m − g‖², over the whole domain."""
-    g = points.baseline.interpolator
+    g = points.predicted.interpolator
     assert g is not None
-    direct = points.means((outputs - points.baseline.values).abs().square())["full"]
+    direct = points.means((outputs - points.predicted.values).abs().square())["full"]
     if points.exact or not points.task.has_target:
         return direct
     # On a Hamming ball, ‖f − g‖² comes from rare points that a sample misses. That part is known exactly.
-    error, gap = outputs - points.labels, points.labels - points.baseline.values
+    error, gap = outputs - points.labels, points.labels - points.predicted.values
     rest = points.means(inner(error, error + 2 * gap))["full"]
     return direct if direct.error <= rest.error else Estimate(rest.value + as_float(g.full_loss), rest.error)

@@ -13,7 +13,7 @@ from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet
-from gotu_pl.measure.findings import findings
+from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
@@ -50,8 +50,8 @@ class Measurement:
         if isinstance(terms, str):
             raise InputError(f"terms must be a list of monomials, as in ['{terms}'].")
         domain = self.points.task.domain
-        chosen = self.points.baseline.terms if terms is None else [basis_monomial(term, domain) for term in terms]
-        return findings(self, chosen).as_dict()
+        chosen = self.points.predicted.terms if terms is None else [basis_monomial(term, domain) for term in terms]
+        return summary_fields(self, chosen).as_dict()
 
     def coefficient(self, monomial: Monomial | str) -> Estimate | ComplexEstimate:
         """f̂(T) over the whole domain (section 3.1), for T as `(0, 1)` or `"x0*x1"`.
@@ -91,7 +91,7 @@ class Measurement:
     @cached_property
     def distance_to_interpolator(self) -> Estimate | None:
         """The mean squared distance from the min-degree interpolator; None if that is out of reach."""
-        if self.points.baseline.interpolator is None:
+        if self.points.predicted.interpolator is None:
             return None
         return leakage.distance_to_interpolator(self.points, self.outputs)
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_path
-from gotu_pl.models.symmetry import Symmetry
+from gotu_pl.models.objectives.symmetry import Symmetry
 
 # Stands for a value that is not plain. Left out, it would silently become the default.
 _NOT_STORED = "not_stored"

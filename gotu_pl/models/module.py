@@ -14,13 +14,13 @@ from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import InputError
 from gotu_pl.models.hyperparameters import RemembersArguments, loading_with, withheld_code
 from gotu_pl.models.initialization import Initialization, Initializer
-from gotu_pl.models.losses import Loss
 from gotu_pl.models.measured import MeasuredModule
-from gotu_pl.models.objective import Objective
+from gotu_pl.models.objectives.losses import Loss
+from gotu_pl.models.objectives.objective import Objective
+from gotu_pl.models.objectives.regularizer import Regularizer
+from gotu_pl.models.objectives.symmetry import Symmetry
 from gotu_pl.models.optimization import Factory, make_optimizer, make_scheduler
 from gotu_pl.models.overhead import with_stored_signature
-from gotu_pl.models.regularizer import Regularizer
-from gotu_pl.models.symmetry import Symmetry
 
 
 class GotuModule(RemembersArguments, MeasuredModule):

@@ -13,9 +13,9 @@ from typing_extensions import override
 from gotu_pl.errors import InputError, LimitError, require_at_least, require_positive
 from gotu_pl.measure.evaluation import at_precision
 from gotu_pl.models import two_layer
-from gotu_pl.models.direct_fit import DirectFit
 from gotu_pl.models.module import GotuModule
-from gotu_pl.models.solvers import LineSearch, MinNorm
+from gotu_pl.models.solvers.direct_fit import DirectFit
+from gotu_pl.models.solvers.optimizers import LineSearch, MinNorm
 from gotu_pl.models.stored_activations import check_complex, entrywise_activation, stored_name
 from gotu_pl.theory import Domain
 from gotu_pl.theory.activations import Activation

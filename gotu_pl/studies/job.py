@@ -66,7 +66,7 @@ class Job:
         self.folder.failure(self.name).write_text(reason + "\n", encoding="utf-8")
 
     def _fit(self) -> None:
-        from gotu_pl.experiment.cli import GotuCLI
+        from gotu_pl.config.parser import GotuCLI
         from gotu_pl.experiment.quiet import quiet_frameworks
         from gotu_pl.experiment.training import Training
 

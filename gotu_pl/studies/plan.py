@@ -18,10 +18,10 @@ import torch
 import yaml
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.config.identity import Identity
+from gotu_pl.config.merging import as_option
+from gotu_pl.config.parser import GotuCLI
 from gotu_pl.errors import InputError
-from gotu_pl.experiment.cli import GotuCLI
-from gotu_pl.experiment.identity import Identity
-from gotu_pl.experiment.layers import as_option
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
@@ -30,8 +30,8 @@ from gotu_pl.runs.atomic import write_text
 from gotu_pl.studies.checks import check_tracked
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
-from gotu_pl.studies.predictions import predictions
 from gotu_pl.studies.study import Point, Study, point_name
+from gotu_pl.studies.theory_values import theory_values
 
 _LONGEST_SLUG = 60
 
@@ -122,7 +122,7 @@ class Plan:
             preflight(training.trainer, cli.model, cli.datamodule)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []
         self._tracked |= dict.fromkeys(terms)
-        theory = predictions(cli.datamodule.task, cli.model, self._named, terms)
+        theory = theory_values(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _Checked(point, key, cli.stored, theory, jobs)
 
     def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.yaml_reader import read_value
 from gotu_pl.errors import InputError, RunError
-from gotu_pl.experiment.yaml_reader import read_value
 from gotu_pl.studies.job import Job
 
 _DEFAULTS = {"job_name": "gotu", "time": 60, "cpus_per_task": 2}

@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from gotu_pl.config.shipped import find_file
+from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError, LimitError, did_you_mean
-from gotu_pl.experiment.shipped import find_file
-from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.studies import schema
 from gotu_pl.studies.checks import check_figure, check_where, checked_claim
 from gotu_pl.studies.quantities import check_quantity

@@ -13,12 +13,12 @@ from types import FrameType
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from gotu_pl.config.shipped import find_file, shipped_files
 from gotu_pl.errors import InputError, Interrupted
-from gotu_pl.experiment.shipped import find_file, shipped_files
 from gotu_pl.experiment.wandb_logger import WandbOptions, WandbRun
 from gotu_pl.runs.lock import locked
 from gotu_pl.runs.paths import user_path
-from gotu_pl.runs.tables import terminal
+from gotu_pl.runs.terminal import terminal
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
 from gotu_pl.studies.plan import Plan

@@ -7,7 +7,7 @@ import torch
 
 from gotu_pl.measure.evaluation import Evaluation
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.findings import findings
+from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory import BooleanCube, Task
 from gotu_pl.theory.cube.kernels import krawtchouk
 
@@ -25,7 +25,7 @@ def measure(model, dimension, size=None, seed=0, **task):
 
 def summary(*arguments, **options):
     measurement = measure(*arguments, **options)
-    return findings(measurement, measurement.points.baseline.terms).as_dict()
+    return summary_fields(measurement, measurement.points.predicted.terms).as_dict()
 
 
 @pytest.mark.parametrize("dimension", [5, 60])
@@ -111,7 +111,7 @@ def test_sampled_measures_are_unbiased_and_their_errors_honest():
 
 def test_default_terms_stay_few():
     def terms(dimension, target, seen):
-        return EvaluationSet(Task(BooleanCube(dimension), target, seen), 16).baseline.terms
+        return EvaluationSet(Task(BooleanCube(dimension), target, seen), 16).predicted.terms
 
     assert terms(9, "parity", "weight <= 4") == [tuple(range(degree)) for degree in (0, 1, 2, 3, 4, 9)]
     assert terms(30, "parity", "weight <= 10") == [tuple(range(degree)) for degree in (*range(11), 30)]

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from gotu_pl import DegreeCurriculum, InputError, RandomFeatures, SeenDomainDataModule, StopAtLoss, Symmetry
-from gotu_pl.models.least_squares import LeastSquares
-from gotu_pl.models.solvers import MinNorm
+from gotu_pl.models.solvers.least_squares import LeastSquares
+from gotu_pl.models.solvers.optimizers import MinNorm
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from gotu_pl.experiment.cli import GotuCLI
-from gotu_pl.experiment.layers import as_option
+from gotu_pl.config.merging import as_option
+from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.shipped import shipped_files
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
-from gotu_pl.experiment.shipped import shipped_files
 from gotu_pl.experiment.training import Training
 from gotu_pl.studies.study import Study
 

@@ -5,13 +5,13 @@ import torch
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.findings import findings
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.metrics import Outputs, SquaredError
+from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
-from gotu_pl.runs.tables import print_findings, terminal
+from gotu_pl.runs.terminal import print_measured, terminal
 from gotu_pl.theory import Alphabet, Gaussian, RootsOfUnity, Task
 
 POSTER = {"target": "x0*x1", "seen": "(x0 - 1)*(x1 - 1) == 0"}
@@ -28,7 +28,9 @@ def measure(model, domain, size=None, **task):
 
 
 def summary(measurement):
-    return json.loads(json.dumps(findings(measurement, measurement.points.baseline.terms).as_dict(), allow_nan=False))
+    return json.loads(
+        json.dumps(summary_fields(measurement, measurement.points.predicted.terms).as_dict(), allow_nan=False)
+    )
 
 
 # ‖f − g‖² = (E |x − 1|²)², and the masses of g + 0.3 (f − g) follow from E |x|².
@@ -79,7 +81,7 @@ def test_complex_coefficients_reach_columns_tables_and_figures(dimension, tmp_pa
     assert (row["coef/x0_x1^2"], row["coef_im/x0_x1^2"]) == pytest.approx((1, 2))
     assert ("coef_im_se/x0_x1^2" in row) == (dimension == 40)
     found, folder = summary(measurement), RunFolder(tmp_path)
-    print_findings(terminal(), found, in_full=True)
+    print_measured(terminal(), found, in_full=True)
     assert "1.0000 + 2.0000i" in capsys.readouterr().out
     folder.metrics.append({"epoch": 0, "step": 0, **row})
     assert folder.figures["coefficients"] in draw_figures(folder, found)

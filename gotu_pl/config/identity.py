@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.sections import SECTIONS
+from gotu_pl.config.table_path import copy_name
 from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.data.table_file import is_npz, table_bytes
 from gotu_pl.errors import InputError
-from gotu_pl.experiment.sections import SECTIONS
-from gotu_pl.experiment.table_path import copy_name
 from gotu_pl.importing import import_object, is_import_path
 
 BUDGET = ("max_epochs", "max_steps", "max_time")

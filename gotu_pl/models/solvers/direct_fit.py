@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from gotu_pl.data.module import data_of
-from gotu_pl.models.least_squares import Features, LeastSquares, penalty_matrix, solve_by_qr, squared_residual
 from gotu_pl.models.module import GotuModule
-from gotu_pl.models.solvers import Solver
-from gotu_pl.models.symmetry import SymmetryRegularizer
+from gotu_pl.models.objectives.symmetry import SymmetryRegularizer
+from gotu_pl.models.solvers.least_squares import Features, LeastSquares, penalty_matrix, solve_by_qr, squared_residual
+from gotu_pl.models.solvers.optimizers import Solver
 
 # Of the mean squared label. A loss below this is rounding error.
 _NEGLIGIBLE_LOSS = 1e-10

@@ -12,11 +12,11 @@ from typing import Any
 
 from lightning.pytorch.utilities import rank_zero_only
 
+from gotu_pl.config.sections import SECTIONS, Section, class_path
+from gotu_pl.config.shipped import find_file
+from gotu_pl.config.table_path import with_table_found
+from gotu_pl.config.yaml_reader import read_mapping, read_value
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.experiment.sections import SECTIONS, Section, class_path
-from gotu_pl.experiment.shipped import find_file
-from gotu_pl.experiment.table_path import with_table_found
-from gotu_pl.experiment.yaml_reader import read_mapping, read_value
 from gotu_pl.importing import is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
@@ -50,7 +50,7 @@ def as_option(key: str, value: Any) -> str:
     return f"--{key}={value if as_typed else json.dumps(value, ensure_ascii=False, default=str)}"
 
 
-class Layers:
+class MergedConfig:
     """The config so far.
 
     Attributes:

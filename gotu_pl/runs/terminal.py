@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 
-from gotu_pl.measure.baseline import ALL_SEEN
+from gotu_pl.measure.predicted import ALL_SEEN
 from gotu_pl.runs.labels import short_monomial
 
 Summary = Mapping[str, Any]
@@ -23,7 +23,7 @@ def terminal() -> Console:
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def print_findings(console: Console, summary: Summary, *, in_full: bool = False) -> None:
+def print_measured(console: Console, summary: Summary, *, in_full: bool = False) -> None:
     """Print the measurements with the theory beside them; `in_full` adds degree masses and the loss by weight."""
     for part in _parts(summary, in_full):
         console.print()

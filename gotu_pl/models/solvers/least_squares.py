@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gotu_pl.models.symmetry import SymmetryRegularizer
+from gotu_pl.models.objectives.symmetry import SymmetryRegularizer
 
 # From points (n, d) to their features (n, N), in double precision.
 Features = Callable[[Tensor], Tensor]

@@ -20,7 +20,7 @@ ALL_SEEN = "Every point of the domain is seen."
 _MOST_TERMS = 32
 
 
-class Baseline:
+class Predicted:
     """A task's min-degree interpolator g, or the reason why it is out of reach.
 
     Args:

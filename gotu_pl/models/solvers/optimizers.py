@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 from typing_extensions import override
 
-from gotu_pl.models.least_squares import LeastSquares
+from gotu_pl.models.solvers.least_squares import LeastSquares
 
 # Of the Gram matrix's trace. Rounding leaves eigenvalues of about 1e-16 of it where they should be 0.
 _NEGLIGIBLE_EIGENVALUE = 1e-12

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gotu_pl.experiment.shipped import shipped_files
-from gotu_pl.experiment.task_file import read_task
+from gotu_pl.config.shipped import shipped_files
+from gotu_pl.config.task_file import read_task
 
 
 @pytest.fixture

@@ -15,14 +15,14 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
 from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
+from gotu_pl.config.checkpoint_config import with_checkpoints_config
+from gotu_pl.config.framework_errors import as_input_error
+from gotu_pl.config.merging import MergedConfig, split_options
+from gotu_pl.config.sections import SECTIONS, class_path
+from gotu_pl.config.yaml_reader import read_value
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.experiment.checkpoint_config import with_checkpoints_config
-from gotu_pl.experiment.framework_errors import as_input_error
-from gotu_pl.experiment.layers import Layers, split_options
-from gotu_pl.experiment.sections import SECTIONS, class_path
 from gotu_pl.experiment.wandb_logger import WandbOptions
-from gotu_pl.experiment.yaml_reader import read_value
 from gotu_pl.models.module import GotuModule
 
 _FLAGS = ("fresh", "print_config")
@@ -91,7 +91,7 @@ class GotuCLI(LightningCLI):
                 parser.parse_args(_help_request(args))
             options = split_options(args, _FLAGS)
             flags = {key for key, value in options if key in _FLAGS and _is_on(key, value)}
-            layers = Layers(with_checkpoints_config([option for option in options if option[0] not in _FLAGS]))
+            layers = MergedConfig(with_checkpoints_config([option for option in options if option[0] not in _FLAGS]))
             config, self.defaults = layers.merged(), parser.get_defaults().as_dict()
             _check_keys(config, {key: value for key, value in self.defaults.items() if key not in ("config", *_FLAGS)})
             for key in ("data", "model"):
@@ -142,7 +142,7 @@ def build_data(path: str) -> GotuDataModule:
     parser = LightningArgumentParser(exit_on_error=False)
     parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
     with as_input_error():
-        return parser.instantiate(parser.parse_object({"data": Layers([("data", path)]).merged()["data"]})).data
+        return parser.instantiate(parser.parse_object({"data": MergedConfig([("data", path)]).merged()["data"]})).data
 
 
 def _is_on(flag: str, text: str) -> bool:
@@ -158,7 +158,7 @@ def _help_request(arguments: Sequence[str]) -> list[str]:
     for word, following in zip(words, [*words[1:], "--"], strict=True):
         section = SECTIONS.get(word.removeprefix("--").removesuffix(".help"))
         if word.endswith(".help"):
-            Layers([])  # puts the current folder on the import path
+            MergedConfig([])  # puts the current folder on the import path
             if following.startswith("-"):
                 return [word]
             return [word, class_path(section.find(following)) if section else following]

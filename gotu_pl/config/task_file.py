@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.shipped import find_file
+from gotu_pl.config.table_path import with_table_found
+from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.tasks import TASK_OF
 from gotu_pl.errors import InputError
-from gotu_pl.experiment.shipped import find_file
-from gotu_pl.experiment.table_path import with_table_found
-from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.theory import Task
 
@@ -31,7 +31,7 @@ def read_task(name: str) -> Task:
     if task is not None:
         return task
     # Another class, a short form or a mistake: the full reader handles them all, but has to load Lightning.
-    from gotu_pl.experiment.cli import build_data
+    from gotu_pl.config.parser import build_data
 
     return build_data(str(path)).task
 

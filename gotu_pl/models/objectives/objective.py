@@ -9,10 +9,10 @@ from typing_extensions import override
 
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import InputError
-from gotu_pl.models.losses import Loss, check_loss, read_loss, square
 from gotu_pl.models.network import NetworkModule, outputs_of
-from gotu_pl.models.regularizer import Regularizer
-from gotu_pl.models.symmetry import Symmetry, SymmetryRegularizer
+from gotu_pl.models.objectives.losses import Loss, check_loss, read_loss, square
+from gotu_pl.models.objectives.regularizer import Regularizer
+from gotu_pl.models.objectives.symmetry import Symmetry, SymmetryRegularizer
 from gotu_pl.theory.randomness import stream
 
 

@@ -14,7 +14,7 @@ from gotu_pl.theory.scalars import as_float
 _DRAWS = 256
 
 
-def predictions(task: Task, model: GotuModule, quantities: Sequence[str], terms: Sequence[str]) -> dict[str, float]:
+def theory_values(task: Task, model: GotuModule, quantities: Sequence[str], terms: Sequence[str]) -> dict[str, float]:
     """Those of `theory.influence` and `infinite_width.*` that are asked for and apply to a run with these terms."""
     found: dict[str, float] = {}
     if not isinstance(task.domain, BooleanCube):

@@ -24,7 +24,7 @@ _FIELDS = (
 )
 
 
-class Findings:
+class SummaryFields:
     """Plain values, their standard errors in the same shape, and the reason for each null.
 
     Args:
@@ -49,11 +49,11 @@ class Findings:
         return {**self.fields, "standard_errors": self.errors, "notes": self.notes}
 
 
-def findings(measurement: "Measurement", terms: Sequence[Monomial] | None) -> Findings:
+def summary_fields(measurement: "Measurement", terms: Sequence[Monomial] | None) -> SummaryFields:
     """Everything that a measurement shows, with the coefficients of these monomials."""
     if not measurement.outputs.isfinite().all():
-        return Findings("The model's outputs are not finite.")
-    found = Findings("This is not measured.")
+        return SummaryFields("The model's outputs are not finite.")
+    found = SummaryFields("This is not measured.")
     found.notes["accuracy"] = (
         "The target is not ±1." if measurement.points.task.has_target else "The labels are not ±1."
     )
@@ -71,7 +71,7 @@ def findings(measurement: "Measurement", terms: Sequence[Monomial] | None) -> Fi
     return found
 
 
-def _add_coefficients(found: Findings, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
+def _add_coefficients(found: SummaryFields, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
     estimates, note = {}, None
     for term in terms:
         name = measurement.points.task.domain.name(term)
@@ -82,7 +82,7 @@ def _add_coefficients(found: Findings, measurement: "Measurement", terms: Sequen
     found.add("coefficients", estimates, note)
 
 
-def _add_profiles(found: Findings, measurement: "Measurement") -> None:
+def _add_profiles(found: SummaryFields, measurement: "Measurement") -> None:
     masses, note = measurement.mass_by_degree, None
     if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
         total = measurement.points.means(measurement.outputs.abs().square())["full"]
@@ -99,15 +99,15 @@ def _add_profiles(found: Findings, measurement: "Measurement") -> None:
         found.notes["loss_by_weight"] = str(error)
 
 
-def _add_theory(found: Findings, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
-    baseline = measurement.points.baseline
-    fields, notes = baseline.describe(terms)
+def _add_theory(found: SummaryFields, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
+    predicted = measurement.points.predicted
+    fields, notes = predicted.describe(terms)
     for name in (*fields, "leakage_reliable"):
         del found.notes[name]
     found.fields.update(fields)
     found.notes.update(notes)
     if (distance := measurement.distance_to_interpolator) is None:
-        found.notes["distance_to_interpolator"] = baseline.why_not
+        found.notes["distance_to_interpolator"] = predicted.why_not
     else:
         found.add("distance_to_interpolator", distance)
     if (leakage := measurement.leakage) is None:

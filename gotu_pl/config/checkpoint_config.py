@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.sections import SECTIONS
+from gotu_pl.config.table_path import with_table_found
+from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError
-from gotu_pl.experiment.sections import SECTIONS
-from gotu_pl.experiment.table_path import with_table_found
-from gotu_pl.experiment.yaml_reader import read_mapping
 from gotu_pl.importing import is_import_path
 
 Options = list[tuple[str, str]]

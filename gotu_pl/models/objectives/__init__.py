@@ -1,0 +1,1 @@
+"""What training minimizes: losses, regularizers and symmetries."""

@@ -1,0 +1,1 @@
+"""Fitting a model that is linear in its weights, with no backward pass."""
