@@ -24,11 +24,11 @@ def run(arguments: list[str]) -> int:
     options = _parser().parse_args(_joined(arguments))
     _check(options)
     # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
-    from gotu_pl.theory.prediction import Prediction
+    from gotu_pl.theory.task_report import TaskReport
 
     look_for_modules_in(Path.cwd())
-    prediction = Prediction(_task(options), options.activation)
-    print(prediction.json() if options.json else prediction.text())
+    report = TaskReport(_task(options), options.activation)
+    print(report.json() if options.json else report.text())
     return 0
 
 

@@ -5,9 +5,10 @@ from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.transform import inverse_walsh_hadamard, walsh_hadamard
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.ideals import vanishing_ideal
-from gotu_pl.theory.interpolator import Interpolator, min_degree_interpolator
+from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.multi_index import MultiIndexReduction, multi_index_reduction
-from gotu_pl.theory.polynomial import Polynomial, expand
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.product.alphabet import Alphabet
 from gotu_pl.theory.product.gaussian import Gaussian
 from gotu_pl.theory.product.roots import RootsOfUnity
@@ -18,7 +19,7 @@ from gotu_pl.theory.random_features import (
     strongly_expressive_degree,
 )
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.task import Task
+from gotu_pl.theory.task import Task, expand
 
 __all__ = [
     "Alphabet",

@@ -1,8 +1,11 @@
 """What the rest of the package may ask of an input space."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import torch
@@ -11,17 +14,17 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.algebra.basis import Basis
+from gotu_pl.theory.algebra.terms import by_degree, counts_by_degree, grid, products, substitute, weighted_sum
+from gotu_pl.theory.expressions.evaluation import power
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.expressions.nodes import Node, Root, Weight, walk
 from gotu_pl.theory.monomials import Monomial, monomial_name, read_monomial
 from gotu_pl.theory.scalars import Coefficient, Scalar, squared
 
-if TYPE_CHECKING:
-    from gotu_pl.theory.interpolator import Interpolator
-    from gotu_pl.theory.polynomial import Polynomial
-    from gotu_pl.theory.region import Region
-    from gotu_pl.theory.sampling import Sampler
-    from gotu_pl.theory.task import Task
+# The basis functions that a sample is projected on, over all degrees.
+_MOST_PROJECTED = 2**13
+_LAST_MEASURED_HERMITE_DEGREE = 6
 
 
 class Cover(Protocol):
@@ -53,7 +56,9 @@ class Probes(NamedTuple):
 
 @dataclass(frozen=True)
 class Domain(ABC):
-    """An input space with its measure and its basis of functions.
+    """Independent coordinates with one law. The orthonormal basis is the products of that law's polynomials.
+
+    A new domain writes `letters`, `_basis` and `cover`. The rest is derived, and overridden only for speed or reach.
 
     Args:
         dimension: The number of coordinates, at most 1000.
@@ -74,6 +79,15 @@ class Domain(ABC):
         @property
         def letters(self) -> tuple[complex, ...] | None:
             """The values that a coordinate takes, or None where they are infinitely many."""
+
+    @property
+    @abstractmethod
+    def _basis(self) -> Basis:
+        """The orthogonal polynomials of one coordinate."""
+
+    @abstractmethod
+    def cover(self, condition: Node) -> Cover:
+        """The smallest cover that the domain can find of the points that meet the condition."""
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -155,10 +169,6 @@ class Domain(ABC):
         self.check_weight()
         return torch.count_nonzero(points != 1, dim=-1)
 
-    def biased_sampler(self, region: "Region", bias: float, share: float) -> "Sampler":
-        """Draws within a region, from a law that gives this share of all points independent bits of mean `bias`."""
-        raise InputError(f"bias is the mean of a bit, so it needs the Boolean cube, not {self}.")
-
     def mass_of(self, cover: Cover) -> float:
         """The probability of a cover."""
         return cover.size / self.size
@@ -176,6 +186,10 @@ class Domain(ABC):
         """The monomial that has this name."""
         return read_monomial(text, self.dimension)
 
+    def reduce(self, monomial: Monomial) -> Monomial:
+        """The simplest monomial that equals this one at every point."""
+        return tuple(sorted(monomial))
+
     def reduce_terms(self, terms: dict[Monomial, Coefficient]) -> dict[Monomial, Coefficient]:
         """The same function without the powers that equal a sum of lower ones."""
         return terms
@@ -186,11 +200,8 @@ class Domain(ABC):
 
     def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
         """The squared sizes of the coefficients in the orthonormal basis, for a sum of plain monomials."""
-        return {monomial: squared(value) for monomial, value in terms.items()}
-
-    def coefficient_table(self, values: Tensor) -> Tensor:
-        """As `transform`, but the coefficients that are reported."""
-        return self.transform(values)
+        orthogonal = substitute(terms, self._basis.of_power)
+        return {monomial: squared(value) * self._basis.mass(monomial) for monomial, value in orthogonal.items()}
 
     def check_measurable(self, monomial: Monomial) -> None:  # noqa: B027
         """Raise LimitError if rounding would swamp the coefficient, were it worked out from a function's values."""
@@ -199,82 +210,166 @@ class Domain(ABC):
         """Where to call a function for a reported coefficient; None if that is a mean with `basis_function`."""
         return None
 
-    @abstractmethod
-    def tokens(self, points: Tensor) -> Tensor:
-        """For each coordinate of points (n, d), the place in `letters` of the nearest letter: int64 (n, d)."""
+    def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
+        """The values (n,) of a sum of plain monomials at points (n, d)."""
+        return weighted_sum(terms, self._checked(points), power)
 
-    @property
-    @abstractmethod
-    def size(self) -> float:
-        """The number of points."""
-
-    @abstractmethod
-    def points(self) -> Tensor:
-        """Every point, in the order that the domain's transform expects: shape (size, d)."""
-
-    @abstractmethod
-    def cover(self, condition: Node) -> Cover:
-        """The smallest cover that the domain can find of the points that meet the condition."""
-
-    @abstractmethod
-    def reduce(self, monomial: Monomial) -> Monomial:
-        """The simplest monomial that equals this one at every point."""
-
-    @abstractmethod
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
         """The values (n,) of the orthonormal basis function whose leading term is the monomial."""
+        return next(products([monomial], self._checked(points), self._basis.values))[0]
 
-    @abstractmethod
-    def transform(self, values: Tensor) -> Tensor:
-        """The coefficients (..., size) in the orthonormal basis, from the values (..., size) at `points()`."""
+    def _checked(self, points: Tensor) -> Tensor:
+        points = as_points(points, self.dimension)
+        if points.is_complex() and not self.is_complex:
+            raise InputError(f"The points of {self} are real, not {points.dtype}.")
+        return self.restored(points).to(self.dtype)
 
-    @abstractmethod
-    def degrees(self) -> Tensor:
-        """The degree of each entry of `transform`: int64 (size,)."""
-
-    @abstractmethod
-    def position(self, monomial: Monomial) -> int:
-        """The entry of `transform` that belongs to the monomial."""
-
-    @abstractmethod
-    def monomial_at(self, position: int) -> Monomial:
-        """The monomial that an entry of `transform` belongs to."""
-
-    @abstractmethod
     def monomials_by_degree(self) -> list[int]:
         """How many basis functions each degree has, up to the last degree that is measured."""
+        return counts_by_degree(self.dimension, self._basis.count, self.max_degree or _LAST_MEASURED_HERMITE_DEGREE)
 
-    @abstractmethod
     def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
         """Unbiased estimates (n, len(degrees)) of a function's part of each degree, at each of n uniform draws.
 
         Each is made from the function's `values` (n,) at the other draws. A degree that is out of reach is NaN.
         """
+        projections = torch.full((len(points), len(degrees)), math.nan, dtype=self.dtype)
+        reach = sum(total <= _MOST_PROJECTED for total in accumulate(self.monomials_by_degree()))
+        for degree, monomials in enumerate(islice(by_degree(self.dimension, self._basis.count), reach)):
+            if degree in degrees:
+                total = torch.zeros_like(values)
+                for block in products(monomials, points, self._basis.values):
+                    total += (block.conj() @ values) @ block - (block * block.conj()).sum(0) * values
+                projections[:, degrees.index(degree)] = total / (len(points) - 1)
+        return projections
 
-    @abstractmethod
+    @property
+    def size(self) -> float:
+        """The number of points."""
+        return math.inf if self.letters is None else float(len(self.letters) ** self.dimension)
+
+    @cached_property
+    def _letters(self) -> Tensor:
+        """Whatever lists points or basis functions goes through this, and so is refused on an infinite domain."""
+        if self.letters is None:
+            raise LimitError(f"{self} has infinitely many points and basis functions, so they cannot be listed.")
+        return torch.tensor(self.letters, dtype=self.dtype)
+
+    def tokens(self, points: Tensor) -> Tensor:
+        """For each coordinate of points (n, d), the place in `letters` of the nearest letter: int64 (n, d)."""
+        if self.letters is None:
+            raise InputError(f"Tokens are the letters of a finite alphabet, and {self} has none.")
+        return self._basis.nearest(points)
+
+    def points(self) -> Tensor:
+        """Every point (size, d). In row k, x_i is the letter whose place is digit i of k, in base q."""
+        limits.check_enumerable(len(self._letters) ** self.dimension, self.dimension, str(self))
+        return grid(self._letters, self.dimension)
+
+    def transform(self, values: Tensor) -> Tensor:
+        """The coefficients (..., size) in the orthonormal basis, from the values (..., size) at `points()`."""
+        return self._along_each(self._basis.to_orthonormal, values, self.dimension)
+
+    def coefficient_table(self, values: Tensor) -> Tensor:
+        """As `transform`, but the coefficients that are reported."""
+        return self._along_each(self._basis.to_plain, values, self.dimension)
+
+    def _along_each(self, step: Callable[[Tensor], Tensor], values: Tensor, count: int) -> Tensor:
+        base = len(self._letters)
+        if values.shape[-1:] != (base**count,):
+            raise InputError(f"{self} needs one value for each point on the last axis, not {tuple(values.shape)}.")
+        values = values.to(torch.promote_types(values.dtype, self.dtype))
+        for index in range(count):
+            values = step(values.reshape(-1, base, base**index)).reshape(values.shape)
+        return values
+
+    def degrees(self) -> Tensor:
+        """The degree of each entry of `transform`: int64 (size,)."""
+        limits.check_enumerable(len(self._letters) ** self.dimension, self.dimension, str(self))
+        return self._degrees(self.dimension)
+
+    def _degrees(self, count: int) -> Tensor:
+        degrees = torch.zeros(1, dtype=torch.long)
+        for _ in range(count):
+            degrees = (torch.arange(len(self._letters))[:, None] + degrees).flatten()
+        return degrees
+
+    def position(self, monomial: Monomial) -> int:
+        """The entry of `transform` that belongs to the monomial."""
+        base = len(self._letters)
+        return sum(base**index for index in basis_monomial(monomial, self))
+
+    def monomial_at(self, position: int) -> Monomial:
+        """The monomial that an entry of `transform` belongs to."""
+        base = len(self._letters)
+        monomial: list[int] = []
+        for index in range(self.dimension):
+            position, exponent = divmod(position, base)
+            monomial += [index] * exponent
+            if not position:
+                break
+        return tuple(monomial)
+
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
         """For each Hamming weight from 0 to d, independent uniform draws of that weight: shape (d + 1, count, d)."""
+        self.check_weight()
+        others, shape = self._letters[self._letters != 1], (count, self.dimension)
+        ranks = torch.rand(shape, dtype=torch.float64, generator=generator).argsort(dim=1)
+        moved = others[torch.randint(len(others), shape, generator=generator)]
+        return torch.where(ranks < torch.arange(self.dimension + 1)[:, None, None], moved, 1)
 
-    @abstractmethod
-    def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
-        """The values (n,) of a sum of plain monomials at points (n, d)."""
+    # Regions, samplers, tasks and polynomials are built on a domain, so only the overrides of these can name them.
 
-    @abstractmethod
-    def expand(self, expression: Expression) -> "Polynomial":
-        """The polynomial that equals the expression at every point."""
+    def biased_sampler(self, region: Any, bias: float, share: float) -> Any:
+        """A region's `Sampler` for a law that gives this share of all points independent bits of mean `bias`."""
+        raise InputError(f"bias is the mean of a bit, so it needs the Boolean cube, not {self}.")
 
-    @abstractmethod
-    def interpolate(self, task: "Task") -> "Interpolator":
-        """The domain's way to `min_degree_interpolator`."""
+    def expand(self, expression: Expression) -> Any:
+        """The `Polynomial` that equals the expression at every point."""
+        raise LimitError(f"Expansions are not worked out on {self}.")
 
-    @abstractmethod
-    def ideal(self, region: "Region") -> list["Polynomial"]:
+    def interpolate(self, task: Any) -> Any:
+        """A task's `Interpolator` by a tuned path. None leaves `min_degree_interpolator` with the plain definition."""
+        return None
+
+    def ideal(self, region: Any) -> list[Any]:
         """The domain's way to `vanishing_ideal`."""
+        raise LimitError(f"Ideals are not worked out on {self}.")
 
-    @abstractmethod
     def feature_masses(self, activation: Activation) -> list[float]:
         """The domain's way to `feature_masses`."""
+        raise self._only_on_the_cube()
 
-    @abstractmethod
-    def least_norm_fit(self, task: "Task", masses: Sequence[float]) -> tuple["Polynomial", bool]:
+    def least_norm_fit(self, task: Any, masses: Sequence[float]) -> tuple[Any, bool]:
         """Of the best fits on the seen set, that with the least Σ ĥ(T)² / masses[|T|]; and whether it interpolates."""
+        raise self._only_on_the_cube()
+
+    def _only_on_the_cube(self) -> LimitError:
+        return LimitError(f"The infinite-width limit is worked out on the Boolean cube alone, and not on {self}.")
+
+
+def as_points(points: Tensor, dimension: int) -> Tensor:
+    """The points as a tensor. Refuses any shape but (n, d)."""
+    points = torch.as_tensor(points)
+    if points.ndim != 2 or points.shape[1] != dimension:
+        raise InputError(f"points must have the shape (n, {dimension}), not {tuple(points.shape)}.")
+    return points
+
+
+def basis_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
+    """The domain's own form of a monomial that is given as text, or as indices in any order."""
+    reduced = reduced_monomial(monomial, domain)
+    if list(domain.reduce_terms({reduced: 1})) != [reduced]:
+        raise InputError(f"{domain.name(reduced)} has no coefficient on {domain}: it equals a sum of lower powers.")
+    return reduced
+
+
+def reduced_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
+    """The same, where the result may still be a power that equals a sum of lower ones."""
+    if isinstance(monomial, str):
+        monomial = domain.read_monomial(monomial)
+    elif not isinstance(monomial, tuple | list) or not set(map(type, monomial)) <= {int}:
+        raise InputError(f"{monomial!r} is not a monomial. Give a tuple of indices such as (0, 1), or text: 'x0*x1'.")
+    elif monomial and not 0 <= min(monomial) <= max(monomial) < domain.dimension:
+        raise InputError(f"The indices of {monomial} must lie between 0 and {domain.dimension - 1} on {domain}.")
+    return domain.reduce(monomial)

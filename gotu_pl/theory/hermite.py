@@ -2,6 +2,7 @@
 
 import copy
 import math
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.algebra.basis import hermite_values
 
 # Gauss-Hermite quadrature converges slowly across a kink. Short panels that end at the whole numbers do not cross
 # those of ReLU and its relatives.
@@ -37,10 +39,7 @@ def hermite_masses(activation: Activation, deviation: float, count: int) -> tupl
             f"activation: it is not finite on [-{_REACH}, {_REACH}], or grows too fast for Gaussian inputs "
             "(condition A1 of Definition 9)."
         )
-    masses, before, current = np.zeros(count), np.zeros_like(z), root
-    for degree in range(count):
-        masses[degree] = (values @ current) ** 2
-        before, current = current, (z * current - math.sqrt(degree) * before) / math.sqrt(degree + 1)
+    masses = np.array([(values @ hermite) ** 2 for hermite in islice(hermite_values(z, root), count)])
     masses[masses <= _ROUNDING**2 * total] = 0
     rest = total - masses.sum()
     return masses, rest if rest > _ROUNDING * total else 0.0

@@ -32,6 +32,9 @@ MAX_VARIABLES_OF_ANY_SET = 13
 MAX_MATRIX_ENTRIES = 2**23
 MAX_INFINITE_WIDTH_VARIABLES = 11
 
+# For a domain that has no tuned path to the interpolator.
+MAX_POINTS_BY_DEFINITION = 2**11
+
 PAST_A_FLOAT = "The target's coefficients are past the limit of double precision, about 1e308."
 
 

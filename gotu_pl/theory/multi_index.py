@@ -1,14 +1,15 @@
 """The proposition of the non-Boolean sequel: random features on a multi-index target are a regularized small model."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory.activations import Activation, read_activation
+from gotu_pl.theory.algebra.basis import hermite_values
 
 # Means over a standard normal are sums on a grid, which unlike Gauss-Hermite nodes copes with ReLU's kink.
 _REACH = 12
@@ -81,13 +82,11 @@ def multi_index_reduction(
     values = sigma(lengths[:, None] * nodes + b[:, None])
     rest = values.square() @ masses
     covariance, rho, tau = torch.zeros_like(cosines), torch.ones_like(cosines), torch.ones_like(cosines)
-    before, hermite = torch.zeros_like(nodes), torch.ones_like(nodes)
-    for n in range(_HERMITE_TERMS):
+    for hermite in islice(hermite_values(nodes, torch.ones_like(nodes)), _HERMITE_TERMS):
         h = values @ (hermite * masses)
         covariance += h[:, None] * h * (rho - tau)
         rest -= h.square()
         rho, tau = rho * cosines, tau * within
-        before, hermite = hermite, (nodes * hermite - math.sqrt(n) * before) / math.sqrt(n + 1)
     covariance.diagonal().add_(rest.clamp(min=0) * (1 - tau.diagonal()))
     return MultiIndexReduction(w @ u, b, (w - w @ u @ u.T).norm(dim=1), covariance / len(w), sigma)
 

@@ -11,13 +11,14 @@ from types import MappingProxyType
 
 from torch import Tensor
 
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import InputError
 from gotu_pl.theory import limits, notation
-from gotu_pl.theory.domain import Domain
+from gotu_pl.theory.algebra.terms import collect
+from gotu_pl.theory.domain import Domain, reduced_monomial
+from gotu_pl.theory.domain import basis_monomial as basis_monomial
 from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, parts, real_part
-from gotu_pl.theory.task import NO_TARGET, Task
 
 _TERMS_IN_A_REPR = 64
 
@@ -38,7 +39,7 @@ class Polynomial:
     def __init__(self, terms: Mapping[Monomial, Coefficient], domain: Domain) -> None:
         collected: dict[Monomial, Coefficient] = {}
         for monomial, coefficient in terms.items():
-            reduced, value = _reduced(monomial, domain), _scalar(coefficient, domain)
+            reduced, value = reduced_monomial(monomial, domain), _scalar(coefficient, domain)
             collected[reduced] = collected[reduced] + value if reduced in collected else value
         collected = domain.reduce_terms(collected)
         self._terms = {key: collected[key] for key in sorted(collected, key=monomial_order) if collected[key]}
@@ -163,10 +164,7 @@ class Polynomial:
         return Polynomial({monomial: -value for monomial, value in self._terms.items()}, self.domain)
 
     def __add__(self, other: "Polynomial | Coefficient") -> "Polynomial":
-        total = dict(self._terms)
-        for monomial, value in self._operand(other)._terms.items():
-            total[monomial] = total[monomial] + value if monomial in total else value
-        return Polynomial(total, self.domain)
+        return Polynomial(collect([*self._terms.items(), *self._operand(other)._terms.items()]), self.domain)
 
     def __sub__(self, other: "Polynomial | Coefficient") -> "Polynomial":
         return self + -self._operand(other)
@@ -194,38 +192,9 @@ class Polynomial:
         return other
 
 
-def expand(task: Task) -> Polynomial:
-    """The task's target as a polynomial: on the cube, its Fourier-Walsh expansion (section 3.1).
-
-    Sums, products and powers are multiplied out, at any dimension. Other operations, and Python functions, go
-    through a truth table of their own variables. Raises LimitError where a table or the result would be too large.
-    """
-    if not task.has_target:
-        raise LimitError(NO_TARGET)
-    return task.domain.expand(task.target)
-
-
-def basis_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
-    """The domain's own form of a monomial that is given as text, or as indices in any order."""
-    reduced = _reduced(monomial, domain)
-    if list(domain.reduce_terms({reduced: 1})) != [reduced]:
-        raise InputError(f"{domain.name(reduced)} has no coefficient on {domain}: it equals a sum of lower powers.")
-    return reduced
-
-
 def as_json(value: Coefficient, domain: Domain) -> float | list[float]:
     """A coefficient as a float, or as [re, im] on a complex domain."""
     return [as_float(part) for part in parts(value)] if domain.is_complex else as_float(real_part(value))
-
-
-def _reduced(monomial: Monomial | str, domain: Domain) -> Monomial:
-    if isinstance(monomial, str):
-        monomial = domain.read_monomial(monomial)
-    elif not isinstance(monomial, tuple | list) or not set(map(type, monomial)) <= {int}:
-        raise InputError(f"{monomial!r} is not a monomial. Give a tuple of indices such as (0, 1), or text: 'x0*x1'.")
-    elif monomial and not 0 <= min(monomial) <= max(monomial) < domain.dimension:
-        raise InputError(f"The indices of {monomial} must lie between 0 and {domain.dimension - 1} on {domain}.")
-    return domain.reduce(monomial)
 
 
 def _scalar(value: object, domain: Domain) -> Coefficient:

@@ -2,25 +2,40 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
+from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.randomness import stream
 
-if TYPE_CHECKING:
-    from gotu_pl.theory.region import Region
-
 _TRIAL_COORDINATES = 2**24
+
+
+class _Region(Protocol):
+    """What a sampler asks of a `Region`."""
+
+    domain: Domain
+
+    @property
+    def cover(self) -> Cover: ...
+
+    @property
+    def listed(self) -> Tensor | None: ...
+
+    @property
+    def size(self) -> float | None: ...
+
+    def passing(self, points: Tensor) -> Tensor: ...
 
 
 class Sampler:
     """Draws from the domain's own measure, given that they lie in a region. A subclass has another measure."""
 
-    def __init__(self, region: "Region") -> None:
+    def __init__(self, region: _Region) -> None:
         self.region = region
         self.trial_size = _TRIAL_COORDINATES // region.domain.dimension
         self._budget = limits.MAX_REJECTION_COORDINATES // region.domain.dimension

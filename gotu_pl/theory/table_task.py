@@ -1,18 +1,36 @@
 """A task that is given as labelled points."""
 
 import math
+from contextlib import suppress
+from fractions import Fraction
 from functools import partial
 
 import torch
 from torch import Tensor
 from typing_extensions import override
 
+from gotu_pl.errors import LimitError
+from gotu_pl.theory import limits
 from gotu_pl.theory.cube.domain import BooleanCube
+from gotu_pl.theory.cube.point_sets import MOST_EXACT_POINTS, PointSet
 from gotu_pl.theory.cube.rows import Rows
-from gotu_pl.theory.cube.rows_interpolation import interpolate_rows
+from gotu_pl.theory.cube.terms import to_polynomial
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.interpolator import Interpolator
-from gotu_pl.theory.task import Task
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.task import NO_TARGET, Task
+
+# Labels with no more decimals than this are taken as written: 0.1 is 1/10.
+_EXACT_DECIMALS = 6
+
+
+class _RowsInterpolator(Interpolator):
+    """With no target to compare it with, its losses cannot be known."""
+
+    _why_unknown = NO_TARGET
+
+    def __init__(self, polynomial: Polynomial) -> None:
+        self.polynomial = polynomial
 
 
 class TableTask(Task):
@@ -44,7 +62,28 @@ class TableTask(Task):
 
     @override
     def interpolate(self) -> Interpolator:
-        return super().interpolate() if self.has_target else interpolate_rows(self, self.seen.rows, self.values)
+        """Few rows are solved as they stand.
+
+        Many are often a set with structure, which the methods for a target can use, with the labels extended by 0: the
+        interpolator depends on the seen values alone.
+        """
+        if self.has_target:
+            return self.domain.interpolate(self)
+        if self.domain.dimension > limits.MAX_TABLE_VARIABLES:
+            return _RowsInterpolator(self._directly())
+        ways = [self._directly, lambda: self.domain.interpolate(self).polynomial]
+        first, second = ways if len(self.values) <= MOST_EXACT_POINTS else reversed(ways)
+        with suppress(LimitError):
+            return _RowsInterpolator(first())
+        return _RowsInterpolator(second())
+
+    def _directly(self) -> Polynomial:
+        negative, values = (self.seen.rows < 0).numpy(), self.values.tolist()
+        if all(round(value, _EXACT_DECIMALS) == value for value in values):
+            values = [Fraction(repr(value)) for value in values]
+        # A frozen bit never occurs in the interpolator (Example 2).
+        varying = (negative != negative[0]).any(0).nonzero()[0].tolist()
+        return to_polynomial(PointSet([(index,) for index in varying], negative[:, varying]).fit(values), self.domain)
 
     def _look_up(self, elsewhere: float, points: Tensor) -> Tensor:
         places = self.seen.find(points)

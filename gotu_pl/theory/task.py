@@ -1,16 +1,13 @@
 """A learning problem in the sense of Definition 2."""
 
-from typing import TYPE_CHECKING
-
 from torch import Tensor
 
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import ExpressionLike
+from gotu_pl.theory.interpolator import Interpolator
+from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.region import Region
-
-if TYPE_CHECKING:
-    from gotu_pl.theory.interpolator import Interpolator
 
 NO_TARGET = "A table has no target, so nothing is known of the labels outside its rows."
 
@@ -53,7 +50,11 @@ class Task:
             self.unseen = self._region(unseen, "unseen")
             self.seen = ~self.unseen
         if self.seen.size == 0:
-            raise InputError(f"The seen set is empty: no point of {domain} meets '{self.seen}'.")
+            raise self.nothing_seen()
+
+    def nothing_seen(self) -> InputError:
+        """The error for an empty seen set."""
+        return InputError(f"The seen set is empty: no point of {self.domain} meets '{self.seen}'.")
 
     def _region(self, condition: ExpressionLike | Region | None, role: str) -> Region:
         if condition is None:
@@ -65,8 +66,8 @@ class Task:
     def __repr__(self) -> str:
         return f"Task({self.domain!r}, {self.target.text!r}, seen={str(self.seen)!r})"
 
-    def interpolate(self) -> "Interpolator":
-        """The task's way to `min_degree_interpolator`."""
+    def interpolate(self) -> Interpolator | None:
+        """The task's tuned path to `min_degree_interpolator`. Every built-in domain has one."""
         return self.domain.interpolate(self)
 
     def labels(self, points: Tensor) -> Tensor:
@@ -78,3 +79,14 @@ class Task:
             shown = ", ".join(point[:20] + ["..."] * (len(point) > 20))
             raise InputError(f"target: '{self.target.text}' is {values[broken][0]:g} at the point ({shown}).")
         return values
+
+
+def expand(task: Task) -> Polynomial:
+    """The task's target as a polynomial: on the cube, its Fourier-Walsh expansion (section 3.1).
+
+    Sums, products and powers are multiplied out, at any dimension. Other operations, and Python functions, go
+    through a truth table of their own variables. Raises LimitError where a table or the result would be too large.
+    """
+    if not task.has_target:
+        raise LimitError(NO_TARGET)
+    return task.domain.expand(task.target)

@@ -6,7 +6,7 @@ import torch
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import BooleanCube, Region, Task, expand, infinite_width_limit, min_degree_interpolator
-from gotu_pl.theory.prediction import Prediction
+from gotu_pl.theory.task_report import TaskReport
 from gotu_pl.theory.table_task import TableTask
 
 
@@ -47,7 +47,7 @@ def test_what_needs_a_target_is_refused_or_null():
     table = table_of(task)
     with pytest.raises(LimitError, match="no target"):
         expand(table)
-    found = json.loads(Prediction(table, "relu").json())
+    found = json.loads(TaskReport(table, "relu").json())
     assert [found["unseen_loss"], found["full_loss"], found["infinite_width"]["leakage"]] == [None] * 3
     assert all("no target" in found["notes"][name] for name in ("unseen_loss", "full_loss", "leakage"))
     assert found["ideal"] == ["x0*x1 - x0 - x1 + 1"]

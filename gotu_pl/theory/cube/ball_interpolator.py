@@ -14,7 +14,7 @@ from typing_extensions import override
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.balls import Ball, parity_coefficients, parity_value
 from gotu_pl.theory.cube.terms import (
-    Terms,
+    MaskTerms,
     character,
     indices_of,
     mask_of,
@@ -43,10 +43,10 @@ class BallInterpolator(Interpolator):
     """
 
     def __init__(
-        self, domain: Domain, target: Terms, terms: Terms, balls: Sequence[Ball], unseen_mass: Fraction
+        self, domain: Domain, target: MaskTerms, terms: MaskTerms, balls: Sequence[Ball], unseen_mass: Fraction
     ) -> None:
         self._domain, self._target, self._terms, self._balls = domain, target, terms, balls
-        self._unseen_mass = unseen_mass
+        self._unseen_mass, self.equals_target = unseen_mass, False
         self._exact = is_exact(terms.values()) and is_exact(target.values())
         self._inside, self._centre = union(ball.variables for ball in balls), union(ball.centre for ball in balls)
         # Terms that differ outside the balls never meet, which is what keeps the pairs few.
@@ -152,11 +152,6 @@ class BallInterpolator(Interpolator):
     def mass_by_degree(self) -> list[Scalar]:
         return [self._rounded(mass) for mass in self._masses]
 
-    @property
-    @override
-    def equals_target(self) -> bool:
-        return False
-
     @cached_property
     def _loss(self) -> Fraction:
         """‖g‖² + ‖f‖² − 2⟨f, g⟩. Even floats go through this as fractions, since the three nearly cancel."""
@@ -165,12 +160,12 @@ class BallInterpolator(Interpolator):
             sum(self._masses) + sum(value * (value - 2 * self._coefficient(mask)) for mask, value in target)
         )
 
-    @property
+    @cached_property
     @override
     def full_loss(self) -> Scalar:
         return self._rounded(self._loss)
 
-    @property
+    @cached_property
     @override
     def unseen_loss(self) -> Scalar:
         return self._rounded(self._loss / self._unseen_mass)

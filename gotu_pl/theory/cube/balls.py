@@ -12,9 +12,9 @@ import numpy as np
 from typing_extensions import override
 
 from gotu_pl.theory import limits
-from gotu_pl.theory.cube.factor import Factor, shells_generator
+from gotu_pl.theory.cube.factor import CubeFactor, shells_generator
 from gotu_pl.theory.cube.terms import (
-    Terms,
+    MaskTerms,
     character,
     divided,
     from_table,
@@ -57,7 +57,7 @@ def ball_size(count: int, radius: int) -> int:
 
 
 @dataclass(frozen=True)
-class Ball(Factor):
+class Ball(CubeFactor):
     """The points that differ from a centre in at most `radius` of the variables.
 
     Frozen bits are a ball of radius 0 (Example 2). All points but one pattern on k bits are the ball of radius
@@ -86,7 +86,7 @@ class Ball(Factor):
         return ball_size(self.count(monomial), self.radius) if self.moves(monomial) else 1
 
     @override
-    def interpolate(self, terms: Terms) -> Terms:
+    def interpolate(self, terms: MaskTerms) -> MaskTerms:
         moved = [mask for mask in terms if self.moves(mask)]
         if not moved:
             return terms
@@ -104,14 +104,14 @@ class Ball(Factor):
             limits.check_terms(len(scaled), _WHAT)
         return divided(scaled, denominator)
 
-    def _steps_by_term(self, part: Terms) -> int:
+    def _steps_by_term(self, part: MaskTerms) -> int:
         return sum(times * ball_size(size, self.radius) for size, times in Counter(map(int.bit_count, part)).items())
 
-    def _steps_by_table(self, part: Terms) -> int:
+    def _steps_by_table(self, part: MaskTerms) -> int:
         count = union(part).bit_count()
         return len(part) + count * 2**count // _TABLE_OPERATIONS_IN_A_STEP + count * _TABLE_OPERATIONS_IN_A_STEP
 
-    def _by_term(self, part: Terms) -> dict[int, Any]:
+    def _by_term(self, part: MaskTerms) -> dict[int, Any]:
         image: dict[int, Any] = defaultdict(int)
         for mask, value in part.items():
             bits = [1 << index for index in indices_of(mask)]
@@ -121,7 +121,7 @@ class Ball(Factor):
             limits.check_terms(len(image), _WHAT)
         return image
 
-    def _by_table(self, part: Terms) -> dict[int, Any]:
+    def _by_table(self, part: MaskTerms) -> dict[int, Any]:
         """All terms at once: rewrite in the variables x_i − 1, drop the degrees above the radius, and go back."""
         variables = indices_of(union(part))
         table = to_table(part, variables, object)
@@ -137,7 +137,7 @@ class Ball(Factor):
         return from_table(table, variables, _WHAT)
 
     @override
-    def generators(self) -> list[Terms]:
+    def generators(self) -> list[MaskTerms]:
         """The paper's products of r + 1 factors x_i − centre_i; or, if they are too many, one of the same degree."""
         indices, degree = indices_of(self.variables), self.radius + 1
         if math.comb(len(indices), degree) * 2**degree > limits.MAX_TERMS:

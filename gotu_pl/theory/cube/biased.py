@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
+from gotu_pl.theory.cell_tables import CellTable
 from gotu_pl.theory.cube.cells import Cells
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.sampling import Sampler
-from gotu_pl.theory.tables import Table
 
 
 class BiasedSampler(Sampler):
@@ -60,7 +60,7 @@ class BiasedSampler(Sampler):
     def _log_cells(self) -> list[Tensor]:
         """For each table, log D_μ of each of its cells."""
 
-        def of(table: Table) -> Tensor:
+        def of(table: CellTable) -> Tensor:
             return table.sizes.log() + self._log_point(table.states.sum(0), len(table.places))
 
         return list(map(of, self._cells.tables))

@@ -14,16 +14,16 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.theory.blocks import Block, interchangeable_blocks
+from gotu_pl.theory.cell_tables import CellTable, binomials, smallest_cover, tabulate
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.nodes import Node
-from gotu_pl.theory.tables import Table, binomials, smallest_cover, tabulate
 
 
-class _Table(Table):
+class _WeightTable(CellTable):
     """An expression reads each cell as the point whose blocks begin with their -1s."""
 
     @classmethod
-    def of(cls, block: Block) -> "_Table":
+    def of(cls, block: Block) -> "_WeightTable":
         return cls((block,), torch.arange(len(block) + 1, dtype=torch.int16)[None])
 
     @override
@@ -68,7 +68,7 @@ class Cells(Cover):
     """The product of some tables and of the bits that are in none of them."""
 
     dimension: int
-    tables: list[_Table]
+    tables: list[_WeightTable]
     free: Block
     unmet: list[Node]
 
@@ -76,7 +76,7 @@ class Cells(Cover):
     def of_points(cls, points: Tensor) -> "Cells":
         """The set of these distinct points (n, d), each as a cell of its own."""
         blocks = tuple((index,) for index in range(points.shape[1]))
-        return cls(len(blocks), [_Table(blocks, (points < 0).T.to(torch.int16))], (), [])
+        return cls(len(blocks), [_WeightTable(blocks, (points < 0).T.to(torch.int16))], (), [])
 
     @cached_property
     @override
@@ -87,7 +87,7 @@ class Cells(Cover):
     def points(self) -> Tensor:
         ranks = torch.arange(int(self.size), dtype=torch.float64)
         negative = torch.zeros(self.dimension, len(ranks), dtype=torch.bool)
-        for table in [*self.tables, _Table.of(self.free)] if self.size else []:
+        for table in [*self.tables, _WeightTable.of(self.free)] if self.size else []:
             ranks, rank = _divide(ranks, table.size)
             table.unrank(negative, rank)
         return _signs(negative)
@@ -112,8 +112,8 @@ def find_cover(condition: Node, dimension: int) -> Cells:
 
 
 def _cells(dimension: int, chosen: list[Node], parts: list[Node]) -> Cells:
-    tables = [_Table.of(block) for block in interchangeable_blocks(chosen)]
-    tables, met = tabulate(chosen, tables, _Table((), torch.zeros(0, 1, dtype=torch.int16)))
+    tables = [_WeightTable.of(block) for block in interchangeable_blocks(chosen)]
+    tables, met = tabulate(chosen, tables, _WeightTable((), torch.zeros(0, 1, dtype=torch.int16)))
     free = tuple(sorted(set(range(dimension)).difference(*(table.places for table in tables))))
     return Cells(dimension, tables, free, [part for part in parts if id(part) not in met])
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import cast
 
 import torch
@@ -10,28 +11,32 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.algebra.basis import Characters
 from gotu_pl.theory.cube import features, interpolation, kernels
 from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
-from gotu_pl.theory.cube.terms import mask_of, to_polynomial
+from gotu_pl.theory.cube.factoring import find_factors, seen_factors
+from gotu_pl.theory.cube.terms import to_polynomial
 from gotu_pl.theory.cube.transform import walsh_hadamard
 from gotu_pl.theory.cube.values import negative_bits, values_at
 from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.interpolator import Interpolator
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.polynomial import Polynomial, basis_monomial
+from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import Coefficient, Scalar
+from gotu_pl.theory.scalars import Coefficient, Scalar, squared
 from gotu_pl.theory.task import Task
 
 
 class BooleanCube(Domain):
     """{-1, 1}^d with the uniform measure and the Fourier-Walsh basis χ_T(x) = Π_{i in T} x_i (section 3.1).
+
+    Its points are float32. In row k of `points()`, x_i is -1 where bit i of k is set.
 
     Args:
         dimension: The number of bits, at most 1000.
@@ -39,23 +44,15 @@ class BooleanCube(Domain):
 
     kind = "boolean"
     letters = (1, -1)
+    _basis = Characters(2)
 
     def __str__(self) -> str:
         return f"{{-1, 1}}^{self.dimension}"
 
-    @property
+    @cached_property
     @override
-    def size(self) -> float:
-        return 2.0**self.dimension
-
-    @override
-    def points(self) -> Tensor:
-        """Every point, as float32. In row k, x_i is -1 where bit i of k is set."""
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        points = torch.ones(2**self.dimension, self.dimension, dtype=torch.float32)
-        for index in range(self.dimension):
-            points.view(-1, 2, 2**index, self.dimension)[:, 1, :, index] = -1
-        return points
+    def _letters(self) -> Tensor:
+        return torch.tensor(self.letters, dtype=torch.float32)
 
     @override
     def tokens(self, points: Tensor) -> Tensor:
@@ -76,6 +73,10 @@ class BooleanCube(Domain):
         return tuple(sorted(index for index, power in Counter(monomial).items() if power % 2))
 
     @override
+    def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
+        return {monomial: squared(value) for monomial, value in terms.items()}
+
+    @override
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
         return points[:, list(monomial)].prod(dim=1).double()
 
@@ -85,21 +86,7 @@ class BooleanCube(Domain):
             raise InputError(f"{self} needs 2^{self.dimension} values on the last axis, not {tuple(values.shape)}.")
         return walsh_hadamard(values)
 
-    @override
-    def degrees(self) -> Tensor:
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        degrees = torch.zeros(1, dtype=torch.long)
-        for _ in range(self.dimension):
-            degrees = torch.cat([degrees, degrees + 1])
-        return degrees
-
-    @override
-    def position(self, monomial: Monomial) -> int:
-        return mask_of(basis_monomial(monomial, self))
-
-    @override
-    def monomial_at(self, position: int) -> Monomial:
-        return tuple(index for index in range(self.dimension) if position >> index & 1)
+    coefficient_table = transform
 
     @override
     def monomials_by_degree(self) -> list[int]:
@@ -125,11 +112,16 @@ class BooleanCube(Domain):
 
     @override
     def interpolate(self, task: Task) -> Interpolator:
-        return interpolation.interpolate(task)
+        return by_factors(task, seen_factors(task), interpolation.interpolate)
 
     @override
     def ideal(self, region: Region) -> list[Polynomial]:
-        return interpolation.ideal(region)
+        """The generators of each factor: those of a product are those of its factors together (Lemma 33)."""
+        factors = find_factors(region)
+        if factors is None:
+            return [Polynomial({(): 1}, self)]
+        generators = [to_polynomial(terms, self) for factor in factors for terms in factor.generators()]
+        return sorted(generators, key=lambda generator: monomial_order(max(generator.terms, key=len)))
 
     @override
     def feature_masses(self, activation: Activation) -> list[float]:

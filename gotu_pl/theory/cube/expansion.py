@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.cube.terms import Terms, collect, divided, from_table, indices_of, numerators, to_table, union
+from gotu_pl.theory.algebra.terms import collect, grid
+from gotu_pl.theory.cube.terms import MaskTerms, divided, from_table, indices_of, numerators, to_table, union
 from gotu_pl.theory.cube.transform import integer_transform, walsh_hadamard
 from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.evaluation import evaluate
@@ -28,7 +29,7 @@ _ROUNDINGS = 2
 _TABLE_ENTRIES_IN_A_STEP = 4
 
 
-def expansion(expression: Expression) -> Terms:
+def expansion(expression: Expression) -> MaskTerms:
     """The terms of the expression: exact, unless it goes through irrational or rounded values."""
     with expanding(expression.text) as what:
         return _Expander(what).terms(expression.node)
@@ -38,7 +39,7 @@ class _Expander:
     def __init__(self, what: str) -> None:
         self.what, self.steps = what, 0
 
-    def terms(self, node: Node) -> Terms:
+    def terms(self, node: Node) -> MaskTerms:
         match node:
             case Number(value):
                 return collect([(0, value)])
@@ -70,7 +71,7 @@ class _Expander:
                     pass  # Not rational, or not finite on the way: floats may still have an answer.
         return self.tabulated(node)
 
-    def product(self, factors: list[Terms]) -> Terms:
+    def product(self, factors: list[MaskTerms]) -> MaskTerms:
         if not all(factors):
             return {}
         supports = [union(factor) for factor in factors]
@@ -95,7 +96,7 @@ class _Expander:
             limits.check_terms(len(product), self.what)
         return {mask: value for mask, value in product.items() if value}
 
-    def pointwise(self, operation: str, operands: list[Terms]) -> Terms:
+    def pointwise(self, operation: str, operands: list[MaskTerms]) -> MaskTerms:
         """The operation on exact truth tables, which are held as integers over a common denominator."""
         if not all(is_exact(operand.values()) for operand in operands):
             raise ArithmeticError
@@ -108,13 +109,11 @@ class _Expander:
         )
         return self.from_integers(values, denominator, variables)
 
-    def tabulated(self, node: Node) -> Terms:
+    def tabulated(self, node: Node) -> MaskTerms:
         variables = sorted(node.variables)
         self.check_table(len(variables), "a Python function" if isinstance(node, Opaque) else "a part")
         places = {index: place for place, index in enumerate(variables)}
-        points = torch.ones(2 ** len(variables), max(1, len(variables)), dtype=torch.float32)
-        for place in places.values():
-            points.view(-1, 2, 2**place, len(variables))[:, 1, :, place] = -1
+        points = grid(torch.tensor([1, -1], dtype=torch.float32), max(1, len(variables)))
         values = evaluate(node.relabel(places.__getitem__), points)
         if not values.isfinite().all():
             raise ArithmeticError
@@ -129,7 +128,7 @@ class _Expander:
         coefficients[order[masses.cumsum(0) <= rounding**2 * masses.sum()]] = 0
         return from_table(coefficients.numpy(), variables, self.what)
 
-    def from_integers(self, values: NDArray[Any], denominator: int, variables: Sequence[int]) -> Terms:
+    def from_integers(self, values: NDArray[Any], denominator: int, variables: Sequence[int]) -> MaskTerms:
         terms = from_table(integer_transform(values), variables, self.what)
         self.spend(len(terms))
         return divided(terms, denominator * len(values))

@@ -7,10 +7,10 @@ from fractions import Fraction
 from itertools import combinations
 
 from gotu_pl.theory import limits
-from gotu_pl.theory.cube.terms import Terms, character, indices_of, mask_of
+from gotu_pl.theory.cube.terms import MaskTerms, character, indices_of, mask_of
 
 
-class Factor(ABC):
+class CubeFactor(ABC):
     """A set of points on some of the variables (a mask), which is neither empty nor everything."""
 
     variables: int
@@ -20,16 +20,21 @@ class Factor(ABC):
     def size(self) -> int:
         """The number of points on the factor's own variables."""
 
+    @property
+    def mass(self) -> Fraction:
+        """The probability of the set."""
+        return Fraction(self.size, 2 ** self.variables.bit_count())
+
     @abstractmethod
-    def interpolate(self, terms: Terms) -> Terms:
+    def interpolate(self, terms: MaskTerms) -> MaskTerms:
         """The min-degree interpolator of a polynomial in any variables, if this factor were the only constraint."""
 
     @abstractmethod
-    def generators(self) -> list[Terms]:
+    def generators(self) -> list[MaskTerms]:
         """Polynomials whose common zeros are the factor's points."""
 
 
-def shells_generator(variables: int, centre: int, distances: Sequence[int]) -> Terms:
+def shells_generator(variables: int, centre: int, distances: Sequence[int]) -> MaskTerms:
     """Π (distance − w) over the given w, up to a constant: 0 exactly at those Hamming distances from the centre."""
     count = variables.bit_count()
     what = f"The generator of degree {len(distances)} in {count} variables"

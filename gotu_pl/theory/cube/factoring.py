@@ -7,18 +7,20 @@ import numpy as np
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.factoring import independent_parts
 from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.cube.balls import Ball
 from gotu_pl.theory.cube.cells import Cells
-from gotu_pl.theory.cube.factor import Factor
+from gotu_pl.theory.cube.factor import CubeFactor
 from gotu_pl.theory.cube.parities import Parity
 from gotu_pl.theory.cube.point_sets import PointSet
 from gotu_pl.theory.cube.terms import mask_of
-from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.region import Region
+from gotu_pl.theory.task import Task
 
 
-def find_factors(region: Region) -> list[Factor] | None:
+def find_factors(region: Region) -> list[CubeFactor] | None:
     """The factors, in the order of their first variables: none for the whole cube, and None for the empty set."""
     dimension = region.domain.dimension
     most = (limits.MAX_TABLE_VARIABLES << limits.MAX_TABLE_VARIABLES) // max(dimension, limits.MAX_TABLE_VARIABLES)
@@ -40,36 +42,32 @@ def find_factors(region: Region) -> list[Factor] | None:
     return sorted(factors, key=lambda factor: factor.variables & -factor.variables)
 
 
-def _factors(blocks: list[Block], cells: Matrix) -> Iterator[Factor]:
+def seen_factors(task: Task) -> list[CubeFactor]:
+    """The factors of the task's seen set."""
+    factors = find_factors(task.seen)
+    if factors is None:
+        raise task.nothing_seen()
+    return factors
+
+
+def _factors(blocks: list[Block], cells: Matrix) -> Iterator[CubeFactor]:
     """The factors of the set whose blocks have the weights of one of the cells: shape (cells, blocks)."""
-    if len(cells) == math.prod(len(block) + 1 for block in blocks):
+    if _is_everything(blocks, cells):
         return
     if known := _closed_form(blocks, cells):
         yield known
         return
-    tied = list(range(len(blocks)))
-    strides = np.array([1, *(len(block) + 1 for block in blocks)], dtype=object).cumprod()
-    strides = strides.astype(np.int64 if strides[-1] < 2**63 else object)
-    codes = sum(cells[:, position].astype(strides.dtype) * strides[position] for position in tied)
-    for position, block in enumerate(blocks):
-        weights = cells[:, position]
-        values, counts = np.unique(weights, return_counts=True)
-        if len(tied) == 1 or counts.min() < counts.max():
-            continue
-        # The block is independent of the others if each of its weights goes with the same cells of theirs.
-        others = codes - weights.astype(strides.dtype) * strides[position]
-        first = weights == values[0]
-        expected = np.sort(others[first])
-        if all(np.array_equal(np.sort(others[weights == value]), expected) for value in values[1:]):
-            yield from _factors([block], values[:, None])
-            tied.remove(position)
-            cells, codes = cells[first], others[first]
-    blocks, cells = [blocks[position] for position in tied], cells[:, tied]
-    if len(cells) < math.prod(len(block) + 1 for block in blocks):
-        yield _closed_form(blocks, cells) or PointSet(blocks, cells)
+    for positions, part in independent_parts(cells):
+        tied = [blocks[position] for position in positions]
+        if not _is_everything(tied, part):
+            yield _closed_form(tied, part) or PointSet(tied, part)
 
 
-def _closed_form(blocks: Sequence[Block], cells: Matrix) -> Factor | None:
+def _is_everything(blocks: Sequence[Block], cells: Matrix) -> bool:
+    return len(cells) == math.prod(len(block) + 1 for block in blocks)
+
+
+def _closed_form(blocks: Sequence[Block], cells: Matrix) -> CubeFactor | None:
     variables = mask_of(index for block in blocks for index in block)
     sizes = np.array([len(block) for block in blocks])
     grid = _cells_by_distance(blocks)

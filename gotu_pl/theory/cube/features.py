@@ -10,10 +10,12 @@ import torch
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.algebra.degree_by_degree import Rounded
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.cube.expansion import expansion
-from gotu_pl.theory.cube.interpolation import seen_factors
+from gotu_pl.theory.cube.factoring import seen_factors
 from gotu_pl.theory.cube.terms import (
-    Terms,
+    MaskTerms,
     characters,
     indices_of,
     monomials_of_degree,
@@ -22,8 +24,6 @@ from gotu_pl.theory.cube.terms import (
     union,
     without_rounding,
 )
-from gotu_pl.theory.elimination import Matrix
-from gotu_pl.theory.graded import Rounded
 from gotu_pl.theory.hermite import hermite_masses
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.scalars import as_float
@@ -75,7 +75,7 @@ def least_norm_fit(task: Task, masses: Sequence[float]) -> tuple[Polynomial, boo
     by_shift = defaultdict(list)
     for outside in parts:
         by_shift[outside.bit_count()].append(outside)
-    learned: Terms = {}
+    learned: MaskTerms = {}
     interpolates = True
     for shift, group in by_shift.items():
         targets = np.array([[as_float(parts[outside].get(mask, 0)) for outside in group] for mask in monomials])
@@ -103,10 +103,10 @@ def _solve(blocks: list[Matrix], masses: Sequence[float], values: Matrix) -> Mat
         return np.zeros((len(scales), values.shape[1]))
     degrees = np.arange(len(blocks)).repeat(widths)
     system, right = [], []
-    for place, stage in enumerate(Rounded().stages(blocks[degree] for degree in order)):
+    for place, step in enumerate(Rounded().steps(blocks[degree] for degree in order)):
         scale = roots[order[place]]
-        system.append(stage.rows @ matrix * np.where(np.isin(degrees, order[place:]), scales / scale, 0))
-        right.append(stage.rows @ values / scale)
+        system.append(step.rows @ matrix * np.where(np.isin(degrees, order[place:]), scales / scale, 0))
+        right.append(step.rows @ values / scale)
     # Row scales differ as widely as the masses. Triangular solves keep each row's own relative accuracy.
     orthogonal, triangle = torch.linalg.qr(torch.from_numpy(np.vstack(system).T))
     weights = torch.linalg.solve_triangular(triangle.T, torch.from_numpy(np.vstack(right)), upper=False)

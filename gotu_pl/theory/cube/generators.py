@@ -3,29 +3,33 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
 from gotu_pl.theory import limits
-from gotu_pl.theory.cube.terms import Terms, characters, from_table, indices_of, to_table
+from gotu_pl.theory.algebra.elimination import Elimination, Matrix, TooCostlyError
+from gotu_pl.theory.algebra.relations import relations
+from gotu_pl.theory.algebra.terms import next_degree
+from gotu_pl.theory.cube.terms import MaskTerms, characters, from_table, indices_of, mask_of, to_table
 from gotu_pl.theory.cube.transform import integer_transform
-from gotu_pl.theory.elimination import Elimination, Matrix, TooCostlyError
+from gotu_pl.theory.monomials import Monomial
 
 _OPERATIONS_FOR_A_CANDIDATE = 1024
 
 
-def least_degree_generators(points: Matrix, indices: Sequence[int]) -> list[Terms]:
+def least_degree_generators(points: Matrix, indices: Sequence[int]) -> list[MaskTerms]:
     """Generators whose largest degree is the least possible, for points that are bools (n, k): true where −1.
 
     Where the cube on these variables can be listed, a polynomial is kept only if it rules out a point that those
     before it let through, and the search ends when no such point is left.
     """
     integers = Elimination()
-    relations = _groebner_basis(points, indices, integers)
+    basis = _groebner_basis(points, indices, integers)
     if 2 ** len(indices) > limits.MAX_TERMS:
-        return [_primitive(relation) for relation in relations]
+        return [_primitive(relation) for relation in basis]
     generators, wrongly_zero = [], _lacking(points)
-    for relation in relations:
+    for relation in basis:
         integers.spend(len(wrongly_zero) * len(indices))
         nonzero = integer_transform(to_table(relation, indices, object)) != 0
         if (wrongly_zero & nonzero).any():
@@ -36,27 +40,27 @@ def least_degree_generators(points: Matrix, indices: Sequence[int]) -> list[Term
     return generators
 
 
-def indicator_generator(points: Matrix, indices: Sequence[int]) -> Terms:
+def indicator_generator(points: Matrix, indices: Sequence[int]) -> MaskTerms:
     """A multiple of the indicator of all other points. It generates the ideal alone, but its degree may reach k."""
     return _primitive(from_table(integer_transform(_lacking(points).astype(np.int64)), indices, "The generator"))
 
 
 def _groebner_basis(points: Matrix, indices: Sequence[int], integers: Elimination) -> Iterator[dict[int, int]]:
-    """The method of Möller and Buchberger: each least monomial that depends on smaller ones gives a relation."""
-    independent, newest = [0], [0]
-    while newest:
-        integers.spend(len(newest) * len(indices) * _OPERATIONS_FOR_A_CANDIDATE)
-        known = set(newest)
-        multiples = {mask | 1 << index for mask in newest for index in indices if not mask >> index & 1}
-        candidates = sorted(mask for mask in multiples if all(mask ^ 1 << index in known for index in indices_of(mask)))
-        columns = independent + candidates
-        if len(points) * len(columns) > limits.MAX_MATRIX_ENTRIES:
+    @cache
+    def mask(monomial: Monomial) -> int:
+        return mask_of(indices[place] for place in monomial)
+
+    def multiples(monomials: list[Monomial]) -> list[Monomial]:
+        integers.spend(len(monomials) * len(indices) * _OPERATIONS_FOR_A_CANDIDATE)
+        return sorted(next_degree(monomials, len(indices), 2), key=lambda monomial: monomial[::-1])
+
+    def columns(monomials: list[Monomial]) -> tuple[Matrix, list[int]]:
+        if len(points) * len(monomials) > limits.MAX_MATRIX_ENTRIES:
             raise TooCostlyError
-        pivots, relations = integers.relations(characters(points, indices, columns))
-        for relation in relations:
-            yield {columns[column]: value for column, value in relation.items()}
-        newest = [columns[column] for column in pivots[len(independent) :]]
-        independent += newest
+        return characters(points, indices, list(map(mask, monomials))), [1] * len(monomials)
+
+    for relation in relations(multiples, columns, integers):
+        yield {mask(monomial): value for monomial, value in relation.items()}
 
 
 def _lacking(points: Matrix) -> Matrix:
@@ -66,7 +70,7 @@ def _lacking(points: Matrix) -> Matrix:
     return lacking
 
 
-def _primitive(terms: dict[int, int]) -> Terms:
+def _primitive(terms: dict[int, int]) -> MaskTerms:
     """The multiple whose coefficients are whole, with no common factor, and whose first printed term is positive."""
     first = min(terms, key=lambda mask: (-mask.bit_count(), indices_of(mask)))
     common = math.gcd(*terms.values()) * (1 if terms[first] > 0 else -1)

@@ -6,13 +6,14 @@ from fractions import Fraction
 
 from typing_extensions import override
 
-from gotu_pl.theory.cube.factor import Factor
-from gotu_pl.theory.cube.terms import Terms, collect, indices_of, mask_of
+from gotu_pl.theory.algebra.terms import collect
+from gotu_pl.theory.cube.factor import CubeFactor
+from gotu_pl.theory.cube.terms import MaskTerms, indices_of, mask_of
 from gotu_pl.theory.scalars import Scalar
 
 
 @dataclass(frozen=True)
-class Parity(Factor):
+class Parity(CubeFactor):
     """The points where the product of the variables V is `sign`. There χ_T = sign · χ_{V∖T}, and nothing else holds."""
 
     variables: int
@@ -28,7 +29,7 @@ class Parity(Factor):
         return 2 * (monomial & self.variables).bit_count() == self.variables.bit_count()
 
     @override
-    def interpolate(self, terms: Terms) -> Terms:
+    def interpolate(self, terms: MaskTerms) -> MaskTerms:
         return collect(term for mask, value in terms.items() for term in self._image(mask, value))
 
     def _image(self, mask: int, value: Scalar) -> Iterator[tuple[int, Scalar]]:
@@ -41,7 +42,7 @@ class Parity(Factor):
             yield mask ^ self.variables, share * self.sign
 
     @override
-    def generators(self) -> list[Terms]:
+    def generators(self) -> list[MaskTerms]:
         indices = indices_of(self.variables)
         half = mask_of(indices[: (len(indices) + 1) // 2])
         return [{half: Fraction(1), self.variables ^ half: Fraction(-self.sign)}]

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.cube.cells import Cells
 from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Opaque
 from gotu_pl.theory.region import Region

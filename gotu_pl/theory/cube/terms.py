@@ -18,7 +18,7 @@ from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact
 
 # Bit i of a key is set where x_i is a factor. A point is a mask too: bit i is set where x_i is -1.
-Terms = dict[int, Scalar]
+MaskTerms = dict[int, Scalar]
 
 _ROUNDING = 1e-12
 
@@ -48,28 +48,20 @@ def character(monomial: int, point: int) -> int:
     return -1 if (monomial & point).bit_count() % 2 else 1
 
 
-def to_polynomial(terms: Terms, domain: Domain) -> Polynomial:
+def to_polynomial(terms: MaskTerms, domain: Domain) -> Polynomial:
     """The polynomial that has these terms."""
     return Polynomial({indices_of(mask): value for mask, value in terms.items()}, domain)
 
 
-def collect(pairs: Iterable[tuple[int, Scalar]]) -> Terms:
-    """The sum of single terms, without those that cancel."""
-    total: Terms = {}
-    for mask, value in pairs:
-        total[mask] = total[mask] + value if mask in total else value
-    return {mask: value for mask, value in total.items() if value}
-
-
-def split(terms: Terms, variables: int) -> dict[int, Terms]:
+def split(terms: MaskTerms, variables: int) -> dict[int, MaskTerms]:
     """f = Σ_R χ_R · f_R, for monomials R outside the variables and polynomials f_R inside them: each f_R by its R."""
-    parts: dict[int, Terms] = defaultdict(dict)
+    parts: dict[int, MaskTerms] = defaultdict(dict)
     for mask, value in terms.items():
         parts[mask & ~variables][mask & variables] = value
     return dict(parts)
 
 
-def numerators(terms: Terms) -> tuple[dict[int, Any], int | None]:
+def numerators(terms: MaskTerms) -> tuple[dict[int, Any], int | None]:
     """Integer terms and their common denominator; or float terms and None, if any coefficient is a float."""
     if not is_exact(terms.values()):
         return {mask: float(value) for mask, value in terms.items()}, None
@@ -77,7 +69,7 @@ def numerators(terms: Terms) -> tuple[dict[int, Any], int | None]:
     return dict(zip(terms, integers, strict=True)), denominator
 
 
-def divided(terms: dict[int, Any], denominator: int | None) -> Terms:
+def divided(terms: dict[int, Any], denominator: int | None) -> MaskTerms:
     """The inverse of `numerators`, without the terms that are 0."""
     return {mask: Fraction(value, denominator) if denominator else value for mask, value in terms.items() if value}
 
@@ -101,7 +93,7 @@ def from_table(table: NDArray[Any], variables: Sequence[int], what: str) -> dict
     return dict(zip(masks.tolist(), table[entries].tolist(), strict=True))
 
 
-def without_rounding(terms: Terms, source: Terms) -> Terms:
+def without_rounding(terms: MaskTerms, source: MaskTerms) -> MaskTerms:
     """Float terms without those that are only rounding error, beside the largest of them or of their source."""
     least = _ROUNDING * max((abs(float(value)) for value in [*terms.values(), *source.values()]), default=0)
     return {mask: float(value) for mask, value in terms.items() if abs(float(value)) > least}

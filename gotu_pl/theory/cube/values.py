@@ -9,6 +9,7 @@ from torch import Tensor
 from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.transform import inverse_walsh_hadamard
+from gotu_pl.theory.domain import as_points
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.scalars import Scalar, as_float
 
@@ -17,9 +18,7 @@ _SIGNS_AT_ONCE = 2**19
 
 def negative_bits(points: Tensor, dimension: int) -> Tensor:
     """Where points (n, d) are -1: bools (n, d). Refuses points that are not on the cube."""
-    points = torch.as_tensor(points)
-    if points.ndim != 2 or points.shape[1] != dimension:
-        raise InputError(f"points must have the shape (n, {dimension}), not {tuple(points.shape)}.")
+    points = as_points(points, dimension)
     stray = points.abs() != 1
     if stray.any():
         raise InputError(f"A coordinate on the cube is 1 or -1, not {points[stray][0].item()}.")

@@ -17,15 +17,15 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.basis import Discrete, Series
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.terms import Terms, grid, orthonormal, substitute, weighted_sum
 from gotu_pl.theory.domain import Probes
-from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable, Weight
 from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.product.basis import Discrete, Series
 from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.product.probes import plain_probes
-from gotu_pl.theory.product.terms import Terms, orthonormal, substitute
 from gotu_pl.theory.scalars import Coefficient, clear_denominators
 
 _MOST_EXACT_VALUES, _MOST_EXACT_LETTERS = 2**14, 32
@@ -81,10 +81,6 @@ class Alphabet(FiniteDomain):
             raise InputError(f"An alphabet lists its numbers, as in alphabet:-1,0,1; '{details}' does not.") from None
 
     @override
-    def tokens(self, points: Tensor) -> Tensor:
-        return self._basis.nearest(points)
-
-    @override
     def reduce_terms(self, terms: Terms) -> Terms:
         return substitute(terms, self._lower_powers) if _has_exponent(terms, len(self.letters)) else terms
 
@@ -98,7 +94,7 @@ class Alphabet(FiniteDomain):
         if not _has_exponent(terms, _LARGEST_PLAIN_EXPONENT + 1):
             return super().evaluate(terms, points)
         # High powers cancel each other beyond what a float can hold. Orthonormal polynomials do not.
-        return self._sum(orthonormal(terms, self._basis), points, self._basis.values)
+        return weighted_sum(orthonormal(terms, self._basis), self._checked(points), self._basis.values)
 
     @override
     def check_measurable(self, monomial: Monomial) -> None:
@@ -108,7 +104,9 @@ class Alphabet(FiniteDomain):
 
     def _gains(self, radius: float) -> Tensor:
         """For each power, how much its term at `radius` can magnify an error in the values at the letters."""
-        return self._lagrange.abs().sum(1) * radius ** torch.arange(len(self.letters), dtype=torch.float64)
+        return self._basis.rounded_lagrange.abs().sum(1) * radius ** torch.arange(
+            len(self.letters), dtype=torch.float64
+        )
 
     def _check_gain(self, gain: float) -> None:
         if not gain <= limits.MAX_COEFFICIENT_GAIN:
@@ -120,7 +118,7 @@ class Alphabet(FiniteDomain):
 
     @override
     def probes(self, monomial: Monomial, generator: torch.Generator) -> Probes:
-        return plain_probes(monomial, self._lagrange, self._letters, self.dimension, generator)
+        return plain_probes(monomial, self._basis.rounded_lagrange, self._letters, self.dimension, generator)
 
     @cached_property
     def _fractions(self) -> Matrix:
@@ -131,28 +129,16 @@ class Alphabet(FiniteDomain):
     def _basis(self) -> Discrete:
         return Discrete(self._fractions.tolist())
 
-    @cached_property
-    def _lagrange(self) -> Tensor:
-        return torch.tensor(self._basis.lagrange.astype(float))
-
     @override
     def _exact_points(self, tokens: Matrix) -> Matrix:
         return self._fractions[tokens]
-
-    @override
-    def _to_orthonormal(self, values: Tensor) -> Tensor:
-        return self._basis.table.to(values) @ values / len(self.letters)
-
-    @override
-    def _to_plain(self, values: Tensor) -> Tensor:
-        return self._lagrange.to(values) @ values
 
     @override
     def _exact_table(self, node: Node, count: int) -> Matrix | None:
         base = len(self.letters)
         if base**count <= _MOST_EXACT_VALUES and (count == 1 or base <= _MOST_EXACT_LETTERS):
             with suppress(ArithmeticError):
-                values = _exact_values(node, self._fractions[self.tokens(self._grid(count)).numpy()])
+                values = _exact_values(node, self._fractions[self.tokens(grid(self._letters, count)).numpy()])
                 (table, denominator), (lagrange, scale) = _integers(values), _integers(self._basis.lagrange)
                 for index in range(count):
                     table = (lagrange @ table.reshape(-1, base, base**index)).ravel()

@@ -16,10 +16,10 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.theory.blocks import Block, interchangeable_blocks
+from gotu_pl.theory.cell_tables import MAX_CELLS, CellTable, binomials, smallest_cover, tabulate
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import Node, Variable, walk
-from gotu_pl.theory.tables import MAX_CELLS, Table, binomials, smallest_cover, tabulate
 
 _Classes = tuple[tuple[int, ...], ...]
 
@@ -90,7 +90,7 @@ class _States:
 
 
 @dataclass(frozen=True, eq=False)
-class LetterTable(Table):
+class LetterTable(CellTable):
     """An expression reads each cell as the point whose blocks are sorted by class, with the first letter of each."""
 
     letters: Tensor

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.terms import Terms, collect, without_rounding
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import expanding
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Root, Variable, Weight
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.product.terms import Terms, collect, without_rounding
 from gotu_pl.theory.scalars import root_of_unity
 
 

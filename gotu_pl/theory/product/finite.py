@@ -1,8 +1,5 @@
 """What real alphabets and roots of unity have in common."""
 
-from abc import abstractmethod
-from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,19 +7,17 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.terms import Terms, grid, without_rounding
 from gotu_pl.theory.domain import Cover
-from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.expressions.arithmetic import difference, literal
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Opaque, rewritten
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.product.cells import find_cover
 from gotu_pl.theory.product.domain import ProductDomain
-from gotu_pl.theory.product.factor import Factor
-from gotu_pl.theory.product.terms import Terms, without_rounding
+from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.product.token_sets import find_factors
 from gotu_pl.theory.region import Region
 
@@ -39,17 +34,9 @@ class FiniteDomain(ProductDomain):
         @override
         def letters(self) -> tuple[complex, ...]: ...
 
-    @abstractmethod
     def _exact_points(self, tokens: Matrix) -> Matrix | None:
         """A set of tokens (n, k) as `Basis.integer_values` takes it, or None if floats must do."""
-
-    @abstractmethod
-    def _to_orthonormal(self, values: Tensor) -> Tensor:
-        """Values at the letters to orthonormal coefficients, along the middle axis of (a, q, b)."""
-
-    def _to_plain(self, values: Tensor) -> Tensor:
-        """The same for the coefficients of 1, x, x², ..."""
-        return self._to_orthonormal(values)
+        return None
 
     def _exact_table(self, node: Node, count: int) -> Matrix | None:
         """The exact plain coefficients (q^count,) of a node in the first variables, or None if floats must do."""
@@ -65,21 +52,6 @@ class FiniteDomain(ProductDomain):
                 f"most {limits.count_text(limits.MAX_POINTS)} points."
             )
 
-    @cached_property
-    def _letters(self) -> Tensor:
-        return torch.tensor(self.letters, dtype=self.dtype)
-
-    @property
-    @override
-    def size(self) -> float:
-        return float(len(self.letters) ** self.dimension)
-
-    @override
-    def points(self) -> Tensor:
-        """Every point. In row k, x_i is the letter whose place is digit i of k, in base q."""
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        return self._grid(self.dimension)
-
     @override
     def restored(self, points: Tensor) -> Tensor:
         if points.dtype == self.dtype:
@@ -94,47 +66,6 @@ class FiniteDomain(ProductDomain):
         return find_cover(condition, self.dimension, self._letters)
 
     @override
-    def transform(self, values: Tensor) -> Tensor:
-        return self._along_each(self._to_orthonormal, self._one_for_each_point(values), self.dimension)
-
-    @override
-    def coefficient_table(self, values: Tensor) -> Tensor:
-        return self._along_each(self._to_plain, self._one_for_each_point(values), self.dimension)
-
-    @override
-    def degrees(self) -> Tensor:
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        return self._degrees(self.dimension)
-
-    def _degrees(self, count: int) -> Tensor:
-        degrees = torch.zeros(1, dtype=torch.long)
-        for _ in range(count):
-            degrees = (torch.arange(len(self.letters))[:, None] + degrees).flatten()
-        return degrees
-
-    @override
-    def position(self, monomial: Monomial) -> int:
-        return sum(len(self.letters) ** index for index in basis_monomial(monomial, self))
-
-    @override
-    def monomial_at(self, position: int) -> Monomial:
-        monomial: list[int] = []
-        for index in range(self.dimension):
-            position, exponent = divmod(position, len(self.letters))
-            monomial += [index] * exponent
-            if not position:
-                break
-        return tuple(monomial)
-
-    @override
-    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
-        self.check_weight()
-        others, shape = self._letters[self._letters != 1], (count, self.dimension)
-        ranks = torch.rand(shape, dtype=torch.float64, generator=generator).argsort(dim=1)
-        moved = others[torch.randint(len(others), shape, generator=generator)]
-        return torch.where(ranks < torch.arange(self.dimension + 1)[:, None, None], moved, 1)
-
-    @override
     def _adapted(self, node: Node) -> Node:
         def as_one_sum(part: Node) -> Node:
             if not isinstance(part, Apply) or part.operation not in COMPARISONS:
@@ -144,7 +75,7 @@ class FiniteDomain(ProductDomain):
         return rewritten(super()._adapted(node), as_one_sum)
 
     @override
-    def _factors(self, region: Region) -> list[Factor]:
+    def _factors(self, region: Region) -> list[PointFactor]:
         return find_factors(region, self._exact_points)
 
     @override
@@ -156,7 +87,7 @@ class FiniteDomain(ProductDomain):
                 f"polynomial; the limit is 2^{limits.MAX_TABLE_VARIABLES}."
             )
         local, count = node.relabel(variables.index), max(1, len(variables))
-        values = evaluate(local, self._grid(count)).to(self.dtype)
+        values = evaluate(local, grid(self._letters, count)).to(self.dtype)
         if not values.isfinite().all():
             raise ArithmeticError
         table = self._exact_table(local, count)
@@ -164,28 +95,10 @@ class FiniteDomain(ProductDomain):
             narrow = torch.complex64 if self.is_complex else torch.float32
             single = isinstance(node, Opaque) and values.equal(values.to(narrow).to(self.dtype))
             least = (_SINGLE_ROUNDING if single else _DOUBLE_ROUNDING) * float(values.abs().max())
-            table = self._along_each(self._to_plain, values, count).numpy()
+            table = self._along_each(self._basis.to_plain, values, count).numpy()
             table[abs(table) * self._basis.radius ** self._degrees(count).numpy() <= least] = 0
         positions = np.flatnonzero(table)
         limits.check_terms(len(positions), what)
         monomials = (tuple(variables[place] for place in self.monomial_at(at)) for at in positions.tolist())
         terms = dict(zip(monomials, table[positions].tolist(), strict=True))
         return without_rounding(terms, terms.items(), self._basis.radius)
-
-    def _grid(self, count: int) -> Tensor:
-        base = len(self.letters)
-        points = self._letters.new_empty(base**count, count)
-        for index in range(count):
-            points.view(-1, base, base**index, count)[..., index] = self._letters[:, None]
-        return points
-
-    def _one_for_each_point(self, values: Tensor) -> Tensor:
-        if values.shape[-1:] != (len(self.letters) ** self.dimension,):
-            raise InputError(f"{self} needs one value for each point on the last axis, not {tuple(values.shape)}.")
-        return values.to(torch.promote_types(values.dtype, self.dtype))
-
-    def _along_each(self, step: Callable[[Tensor], Tensor], values: Tensor, count: int) -> Tensor:
-        base = len(self.letters)
-        for index in range(count):
-            values = step(values.reshape(-1, base, base**index)).reshape(values.shape)
-        return values

@@ -1,17 +1,16 @@
 """Gaussian inputs."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
 
-import torch
-from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import InputError, LimitError
+from gotu_pl.theory.algebra.basis import Hermite
+from gotu_pl.theory.algebra.terms import Terms, orthonormal
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.arithmetic import difference
 from gotu_pl.theory.expressions.nodes import (
@@ -28,10 +27,8 @@ from gotu_pl.theory.expressions.nodes import (
 )
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.product.basis import Hermite
 from gotu_pl.theory.product.domain import ProductDomain
-from gotu_pl.theory.product.factor import Factor
-from gotu_pl.theory.product.terms import Terms, orthonormal
+from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.product.unions import Unions, find_cover
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.scalars import Coefficient, real_part
@@ -61,11 +58,6 @@ class Gaussian(ProductDomain):
     def __str__(self) -> str:
         return f"Gaussian R^{self.dimension}"
 
-    @property
-    @override
-    def size(self) -> float:
-        return math.inf
-
     @override
     def cover(self, condition: Node) -> Cover:
         return find_cover(condition, self.dimension)
@@ -88,45 +80,13 @@ class Gaussian(ProductDomain):
     def coefficients(self, terms: Mapping[Monomial, Coefficient]) -> Terms:
         return orthonormal(terms, self._basis)
 
-    @override
-    def tokens(self, points: Tensor) -> Tensor:
-        raise InputError(f"Tokens are the letters of a finite alphabet, and {self} has none.")
-
-    @override
-    def points(self) -> Tensor:
-        raise self._infinite()
-
-    @override
-    def transform(self, values: Tensor) -> Tensor:
-        raise self._infinite()
-
-    @override
-    def degrees(self) -> Tensor:
-        raise self._infinite()
-
-    @override
-    def position(self, monomial: Monomial) -> int:
-        raise self._infinite()
-
-    @override
-    def monomial_at(self, position: int) -> Monomial:
-        raise self._infinite()
-
-    @override
-    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
-        self.check_weight()
-        raise self._infinite()
-
-    def _infinite(self) -> LimitError:
-        return LimitError(f"{self} has infinitely many points and basis functions, so they cannot be listed.")
-
     @cached_property
     @override
     def _basis(self) -> Hermite:
         return Hermite()
 
     @override
-    def _factors(self, region: Region) -> list[Factor]:
+    def _factors(self, region: Region) -> list[PointFactor]:
         assert isinstance(region.cover, Unions)
         if region.cover.unmet:
             raise LimitError(

@@ -1,20 +1,17 @@
 """Roots of unity."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import torch
-from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.algebra.basis import Characters
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Root, Weight, rewritten
 from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.product.basis import Characters
 from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.scalars import root_of_unity
 
@@ -59,10 +56,6 @@ class RootsOfUnity(FiniteDomain):
         return tuple(root_of_unity(power, self.order) for power in range(self.order))
 
     @override
-    def tokens(self, points: Tensor) -> Tensor:
-        return (points.angle() * (self.order / math.tau)).round().long() % self.order
-
-    @override
     def reduce(self, monomial: Monomial) -> Monomial:
         return tuple(index for index, power in sorted(Counter(monomial).items()) for _ in range(power % self.order))
 
@@ -91,10 +84,6 @@ class RootsOfUnity(FiniteDomain):
         rows = set(map(tuple, tokens.tolist()))
         images = (set(map(tuple, (tokens * unit % self.order).tolist())) for unit in self._basis.units)
         return tokens if all(image == rows for image in images) else None
-
-    @override
-    def _to_orthonormal(self, values: Tensor) -> Tensor:
-        return torch.fft.fft(values, dim=1, norm="forward")
 
 
 def _is_real(node: Node) -> bool:

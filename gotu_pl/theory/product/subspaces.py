@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.terms import by_degree
 from gotu_pl.theory.expressions.nodes import Plane
-from gotu_pl.theory.product.terms import next_degree
 
 # Σ form[i] · x_i + form[_CONSTANT], without zeros.
 _Form = Mapping[int, Fraction]
@@ -70,11 +71,8 @@ class Subspace:
         A polynomial of that degree which is 0 at all of them is 0 on the subspace.
         """
         free = [index for index in indices if index not in self._rows]
-        levels: list[list[tuple[int, ...]]] = [[()]]
-        for _ in range(degree):
-            levels.append(next_degree(levels[-1], len(free), math.inf))
         points = []
-        for steps in (steps for level in levels for steps in level):
+        for steps in chain.from_iterable(islice(by_degree(len(free), math.inf), degree + 1)):
             point = {index: Fraction(steps.count(place)) for place, index in enumerate(free)} | {_CONSTANT: Fraction(1)}
             for pivot, row in self._rows.items():
                 point[pivot] = -sum((value * point[i] for i, value in row.items() if i != pivot), Fraction(0))

@@ -1,6 +1,6 @@
 """A region of a finite alphabet as a product of lists of points."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -11,16 +11,17 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.factoring import independent_parts
 from gotu_pl.theory.product.cells import LetterCells
-from gotu_pl.theory.product.factor import Factor
+from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.region import Region
 
 _MOST_LISTED = 2**17
 
 
 @dataclass(frozen=True, eq=False)
-class _TokenSet(Factor):
+class _TokenSet(PointFactor):
     """The points whose tokens are the rows of `tokens` (n, k)."""
 
     indices: tuple[int, ...]
@@ -51,7 +52,7 @@ class _TokenSet(Factor):
         return self.exact(self.tokens)
 
 
-def find_factors(region: Region, exact: Callable[[Matrix], Matrix | None]) -> list[Factor]:
+def find_factors(region: Region, exact: Callable[[Matrix], Matrix | None]) -> list[PointFactor]:
     """The factors of a region that is not empty. `exact` turns tokens into what `Basis.integer_values` takes."""
     cover = region.cover
     assert isinstance(cover, LetterCells)
@@ -65,10 +66,11 @@ def find_factors(region: Region, exact: Callable[[Matrix], Matrix | None]) -> li
         else:
             _check_listed(region, table.size)
             lists.append((list(table.places), table.tokens().long()))
-    groups = (
-        group for indices, tokens in lists for group in _split(sorted(indices), tokens.numpy()[:, np.argsort(indices)])
-    )
-    factors = [_TokenSet(indices, tokens, cover.letters, exact) for indices, tokens in groups]
+    factors = [
+        _TokenSet(tuple(np.sort(indices)[places].tolist()), part, cover.letters, exact)
+        for indices, tokens in lists
+        for places, part in independent_parts(tokens.numpy()[:, np.argsort(indices)])
+    ]
     return [factor for factor in sorted(factors, key=lambda factor: factor.indices) if factor.mass < 1]
 
 
@@ -78,18 +80,3 @@ def _check_listed(region: Region, count: float) -> None:
             f"Theory on '{region}' means listing {limits.count_text(count)} points of the variables that it ties "
             f"together; the limit on {region.domain} is {_MOST_LISTED:,}."
         )
-
-
-def _split(indices: list[int], tokens: Matrix) -> Iterator[tuple[tuple[int, ...], Matrix]]:
-    """Each variable that is independent of the others as a list of its own, and then the rest."""
-    for index in indices.copy():
-        place = indices.index(index)
-        values, counts = np.unique(tokens[:, place], return_counts=True)
-        if len(indices) == 1 or counts.min() < counts.max():
-            continue
-        others = np.delete(tokens, place, axis=1)
-        if len(set(map(bytes, np.ascontiguousarray(others, dtype=np.uint8)))) == counts[0]:
-            yield (index,), values[:, None]
-            tokens = others[tokens[:, place] == values[0]]
-            indices.remove(index)
-    yield tuple(indices), tokens

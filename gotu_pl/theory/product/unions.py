@@ -12,11 +12,11 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.domain import Cover
-from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import Apply, Node, Opaque, Plane, combine, conjuncts
-from gotu_pl.theory.product.factor import Factor
+from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.product.subspaces import Subspace
 from gotu_pl.theory.randomness import stream
 
@@ -24,7 +24,7 @@ _WHOLE = Subspace()
 
 
 @dataclass(frozen=True)
-class Union(Factor):
+class Union(PointFactor):
     """Subspaces in the variables `indices`, of which none is the whole space."""
 
     indices: tuple[int, ...]

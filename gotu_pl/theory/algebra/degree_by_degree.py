@@ -1,7 +1,7 @@
 """The degree-by-degree minimisation of appendix C.1, for any set of points.
 
 Let E_j hold the values of the monomials of degree j at the points: shape (points, monomials). Going through the
-degrees in some order, row operations split the functions on the points into *stages*. The rows L_j of a stage give
+degrees in some order, row operations split the functions on the points into *steps*. The rows L_j of a step give
 0 on every earlier degree, and B_j = L_j E_j has independent rows. The conditions on the coefficients are then
 triangular, and each degree is one least-squares problem. Either the seen or the unseen points will do.
 """
@@ -15,13 +15,13 @@ import numpy as np
 from typing_extensions import override
 
 from gotu_pl.errors import LimitError
-from gotu_pl.theory.elimination import Elimination, Matrix
+from gotu_pl.theory.algebra.elimination import Elimination, Matrix
 
 # Relative to the size of E_j, rounding leaves singular values below the first, and true ones lie above the second.
 _ROUNDING, _SIGNAL = 1e-11, 1e-9
 
 
-class Stage(NamedTuple):
+class DegreeStep(NamedTuple):
     """What one degree can reach that the earlier ones cannot."""
 
     characters: Matrix  # E_j
@@ -35,15 +35,15 @@ class Arithmetic(ABC):
     dtype: type
 
     @abstractmethod
-    def stages(self, blocks: Iterable[Matrix]) -> Iterator[Stage]:
-        """A stage for each E_j, until every function on the points is reached. Later blocks are not asked for."""
+    def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
+        """A step for each E_j, until every function on the points is reached. Later blocks are not asked for."""
 
     @abstractmethod
     def multiply(self, left: Matrix, right: Matrix) -> Matrix:
         """The matrix product, of type `dtype`."""
 
     @abstractmethod
-    def solve(self, stage: Stage, right: Matrix) -> tuple[Matrix, int]:
+    def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
         """(B Bᵀ)⁻¹ · right."""
 
 
@@ -56,7 +56,7 @@ class Exact(Arithmetic):
         self._integers = Elimination()
 
     @override
-    def stages(self, blocks: Iterable[Matrix]) -> Iterator[Stage]:
+    def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
         unused = None
         for block in blocks:
             unused = np.eye(len(block), dtype=np.int64) if unused is None else unused
@@ -64,7 +64,7 @@ class Exact(Arithmetic):
             rows, pivots = self._integers.echelon(np.hstack([self._integers.multiply(unused, block), unused]), width)
             used, unused = rows[: len(pivots)], rows[len(pivots) :, width:]
             used //= np.gcd.reduce(used, axis=1)[:, None]
-            yield Stage(block, used[:, width:], used[:, :width])
+            yield DegreeStep(block, used[:, width:], used[:, :width])
             if not len(unused):
                 return
 
@@ -73,10 +73,10 @@ class Exact(Arithmetic):
         return self._integers.multiply(left, right).astype(object)
 
     @override
-    def solve(self, stage: Stage, right: Matrix) -> tuple[Matrix, int]:
+    def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
         if not right.any():
             return right, 1
-        return self._integers.solve(self._integers.multiply(stage.basis, stage.basis.T), right)
+        return self._integers.solve(self._integers.multiply(step.basis, step.basis.T), right)
 
 
 class Weighted(Exact):
@@ -92,15 +92,15 @@ class Weighted(Exact):
         self._weights = weights
 
     @override
-    def stages(self, blocks: Iterable[Matrix]) -> Iterator[Stage]:
-        for degree, stage in enumerate(super().stages(blocks)):
-            yield stage._replace(characters=stage.characters * self._weights[degree])
+    def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
+        for degree, step in enumerate(super().steps(blocks)):
+            yield step._replace(characters=step.characters * self._weights[degree])
 
     @override
-    def solve(self, stage: Stage, right: Matrix) -> tuple[Matrix, int]:
+    def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
         if not right.any():
             return right, 1
-        return self._integers.solve(self.multiply(self.multiply(stage.rows, stage.characters), stage.basis.T), right)
+        return self._integers.solve(self.multiply(self.multiply(step.rows, step.characters), step.basis.T), right)
 
 
 class Rounded(Arithmetic):
@@ -109,7 +109,7 @@ class Rounded(Arithmetic):
     dtype = float
 
     @override
-    def stages(self, blocks: Iterable[Matrix]) -> Iterator[Stage]:
+    def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
         reached = None
         for block in blocks:
             reached = np.zeros((len(block), 0)) if reached is None else reached
@@ -123,10 +123,10 @@ class Rounded(Arithmetic):
                     f"{_ROUNDING:g} and {_SIGNAL:g}, where it cannot be told from rounding."
                 )
             rank = int((relative >= _SIGNAL).sum())
-            # One projection leaves rounding error along the earlier stages, which small singular values magnify.
+            # One projection leaves rounding error along the earlier steps, which small singular values magnify.
             left = left[:, :rank] - reached @ (reached.T @ left[:, :rank])
             reached = np.hstack([reached, left])
-            yield Stage(block, (left / singular[:rank]).T, right[:rank])
+            yield DegreeStep(block, (left / singular[:rank]).T, right[:rank])
             if reached.shape[1] == len(block):
                 return
 
@@ -135,7 +135,7 @@ class Rounded(Arithmetic):
         return left.astype(float, copy=False) @ right
 
     @override
-    def solve(self, stage: Stage, right: Matrix) -> tuple[Matrix, int]:
+    def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
         return right, 1
 
 
@@ -160,10 +160,10 @@ def minimise_on_seen(arithmetic: Arithmetic, blocks: Iterable[Matrix], values: M
         By degree, the numerators (monomials, targets) and the denominator of the interpolators' coefficients.
     """
     result, denominator = {}, 1
-    for degree, stage in reversed(list(enumerate(arithmetic.stages(blocks)))):
-        weights, scale = arithmetic.solve(stage, arithmetic.multiply(stage.rows, values))
-        coefficients = arithmetic.multiply(stage.basis.T, weights)
-        values = values * scale - arithmetic.multiply(stage.characters, coefficients)
+    for degree, step in reversed(list(enumerate(arithmetic.steps(blocks)))):
+        weights, scale = arithmetic.solve(step, arithmetic.multiply(step.rows, values))
+        coefficients = arithmetic.multiply(step.basis.T, weights)
+        values = values * scale - arithmetic.multiply(step.characters, coefficients)
         denominator *= scale
         result[degree] = coefficients, denominator
     return result
@@ -183,14 +183,14 @@ def minimise_on_unseen(
         The same as `minimise_on_seen`.
     """
     result, denominator = {}, 1
-    stages = arithmetic.stages(reversed(blocks))
+    steps = arithmetic.steps(reversed(blocks))
     change: Matrix = np.zeros((len(blocks[0]), targets[0].shape[1]), dtype=arithmetic.dtype)
     for degree in reversed(range(len(blocks))):
         coefficients = targets[degree] * denominator + arithmetic.multiply(blocks[degree].T, change)
-        if stage := next(stages, None):
-            weights, scale = arithmetic.solve(stage, arithmetic.multiply(stage.basis, coefficients))
-            coefficients = coefficients * scale - arithmetic.multiply(stage.basis.T, weights)
-            change = change * scale - arithmetic.multiply(stage.rows.T, weights)
+        if step := next(steps, None):
+            weights, scale = arithmetic.solve(step, arithmetic.multiply(step.basis, coefficients))
+            coefficients = coefficients * scale - arithmetic.multiply(step.basis.T, weights)
+            change = change * scale - arithmetic.multiply(step.rows.T, weights)
             denominator *= scale
         result[degree] = coefficients, denominator
     return result

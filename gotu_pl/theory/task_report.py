@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import notation
 from gotu_pl.theory.ideals import vanishing_ideal
-from gotu_pl.theory.interpolator import min_degree_interpolator
 from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude, parts, real_part
 from gotu_pl.theory.task import NO_TARGET, Task
@@ -23,7 +23,7 @@ _LONGEST_READABLE_NUMBER = 16
 _LABEL_WIDTH, _LINE_WIDTH = 16, 100
 
 
-class Prediction:
+class TaskReport:
     """A task's interpolator, degree masses, losses and ideal; with an activation, the infinite-width limit too.
 
     Raises LimitError if the interpolator is out of reach. Any other part that is becomes None, with a note.

@@ -6,16 +6,18 @@ They are monic, which keeps them rational. The orthonormal basis is p_k / ‖p_k
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import count, islice
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.theory.elimination import Matrix
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.expressions.evaluation import power
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.scalars import clear_denominators
@@ -24,6 +26,7 @@ from gotu_pl.theory.scalars import clear_denominators
 Series = dict[int, Fraction]
 
 _ONE = Fraction(1)
+_Array = TypeVar("_Array", Tensor, Matrix)
 
 
 class Basis(ABC):
@@ -64,6 +67,18 @@ class Basis(ABC):
         """E |p_T|², for the product p_T whose leading term is the monomial."""
         return math.prod(map(self.norm, Counter(monomial).values()), start=_ONE)
 
+    def nearest(self, coordinates: Tensor) -> Tensor:
+        """On finitely many letters: the place of the nearest, for each of the coordinates."""
+        raise NotImplementedError
+
+    def to_orthonormal(self, values: Tensor) -> Tensor:
+        """On finitely many letters: values there to orthonormal coefficients, along the middle axis of (a, q, b)."""
+        raise NotImplementedError
+
+    def to_plain(self, values: Tensor) -> Tensor:
+        """The same for the coefficients of 1, x, x², ..."""
+        return self.to_orthonormal(values)
+
 
 class Characters(Basis):
     """The powers of x, which are orthonormal on the roots of unity. An exact point is given by its tokens."""
@@ -87,6 +102,14 @@ class Characters(Basis):
     @override
     def values(self, coordinates: Tensor, degree: int) -> Tensor:
         return power(coordinates, degree)
+
+    @override
+    def nearest(self, coordinates: Tensor) -> Tensor:
+        return (coordinates.angle() * (self._order / math.tau)).round().long() % self._order
+
+    @override
+    def to_orthonormal(self, values: Tensor) -> Tensor:
+        return torch.fft.fft(values, dim=1, norm="forward")
 
     @override
     def integer_values(self, points: Matrix, monomials: Sequence[Monomial]) -> tuple[Matrix, list[int]]:
@@ -166,10 +189,15 @@ class Hermite(_Recurrence):
 
     @override
     def values(self, coordinates: Tensor, degree: int) -> Tensor:
-        before, current = torch.zeros_like(coordinates), torch.ones_like(coordinates)
-        for k in range(degree):
-            before, current = current, (coordinates * current - math.sqrt(k) * before) / math.sqrt(k + 1)
-        return current
+        return next(islice(hermite_values(coordinates, torch.ones_like(coordinates)), degree, None))
+
+
+def hermite_values(z: _Array, factor: _Array) -> Iterator[_Array]:
+    """factor · He_k(z) / √(k!) for k = 0, 1, ... A small factor keeps the high degrees from overflowing."""
+    before, current = 0 * factor, factor
+    for k in count():
+        yield current
+        before, current = current, (z * current - math.sqrt(k) * before) / math.sqrt(k + 1)
 
 
 class Discrete(_Recurrence):
@@ -206,8 +234,16 @@ class Discrete(_Recurrence):
             rows = torch.cat([rows, (row / row.square().mean().sqrt())[None]])
         return rows
 
+    @override
+    def to_orthonormal(self, values: Tensor) -> Tensor:
+        return self.table.to(values) @ values / self.count
+
+    @override
+    def to_plain(self, values: Tensor) -> Tensor:
+        return self.rounded_lagrange.to(values) @ values
+
+    @override
     def nearest(self, coordinates: Tensor) -> Tensor:
-        """The place of the nearest letter, for each of the coordinates."""
         dtype = torch.promote_types(coordinates.dtype, torch.float32)
         between, order = _boundaries(tuple(self._floats.tolist()), dtype, coordinates.device)
         return order[torch.bucketize(coordinates.to(dtype).contiguous(), between)]
@@ -228,6 +264,11 @@ class Discrete(_Recurrence):
             rows.append(rows[-1] * self._letters + coefficient)
             at_letter = at_letter * self._letters + rows[-1]
         return np.stack(rows[::-1]) / at_letter
+
+    @cached_property
+    def rounded_lagrange(self) -> Tensor:
+        """`lagrange` in floats."""
+        return torch.tensor(self.lagrange.astype(float))
 
 
 @lru_cache(maxsize=32)

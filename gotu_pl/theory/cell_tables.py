@@ -26,7 +26,7 @@ _MAX_OPERATIONS = 2**29
 _SECOND_TRIES = 4
 
 _Cover = TypeVar("_Cover", bound=Cover)
-_Table = TypeVar("_Table", bound="Table")
+_Table = TypeVar("_Table", bound="CellTable")
 
 
 @cache
@@ -39,7 +39,7 @@ def binomials(size: int) -> Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class Table(ABC):
+class CellTable(ABC):
     """Cells as `states` (blocks, cells). An expression reads each cell as one of its points."""
 
     blocks: tuple[Block, ...]
@@ -141,7 +141,7 @@ def tabulate(chosen: list[Node], tables: list[_Table], constant: _Table) -> tupl
     return [constant, *dict.fromkeys(owner.values())], met
 
 
-def _fits(tables: Sequence[Table], condition: Node) -> bool:
+def _fits(tables: Sequence[CellTable], condition: Node) -> bool:
     cells = math.prod(map(len, tables))
     entries = cells * sum(len(table.blocks) for table in tables)
     return cells <= MAX_CELLS and entries <= _MAX_TABLE_ENTRIES and cells * _steps(condition) <= _MAX_OPERATIONS

@@ -2,20 +2,23 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.basis import Basis, Series
 from gotu_pl.theory.monomials import Monomial, monomial_order
-from gotu_pl.theory.product.basis import Basis, Series
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, is_exact, magnitude, real_part
 
 Terms = dict[Monomial, Coefficient]
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value", bound=Coefficient)
 
 _ROUNDING = 1e-12
 _VALUES_AT_ONCE = 2**19
@@ -64,12 +67,12 @@ def largest_term(terms: Iterable[tuple[Monomial, Coefficient]], radius: float) -
     return max((magnitude(value) * radius ** len(monomial) for monomial, value in terms), default=0)
 
 
-def collect(pairs: Iterable[tuple[Monomial, Coefficient]]) -> Terms:
-    """The sum of single terms."""
-    total: Terms = defaultdict(int)
+def collect(pairs: Iterable[tuple[_Key, _Value]]) -> dict[_Key, _Value]:
+    """The sum of single terms, without those that cancel."""
+    total: dict[_Key, Any] = {}
     for monomial, value in pairs:
-        total[monomial] += value
-    return dict(total)
+        total[monomial] = total[monomial] + value if monomial in total else value
+    return {monomial: value for monomial, value in total.items() if value}
 
 
 def without_rounding(
@@ -95,6 +98,14 @@ def counts_by_degree(variables: int, powers: float, top: int) -> list[int]:
         sums = list(accumulate(counts))
         counts = [total - dropped for total, dropped in zip(sums, [0] * window + sums, strict=False)]
     return counts
+
+
+def by_degree(variables: int, powers: float) -> Iterator[list[Monomial]]:
+    """The monomials of degree 0, 1, ..., where every exponent is below `powers`."""
+    monomials: list[Monomial] = [()]
+    while True:
+        yield monomials
+        monomials = next_degree(monomials, variables, powers)
 
 
 def next_degree(monomials: Sequence[Monomial], variables: int, powers: float) -> list[Monomial]:
@@ -123,3 +134,23 @@ def products(
         for other in others:
             values *= table[other]
         yield values
+
+
+def weighted_sum(
+    terms: Mapping[Monomial, Coefficient], points: Tensor, factor: Callable[[Tensor, int], Tensor]
+) -> Tensor:
+    """The sum (n,) of the `products`, each times its coefficient."""
+    weights = points.new_tensor([value if isinstance(value, complex) else as_float(value) for value in terms.values()])
+    total = points.new_zeros(len(points))
+    for block in products(list(terms), points, factor):
+        total, weights = total + weights[: len(block)] @ block, weights[len(block) :]
+    return total
+
+
+def grid(letters: Tensor, count: int) -> Tensor:
+    """Every point (q^count, count) on q letters. In row k, x_i is the letter whose place is digit i of k, in base q."""
+    base = len(letters)
+    points = letters[0].repeat(base**count, count)
+    for index in range(count):
+        points.view(-1, base, base**index, count)[:, 1:, :, index] = letters[1:, None]
+    return points

@@ -1,0 +1,1 @@
+"""Rules that say what a learner will do on the unseen set."""
