@@ -1,8 +1,9 @@
 """The points on which functions are measured, and how means over them become estimates."""
 
+import copy
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -10,6 +11,8 @@ from torch import Tensor
 from gotu_pl.errors import LimitError, require_at_least
 from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
+from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
+from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import NO_TARGET
 
@@ -58,11 +61,12 @@ class EvaluationSet:
         size: The draws from each of the two sets; a domain with no more points than this is enumerated. None
             enumerates up to 2^20 points, and otherwise draws 2^15; on Gaussian inputs, 2^16.
         seed: The seed of the draws. They are independent of the training draws of the same seed.
+        predictor: What a function is compared with, besides the target.
     """
 
-    def __init__(self, task: Task, size: int | None = None, seed: int = 0) -> None:
+    def __init__(self, task: Task, size: int | None = None, seed: int = 0, predictor: Predictor = MIN_DEGREE) -> None:
         require_at_least(2, eval_size=size)
-        self.task, self.seed = task, seed
+        self.task, self.seed, self.predictor = task, seed, predictor
         self.exact = task.domain.size <= (size or _ENUMERATED_UP_TO)
         self.why_no_unseen: str | None = None
         if self.exact:
@@ -108,8 +112,15 @@ class EvaluationSet:
 
     @cached_property
     def predicted(self) -> Predicted:
-        """What the min-degree bias predicts here."""
-        return Predicted(self.task, self.points)
+        """What the predictor says here."""
+        return Predicted(self.task, self.points, self.predictor)
+
+    def against(self, predictor: Predictor) -> Self:
+        """The same points and labels, with another predictor."""
+        other = copy.copy(self)
+        other.predictor = predictor
+        vars(other).pop("predicted", None)
+        return other
 
     def __len__(self) -> int:
         return len(self.points)

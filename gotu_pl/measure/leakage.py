@@ -1,4 +1,4 @@
-"""Where a function m lies between the min-degree interpolator g and the target f (section 7.1)."""
+"""Where a function m lies between a prediction g, by default the interpolator, and the target f (section 7.1)."""
 
 import math
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner
+from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.scalars import as_float
 from gotu_pl.theory.task import NO_TARGET
 
@@ -24,7 +25,7 @@ class Leakage(NamedTuple):
 def leakage(points: EvaluationSet, outputs: Tensor) -> Leakage:
     """⟨m − g, f − g⟩ / ‖f − g‖²: 0 for g and 1 for f. The set must have unseen points at which f and g differ.
 
-    f − g is 0 on the seen set, so this is a ratio of means over the unseen set. Of a complex inner product it takes
+    It is a ratio of means over the unseen set, outside which an interpolator is f. Of a complex inner product it takes
     the real part; the rest counts as distance from the line.
     """
     gap, moved = points.labels - points.predicted.values, outputs - points.predicted.values
@@ -41,32 +42,32 @@ def leakage(points: EvaluationSet, outputs: Tensor) -> Leakage:
         doubt = f"The model has not fitted the seen set: its loss there is {seen_loss:.3g}."
     elif not away <= _MOST_OFF_THE_LINE * scale:
         doubt = (
-            "The model lies far off the line through the target and the interpolator: its mean squared distance "
-            f"from that line on the unseen set is {away:.3g}."
+            f"The model lies far off the line through the target and the {points.predictor.noun}: its mean squared "
+            f"distance from that line on the unseen set is {away:.3g}."
         )
     return Leakage(Estimate(share, error), doubt)
 
 
 def why_no_leakage(points: EvaluationSet) -> str | None:
     """The reason why the leakage is not defined or cannot be measured, if there is one."""
-    predicted = points.predicted
+    predicted, predictor = points.predicted, points.predictor
     if not points.task.has_target:
         return NO_TARGET
-    if predicted.interpolator is None:
+    if (g := predicted.function) is None:
         return predicted.why_not
-    if predicted.interpolator.equals_target:
-        return "The target is its own min-degree interpolator."
+    if within_reach(lambda: g.equals_target):
+        return f"The target is its own {predictor.name}."
     if points.why_no_unseen:
         return points.why_no_unseen
     span = points.means((points.labels - predicted.values).abs().square())["unseen"].value
     if not math.isfinite(span):
-        return "The interpolator's values are too large for a float."
-    return None if span > 0 else "The target and its interpolator agree at every evaluation point."
+        return f"The {predictor.noun}'s values are too large for a float."
+    return None if span > 0 else f"The target and its {predictor.noun} agree at every evaluation point."
 
 
-def distance_to_interpolator(points: EvaluationSet, outputs: Tensor) -> Estimate:
+def distance_to_prediction(points: EvaluationSet, outputs: Tensor) -> Estimate:
     """‖m − g‖², over the whole domain."""
-    g = points.predicted.interpolator
+    g = points.predicted.function
     assert g is not None
     direct = points.means((outputs - points.predicted.values).abs().square())["full"]
     if points.exact or not points.task.has_target:
@@ -74,4 +75,5 @@ def distance_to_interpolator(points: EvaluationSet, outputs: Tensor) -> Estimate
     # On a Hamming ball, ‖f − g‖² comes from rare points that a sample misses. That part is known exactly.
     error, gap = outputs - points.labels, points.labels - points.predicted.values
     rest = points.means(inner(error, error + 2 * gap))["full"]
-    return direct if direct.error <= rest.error else Estimate(rest.value + as_float(g.full_loss), rest.error)
+    known = None if direct.error <= rest.error else within_reach(lambda: g.full_loss)
+    return direct if known is None else Estimate(rest.value + as_float(known), rest.error)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet
@@ -21,6 +22,8 @@ from gotu_pl.theory.task import NO_TARGET
 
 _MOST_DRAWS_BY_WEIGHT = 2**14
 _FEWEST_AT_A_WEIGHT = 16
+# Theory is quick on a seen set and a target of so many variables.
+_QUICK_SEEN, _QUICK_TARGET = 10, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,17 @@ class Measurement:
     function: Callable[[Tensor], Tensor]
     outputs: Tensor
     scores: dict[str, dict[str, Estimate]]
+
+    def __repr__(self) -> str:
+        """The task, the losses and the leakage. For a large task, the leakage waits until it has been asked for."""
+        task = self.points.task
+        losses = ", ".join(f"{region} {self.scores['loss'][region].value:.4g}" for region in self.points.regions)
+        text = f"{clipped(task.target.text)} on {task.domain}, seen {clipped(str(task.seen))}; loss: {losses}"
+        seen, target = (len(each.node.variables) for each in (task.seen.condition, task.target))
+        with suppress(InputError):
+            if ("leakage" in vars(self) or (seen <= _QUICK_SEEN and target <= _QUICK_TARGET)) and self.leakage:
+                text += f"; leakage {self.leakage.estimate.value:.4g}" + " (not reliable)" * bool(self.leakage.doubt)
+        return f"<Measurement of {text}>"
 
     def summary(self, terms: Sequence[Monomial | str] | None = None) -> dict[str, Any]:
         """The measured fields of summary.json, as plain values, with `standard_errors` and `notes`.
@@ -91,9 +105,9 @@ class Measurement:
     @cached_property
     def distance_to_interpolator(self) -> Estimate | None:
         """The mean squared distance from the min-degree interpolator; None if that is out of reach."""
-        if self.points.predicted.interpolator is None:
+        if self.points.predicted.function is None:
             return None
-        return leakage.distance_to_interpolator(self.points, self.outputs)
+        return leakage.distance_to_prediction(self.points, self.outputs)
 
     def loss_by_weight(self) -> list[Estimate]:
         """The mean squared error at each Hamming weight, seen or not. On a large domain this calls the function."""

@@ -1,19 +1,21 @@
-"""What the min-degree bias predicts on an evaluation set: the yardstick for every measurement on it."""
+"""What a predictor says on an evaluation set: the yardstick for every measurement on it."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor
 
 from gotu_pl.errors import LimitError
-from gotu_pl.theory import Interpolator, Polynomial, Task, expand, min_degree_interpolator
+from gotu_pl.theory import Polynomial, Task, expand
+from gotu_pl.theory.interpolator import PredictedFunction
+from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import as_json
+from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
+from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude
-
-T = TypeVar("T")
 
 ALL_SEEN = "Every point of the domain is seen."
 
@@ -21,27 +23,28 @@ _MOST_TERMS = 32
 
 
 class Predicted:
-    """A task's min-degree interpolator g, or the reason why it is out of reach.
+    """The function g that a predictor makes of a task, or the reason why it is out of reach.
 
     Args:
         task: The task.
         points: Where g is wanted.
+        predictor: By default, g is the min-degree interpolator.
     """
 
-    def __init__(self, task: Task, points: Tensor) -> None:
+    def __init__(self, task: Task, points: Tensor, predictor: Predictor = MIN_DEGREE) -> None:
         self._task, self._points = task, points
-        self.interpolator: Interpolator | None = None
+        self.function: PredictedFunction | None = None
         self.why_not = ""
         try:
-            self.interpolator = min_degree_interpolator(task)
+            self.function = predictor.predict(task)
         except LimitError as error:
-            self.why_not = f"The interpolator is out of reach. {error}"
+            self.why_not = f"The {predictor.noun} is out of reach. {error}"
 
     @cached_property
     def values(self) -> Tensor:
         """g at the points."""
-        assert self.interpolator is not None
-        return self.interpolator(self._points)
+        assert self.function is not None
+        return self.function(self._points)
 
     @cached_property
     def terms(self) -> list[Monomial]:
@@ -50,16 +53,16 @@ class Predicted:
         Of more than 32 in the target, the largest are taken. Of more than 32 that g changes, one for each degree is.
         Of a table, g stands in for the target. Where neither can be expanded, they are 1 and the first variables.
         """
-        g = self.interpolator
-        target = g.polynomial if g and not self._task.has_target else _within_reach(lambda: expand(self._task))
-        if target is None or _within_reach(lambda: target.coefficients) is None:
+        g = self.function
+        target = within_reach(lambda: g.polynomial if g and not self._task.has_target else expand(self._task))
+        if target is None or within_reach(lambda: target.coefficients) is None:
             return [(), *((index,) for index in range(min(self._task.domain.dimension, 7)))]
         chosen = _by_size(target)[:_MOST_TERMS]
         if g is not None:
-            changed = _within_reach(lambda: _by_size(g.polynomial - target))
+            changed = within_reach(lambda: _by_size(g.polynomial - target))
             if changed is None:  # too many to list, as on a Hamming ball, where g lies within the target's terms
                 starts = (term[:degree] for term in chosen[:1] for degree in range(min(len(term), _MOST_TERMS)))
-                changed = [term for term in starts if _within_reach(partial(g.coefficient, term))]
+                changed = [term for term in starts if within_reach(partial(g.coefficient, term))]
             elif len(changed) > _MOST_TERMS:
                 changed = list({len(term): term for term in reversed(changed)}.values())
             chosen += changed
@@ -67,17 +70,10 @@ class Predicted:
 
     def describe(self, terms: Sequence[Monomial]) -> tuple[dict[str, Any], dict[str, str]]:
         """The summary's `interpolator` and `theory`, with g's coefficients of these terms; and the notes on nulls."""
-        g = self.interpolator
+        g = self.function
         if g is None:
             return {"interpolator": None, "theory": None}, {"interpolator": self.why_not, "theory": self.why_not}
         notes: dict[str, str] = {}
-
-        def field(name: str, compute: Callable[[], Any]) -> Any:
-            try:
-                return compute()
-            except LimitError as error:
-                notes[name] = str(error)
-                return None
 
         def named(coefficients: Iterable[tuple[Monomial, Coefficient]]) -> dict[str, Any]:
             domain, found = self._task.domain, {}
@@ -86,26 +82,19 @@ class Predicted:
                 found[domain.name(term)] = as_json(value, domain)
             return found
 
-        if self._task.has_target and g.unseen_loss is None:
+        if within_reach(lambda: g.unseen_loss is None):
             notes["theory.unseen_loss"] = ALL_SEEN
-        theory = {
+        theory: dict[str, Callable[[], Any]] = {
             "coefficients": lambda: named((term, g.coefficient(term)) for term in terms),
             "mass_by_degree": lambda: [_number(mass) for mass in g.mass_by_degree],
             "unseen_loss": lambda: None if g.unseen_loss is None else _number(g.unseen_loss),
             "full_loss": lambda: _number(g.full_loss),
         }
-        listed = field("interpolator", lambda: named(g.polynomial.coefficients.items()))
+        listed = within_reach(lambda: named(g.polynomial.coefficients.items()), notes, "interpolator")
         return {
             "interpolator": listed,
-            "theory": {name: field(f"theory.{name}", compute) for name, compute in theory.items()},
+            "theory": {name: within_reach(compute, notes, f"theory.{name}") for name, compute in theory.items()},
         }, notes
-
-
-def _within_reach(compute: Callable[[], T]) -> T | None:
-    try:
-        return compute()
-    except LimitError:
-        return None
 
 
 def _by_size(polynomial: Polynomial) -> list[Monomial]:

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
+
+from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError
-from gotu_pl.measure.evaluation_set import REGIONS, Estimate
-from gotu_pl.measure.leakage import why_no_leakage
+from gotu_pl.measure.evaluation_set import REGIONS, ComplexEstimate, Estimate, EvaluationSet
+from gotu_pl.measure.leakage import Leakage, why_no_leakage
 from gotu_pl.theory.monomials import Monomial
-
-if TYPE_CHECKING:
-    from gotu_pl.measure.measurement import Measurement
 
 _FIELDS = (
     "coefficients",
@@ -22,6 +21,25 @@ _FIELDS = (
     "leakage_reliable",
     "distance_to_interpolator",
 )
+
+
+class _Measurement(Protocol):
+    """What is read of a `Measurement`."""
+
+    @property
+    def points(self) -> EvaluationSet: ...
+    @property
+    def outputs(self) -> Tensor: ...
+    @property
+    def scores(self) -> dict[str, dict[str, Estimate]]: ...
+    @property
+    def mass_by_degree(self) -> list[Estimate]: ...
+    @property
+    def leakage(self) -> Leakage | None: ...
+    @property
+    def distance_to_interpolator(self) -> Estimate | None: ...
+    def coefficient(self, monomial: Monomial) -> Estimate | ComplexEstimate: ...
+    def loss_by_weight(self) -> list[Estimate]: ...
 
 
 class SummaryFields:
@@ -49,7 +67,7 @@ class SummaryFields:
         return {**self.fields, "standard_errors": self.errors, "notes": self.notes}
 
 
-def summary_fields(measurement: "Measurement", terms: Sequence[Monomial] | None) -> SummaryFields:
+def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) -> SummaryFields:
     """Everything that a measurement shows, with the coefficients of these monomials."""
     if not measurement.outputs.isfinite().all():
         return SummaryFields("The model's outputs are not finite.")
@@ -71,7 +89,7 @@ def summary_fields(measurement: "Measurement", terms: Sequence[Monomial] | None)
     return found
 
 
-def _add_coefficients(found: SummaryFields, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
+def _add_coefficients(found: SummaryFields, measurement: _Measurement, terms: Sequence[Monomial]) -> None:
     estimates, note = {}, None
     for term in terms:
         name = measurement.points.task.domain.name(term)
@@ -82,7 +100,7 @@ def _add_coefficients(found: SummaryFields, measurement: "Measurement", terms: S
     found.add("coefficients", estimates, note)
 
 
-def _add_profiles(found: SummaryFields, measurement: "Measurement") -> None:
+def _add_profiles(found: SummaryFields, measurement: _Measurement) -> None:
     masses, note = measurement.mass_by_degree, None
     if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
         total = measurement.points.means(measurement.outputs.abs().square())["full"]
@@ -99,7 +117,7 @@ def _add_profiles(found: SummaryFields, measurement: "Measurement") -> None:
         found.notes["loss_by_weight"] = str(error)
 
 
-def _add_theory(found: SummaryFields, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
+def _add_theory(found: SummaryFields, measurement: _Measurement, terms: Sequence[Monomial]) -> None:
     predicted = measurement.points.predicted
     fields, notes = predicted.describe(terms)
     for name in (*fields, "leakage_reliable"):

@@ -1,8 +1,12 @@
 """The sizes past which input is refused, rather than left to exhaust time or memory."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 from gotu_pl.errors import LimitError
+
+_Result = TypeVar("_Result")
 
 # 2^1000 is still a float64, so that counts and probabilities of points need no logarithms.
 MAX_DIMENSION = 1000
@@ -36,6 +40,16 @@ MAX_INFINITE_WIDTH_VARIABLES = 11
 MAX_POINTS_BY_DEFINITION = 2**11
 
 PAST_A_FLOAT = "The target's coefficients are past the limit of double precision, about 1e308."
+
+
+def within_reach(compute: Callable[[], _Result], notes: dict[str, str] | None = None, name: str = "") -> _Result | None:
+    """The result, or None if it is past a limit. The reason then goes into `notes[name]`."""
+    try:
+        return compute()
+    except LimitError as error:
+        if notes is not None:
+            notes[name] = str(error)
+        return None
 
 
 def count_text(count: float) -> str:

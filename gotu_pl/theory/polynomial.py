@@ -20,8 +20,6 @@ from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, parts, real_part
 
-_TERMS_IN_A_REPR = 64
-
 
 class Polynomial:
     """An immutable sum of monomials on a domain. It supports `+`, `-`, `*` and `==`, and evaluates on tensors.
@@ -141,16 +139,16 @@ class Polynomial:
 
     def latex(self) -> str:
         """LaTeX for math mode, without delimiters."""
-        return notation.latex(self._terms)
+        return notation.LATEX.write(self._terms)
 
     def _repr_latex_(self) -> str:
-        return f"${notation.latex(self._terms, _TERMS_IN_A_REPR)}$"
+        return f"${notation.LATEX.brief(self._terms)}$"
 
     def __str__(self) -> str:
-        return notation.plain_text(self._terms)
+        return notation.PLAIN.write(self._terms)
 
     def __repr__(self) -> str:
-        return f"<Polynomial {notation.plain_text(self._terms, _TERMS_IN_A_REPR)} on {self.domain}>"
+        return f"<Polynomial {notation.PLAIN.brief(self._terms)} on {self.domain}>"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Polynomial):

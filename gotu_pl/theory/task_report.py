@@ -3,20 +3,17 @@
 import json
 import math
 import textwrap
-from collections.abc import Callable
 from decimal import Context, Decimal
-from typing import Any, TypeVar
+from typing import Any
 
-from gotu_pl.errors import LimitError
 from gotu_pl.theory import notation
 from gotu_pl.theory.ideals import vanishing_ideal
+from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude, parts, real_part
 from gotu_pl.theory.task import NO_TARGET, Task
-
-_Part = TypeVar("_Part")
 
 _TERMS_SHOWN, _GENERATORS_SHOWN, _MOST_EXPRESSIVE = 40, 6, 20
 _LONGEST_READABLE_NUMBER = 16
@@ -34,25 +31,18 @@ class TaskReport:
         self.notes: dict[str, str] = {}
         self.expressive = None if activation is None else strongly_expressive_degree(activation, _MOST_EXPRESSIVE)
         self.interpolator = min_degree_interpolator(task)
-        self.polynomial = self._attempt("interpolator", lambda: self.interpolator.polynomial)
-        self.masses = self._attempt("mass_by_degree", lambda: self.interpolator.mass_by_degree)
-        self.unseen_loss = self._attempt("unseen_loss", lambda: self.interpolator.unseen_loss)
-        self.full_loss = self._attempt("full_loss", lambda: self.interpolator.full_loss)
+        self.polynomial = within_reach(lambda: self.interpolator.polynomial, self.notes, "interpolator")
+        self.masses = within_reach(lambda: self.interpolator.mass_by_degree, self.notes, "mass_by_degree")
+        self.unseen_loss = within_reach(lambda: self.interpolator.unseen_loss, self.notes, "unseen_loss")
+        self.full_loss = within_reach(lambda: self.interpolator.full_loss, self.notes, "full_loss")
         if self.unseen_loss is None:
             self.notes.setdefault("unseen_loss", "Nothing is unseen.")
-        self.ideal = self._attempt("ideal", lambda: vanishing_ideal(task.seen))
+        self.ideal = within_reach(lambda: vanishing_ideal(task.seen), self.notes, "ideal")
         self.limit = None
         if activation is not None:
-            self.limit = self._attempt("infinite_width", lambda: infinite_width_limit(task, activation))
+            self.limit = within_reach(lambda: infinite_width_limit(task, activation), self.notes, "infinite_width")
         if self.limit and self.limit.leakage is None:
             self.notes["leakage"] = "The target is its own min-degree interpolator." if task.has_target else NO_TARGET
-
-    def _attempt(self, field: str, compute: Callable[[], _Part]) -> _Part | None:
-        try:
-            return compute()
-        except LimitError as error:
-            self.notes[field] = str(error)
-            return None
 
     def json(self) -> str:
         """Strict JSON. Each null has its reason under `notes`."""
@@ -182,4 +172,4 @@ def _polynomial(polynomial: Polynomial) -> str:
         monomial: value if _is_readable(value) or math.isinf(magnitude(value)) else float(real_part(value))
         for monomial, value in polynomial.terms.items()
     }
-    return notation.plain_text(terms, _TERMS_SHOWN)
+    return notation.PLAIN.write(terms, _TERMS_SHOWN)

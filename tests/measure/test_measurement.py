@@ -10,6 +10,8 @@ from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory import BooleanCube, Task
 from gotu_pl.theory.cube.kernels import krawtchouk
+from gotu_pl.theory.interpolator import PredictedFunction
+from gotu_pl.theory.predictors.predictor import Predictor
 
 F2 = {"target": "x0*x1", "seen": "x0 == 1 or x1 == 1"}
 
@@ -60,7 +62,7 @@ def test_a_bounded_model_scores_one_on_a_ball_and_is_not_believed(dimension, rad
 
 
 def test_out_of_reach_or_undefined_fields_are_null_with_their_reason():
-    found = summary("x0", 40, 100, target="x0*x1", seen="cyclic(x0*x1) >= 0")
+    found = summary("x0", 40, 100, target="x0*x1", seen=lambda x: x[:, 0] > 0)
     assert found["loss"]["unseen"] is not None
     for name in ("interpolator", "theory", "leakage", "leakage_reliable", "distance_to_interpolator"):
         assert found[name] is None
@@ -68,6 +70,39 @@ def test_out_of_reach_or_undefined_fields_are_null_with_their_reason():
     found = summary("x1", 4, target="x1", seen="x0 == 1")
     assert (found["leakage"], found["distance_to_interpolator"]) == (None, 0)
     assert "its own" in found["notes"]["leakage"]
+
+
+def test_a_measurement_shows_its_task_losses_and_leakage():
+    assert repr(measure("(x0*x1 + x0 + x1 - 1)/2", 5, **F2)) == (
+        "<Measurement of x0*x1 on {-1, 1}^5, seen x0 == 1 or x1 == 1; loss: seen 0, unseen 4, full 1; leakage 0.5>"
+    )
+    assert repr(measure("0", 4, target="x0*x1", seen="x0 == 1")).endswith("; leakage 0.5 (not reliable)>")
+    assert repr(measure("0", 3, target="x0")).endswith("seen everything; loss: seen 1, full 1>")
+    assert "leakage" not in repr(measure("0", 21, 8, target="majority", seen="x0 == 1"))
+
+
+def test_showing_a_large_task_is_short_and_waits_for_no_theory():
+    found = measure("0", 300, 8, target=" + ".join(f"x{i}*x0" for i in range(300)), seen="x0 == 1")
+    assert len(repr(found)) < 200
+    assert "predicted" not in vars(found.points)
+    assert f"leakage {found.leakage.estimate.value:.4g}" in repr(found)
+
+
+class Zero(PredictedFunction):
+    def __call__(self, points):
+        return torch.zeros(len(points), dtype=torch.float64)
+
+
+@pytest.mark.parametrize("dimension", [5, 60])
+def test_another_predictor_needs_only_its_values(dimension):
+    first = measure("0.25*x0*x1", dimension, 200, **F2)
+    usual = first.summary()
+    points = first.points.against(Predictor("zero function", "zero", lambda task: Zero()))
+    found = dataclasses.replace(first, points=points).summary()
+    assert (found["leakage"], found["distance_to_interpolator"]) == pytest.approx((0.25, 0.25**2))
+    assert found["interpolator"] is found["theory"]["full_loss"] is None
+    assert "only by its values" in found["notes"]["theory.full_loss"]
+    assert first.summary() == usual
 
 
 def test_exact_masses_are_those_of_definition_5():

@@ -112,6 +112,13 @@ def test_a_ball_is_recognised_however_it_is_spelt(seen):
         _ = g.polynomial
 
 
+def test_a_notebook_shows_the_terms_only_where_they_are_listed():
+    assert solve(2, "x0x1", F2_SEEN)._repr_latex_() == "$x_{0} + x_{1} - 1$"
+    for g in (solve(30, "parity", "weight <= 10"), solve(31, "majority", None)):
+        assert g._repr_latex_() is None
+        assert len(repr(g)) < 100
+
+
 def test_a_ball_is_recognised_beside_a_frozen_bit():
     assert solve(30, "parity", "x0 == -1 and weight <= 11").coefficient(()) == -math.comb(28, 10)
 

@@ -46,6 +46,17 @@ def test_a_notebook_is_not_flooded():
     assert Polynomial.parse(str(long), BooleanCube(9)) == long
 
 
+def test_long_numbers_and_monomials_are_cut_short_in_a_notebook():
+    cube = BooleanCube(1000)
+    huge = Polynomial({tuple(range(1000)): -3 * 10**5000, (0,): Fraction(1, 8 * 10**5000), (): Fraction(1, 3)}, cube)
+    assert repr(huge) == "<Polynomial -3e+5000*x0*x1*...*x999 + 1.25e-5001*x0 + 1/3 on {-1, 1}^1000>"
+    assert huge._repr_latex_() == (
+        r"$-3 \cdot 10^{5000} x_{0} x_{1} \dots x_{999} + 1.25 \cdot 10^{-5001} x_{0} + \frac{1}{3}$"
+    )
+    many = Polynomial({tuple(range(start, 1000)): 7**9000 for start in range(100)}, cube)
+    assert len(many._repr_latex_()) < 4000
+
+
 def test_terms_are_ordered_named_and_read_only():
     polynomial = Polynomial.parse("x3 x0/2 + x2 - 1 + 0*x1", CUBE)
     assert list(polynomial.named().items()) == [("1", -1.0), ("x2", 1.0), ("x0*x3", 0.5)]

@@ -3,6 +3,7 @@ import math
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from scipy import stats
@@ -13,7 +14,15 @@ from gotu_pl.theory.randomness import stream
 
 
 def rows(points):
-    return [tuple(row) for row in points.int().tolist()]
+    return list(map(tuple, points.int().tolist()))
+
+
+def distinct(points):
+    """Each of the points once, and how often it occurs."""
+    packed = np.ascontiguousarray(np.packbits(points.numpy() < 0, axis=1))
+    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_counts=True)
+    assert (points.abs() == 1).all()
+    return points[first], counts
 
 
 def random_condition(rng, depth):
@@ -53,7 +62,7 @@ def test_random_regions_are_counted_listed_and_sampled_as_brute_force_says():
         assert (region.size, (~region).size) == (len(expected), 128 - len(expected)), text
         assert sorted(rows(region.points())) == expected, text
         if expected:
-            assert sorted(set(rows(region.sample(3000, stream(0))))) == expected, text
+            assert sorted(rows(distinct(region.sample(3000, stream(0)))[0])) == expected, text
 
 
 @pytest.mark.parametrize(
@@ -72,7 +81,7 @@ def test_random_regions_are_counted_listed_and_sampled_as_brute_force_says():
 def test_sampling_is_uniform(dimension, condition, size):
     region = Region(BooleanCube(dimension), condition)
     points = region.sample(20 * size, stream(1))
-    counts = list(Counter(rows(points)).values())
+    counts = distinct(points)[1]
     assert region.contains(points).all()
     assert region.size == len(counts) == size
     assert stats.chisquare(counts).pvalue > 1e-4

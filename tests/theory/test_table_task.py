@@ -6,8 +6,8 @@ import torch
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import BooleanCube, Region, Task, expand, infinite_width_limit, min_degree_interpolator
-from gotu_pl.theory.task_report import TaskReport
 from gotu_pl.theory.table_task import TableTask
+from gotu_pl.theory.task_report import TaskReport
 
 
 def table_of(task):

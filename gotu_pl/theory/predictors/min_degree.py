@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.errors import LimitError
+from gotu_pl.errors import LimitError, clipped
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.factor import CubeFactor
 from gotu_pl.theory.interpolator import Interpolator, ListedInterpolator
@@ -59,6 +59,8 @@ def by_definition(task: Task) -> Interpolator:
     free = torch.eye(len(points), dtype=domain.dtype)[:, unseen] * math.sqrt(len(points))
     # DegP(g) in the lexicographic order: each degree gets the least mass that leaves the degrees above it as they are.
     for degree in reversed(range(int(degrees.max()) + 1)):
+        if not free.numel():
+            break
         left, singular, right = torch.linalg.svd(domain.transform(free.T).T[degrees == degree])
         rank = int((singular > _ROUNDING).sum())
         step = left[:, :rank].mH @ domain.transform(g)[degrees == degree] / singular[:rank]
@@ -114,4 +116,4 @@ class _TargetItself(Interpolator):
         return expand(self._task)
 
     def __repr__(self) -> str:
-        return f"<Interpolator of {self._task!r}: the target itself>"
+        return f"<Interpolator of {clipped(self._task.target.text)} on {self._task.domain}: the target itself>"
