@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import read_function
-from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable
+from gotu_pl.theory.expressions.nodes import Apply, Node, Number, is_polynomial
 from gotu_pl.theory.expressions.parser import parse
 
 Activation = Callable[[Tensor], Tensor]
@@ -72,18 +72,9 @@ def _polynomial(text: str) -> Node:
         node = parse(re.sub("[xXzZ]", "x0", text), 1, condition=False)
     except InputError as error:
         raise type(error)(f"activation: {error}") from None
-    if not node.variables or not _is_polynomial(node):
+    if not node.variables or not is_polynomial(node):
         raise InputError(f"activation: '{text}' is not a polynomial in x. {_FORMS}")
     return node
-
-
-def _is_polynomial(node: Node) -> bool:
-    match node:
-        case Apply("add" | "mul" | "neg", operands):
-            return all(map(_is_polynomial, operands))
-        case Apply("pow", (base, Number())):
-            return _is_polynomial(base)
-    return isinstance(node, Number | Variable)
 
 
 def _value(node: Node, x: Tensor) -> Any:

@@ -18,7 +18,7 @@ from torch import Tensor
 from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.evaluation import evaluate_at
-from gotu_pl.theory.expressions.nodes import Apply, Node, Opaque, conjuncts, walk
+from gotu_pl.theory.expressions.nodes import Node, Opaque, conjuncts, walk
 
 MAX_CELLS = 2**22
 _MAX_TABLE_ENTRIES = 2**27
@@ -144,11 +144,8 @@ def tabulate(chosen: list[Node], tables: list[_Table], constant: _Table) -> tupl
 def _fits(tables: Sequence[CellTable], condition: Node) -> bool:
     cells = math.prod(map(len, tables))
     entries = cells * sum(len(table.blocks) for table in tables)
-    return cells <= MAX_CELLS and entries <= _MAX_TABLE_ENTRIES and cells * _steps(condition) <= _MAX_OPERATIONS
-
-
-def _steps(node: Node) -> int:
-    return 1 + sum(map(_steps, node.operands)) if isinstance(node, Apply) else 1
+    operations = cells * sum(1 for _ in walk(condition))
+    return cells <= MAX_CELLS and entries <= _MAX_TABLE_ENTRIES and operations <= _MAX_OPERATIONS
 
 
 def _is_opaque(node: Node) -> bool:

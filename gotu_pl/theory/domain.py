@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -188,6 +189,8 @@ class Domain(ABC):
 
     def reduce(self, monomial: Monomial) -> Monomial:
         """The simplest monomial that equals this one at every point."""
+        if self._basis.period and len(set(monomial)) < len(monomial):
+            monomial = tuple(x for x, times in Counter(monomial).items() for _ in range(times % self._basis.period))
         return tuple(sorted(monomial))
 
     def reduce_terms(self, terms: dict[Monomial, Coefficient]) -> dict[Monomial, Coefficient]:
@@ -200,6 +203,8 @@ class Domain(ABC):
 
     def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
         """The squared sizes of the coefficients in the orthonormal basis, for a sum of plain monomials."""
+        if self._basis.period:
+            return {monomial: squared(value) for monomial, value in terms.items()}
         orthogonal = substitute(terms, self._basis.of_power)
         return {monomial: squared(value) * self._basis.mass(monomial) for monomial, value in orthogonal.items()}
 
@@ -226,7 +231,8 @@ class Domain(ABC):
 
     def monomials_by_degree(self) -> list[int]:
         """How many basis functions each degree has, up to the last degree that is measured."""
-        return counts_by_degree(self.dimension, self._basis.count, self.max_degree or _LAST_MEASURED_HERMITE_DEGREE)
+        top = self.max_degree or _LAST_MEASURED_HERMITE_DEGREE
+        return list(counts_by_degree(self.dimension, self._basis.count, top))
 
     def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
         """Unbiased estimates (n, len(degrees)) of a function's part of each degree, at each of n uniform draws.

@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
@@ -35,12 +34,9 @@ class Polynomial:
     """
 
     def __init__(self, terms: Mapping[Monomial, Coefficient], domain: Domain) -> None:
-        collected: dict[Monomial, Coefficient] = {}
-        for monomial, coefficient in terms.items():
-            reduced, value = reduced_monomial(monomial, domain), _scalar(coefficient, domain)
-            collected[reduced] = collected[reduced] + value if reduced in collected else value
-        collected = domain.reduce_terms(collected)
-        self._terms = {key: collected[key] for key in sorted(collected, key=monomial_order) if collected[key]}
+        pairs = ((reduced_monomial(monomial, domain), _scalar(value, domain)) for monomial, value in terms.items())
+        collected = domain.reduce_terms(collect(pairs))
+        self._terms = {key: collected[key] for key in sorted(collected, key=monomial_order)}
         self._domain = domain
 
     @classmethod
@@ -173,11 +169,8 @@ class Polynomial:
     def __mul__(self, other: "Polynomial | Coefficient") -> "Polynomial":
         factor = self._operand(other)._terms
         limits.check_steps(len(self._terms) * len(factor), "This product")
-        product: dict[Monomial, Coefficient] = defaultdict(int)
-        for left, first in self._terms.items():
-            for right, second in factor.items():
-                product[self.domain.reduce(left + right)] += first * second
-        return Polynomial(product, self.domain)
+        pairs = ((self.domain.reduce(s + t), a * b) for s, a in self._terms.items() for t, b in factor.items())
+        return Polynomial(collect(pairs), self.domain)
 
     __radd__ = __add__
     __rmul__ = __mul__

@@ -8,14 +8,13 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.theory import limits
-from gotu_pl.theory.domain import Cover, Domain
-from gotu_pl.theory.expressions.evaluation import evaluate
+from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.expressions.nodes import ALWAYS, combine, negation
-from gotu_pl.theory.sampling import Sampler
+from gotu_pl.theory.sampling import CoveredSet, Sampler
 
 
-class Region:
+class Region(CoveredSet):
     """The points of a domain that meet a condition. `a & b` is the intersection, and `~a` the complement.
 
     Args:
@@ -25,12 +24,11 @@ class Region:
     """
 
     def __init__(self, domain: Domain, condition: ExpressionLike | Expression | None = None) -> None:
-        self.domain = domain
         if condition is None:
             condition = Expression("everything", ALWAYS)
         elif not isinstance(condition, Expression):
             condition = domain.read(condition, "condition", condition=True)
-        self.condition = condition
+        super().__init__(domain, condition)
 
     @classmethod
     def ball(cls, domain: Domain, radius: int) -> "Region":
@@ -38,9 +36,6 @@ class Region:
         require_at_least(0, radius=radius)
         domain.check_weight()
         return cls(domain, f"weight <= {radius}")
-
-    def __str__(self) -> str:
-        return self.condition.text
 
     def __repr__(self) -> str:
         return f"Region({self.domain!r}, {self.condition.text!r})"
@@ -59,13 +54,6 @@ class Region:
     def contains(self, points: Tensor) -> Tensor:
         """Whether each of the points (n, d) lies in the region: bools (n,)."""
         return self.condition(self.domain.restored(points))
-
-    @property
-    def size(self) -> float | None:
-        """The number of points (exact up to 2^53; inf on Gaussian inputs), or None where it can only be estimated."""
-        if not self.cover.unmet:
-            return self.cover.size
-        return None if self.listed is None else float(len(self.listed))
 
     def mass(self) -> tuple[float, float]:
         """The probability of the region under the domain's measure, and its standard error (0 where it is exact)."""
@@ -94,19 +82,3 @@ class Region:
     def sampler(self) -> Sampler:
         """What `sample` draws with."""
         return Sampler(self)
-
-    @cached_property
-    def cover(self) -> Cover:
-        """The domain's description of the region. Making it can take seconds, so the theory shares this one."""
-        return self.domain.cover(self.condition.node)
-
-    @cached_property
-    def listed(self) -> Tensor | None:
-        """Every point, where the cover is not the set itself but is small enough to filter."""
-        if self.cover.unmet and limits.can_enumerate(self.cover.size, self.domain.dimension):
-            return self.passing(self.cover.points())
-        return None
-
-    def passing(self, points: Tensor) -> Tensor:
-        """Of points (n, d) of the cover, those that lie in the region."""
-        return points[evaluate(combine("and", self.cover.unmet), points)]

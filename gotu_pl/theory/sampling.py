@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -10,32 +9,51 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Cover, Domain
+from gotu_pl.theory.expressions.evaluation import evaluate
+from gotu_pl.theory.expressions.expression import Expression
+from gotu_pl.theory.expressions.nodes import combine
 from gotu_pl.theory.randomness import stream
 
 _TRIAL_COORDINATES = 2**24
 
 
-class _Region(Protocol):
-    """What a sampler asks of a `Region`."""
+class CoveredSet:
+    """The part of a `Region` that a sampler works from: a cover of its points, and the test that picks them out."""
 
-    domain: Domain
+    def __init__(self, domain: Domain, condition: Expression) -> None:
+        self.domain, self.condition = domain, condition
 
-    @property
-    def cover(self) -> Cover: ...
-
-    @property
-    def listed(self) -> Tensor | None: ...
+    def __str__(self) -> str:
+        return self.condition.text
 
     @property
-    def size(self) -> float | None: ...
+    def size(self) -> float | None:
+        """The number of points (exact up to 2^53; inf on Gaussian inputs), or None where it can only be estimated."""
+        if not self.cover.unmet:
+            return self.cover.size
+        return None if self.listed is None else float(len(self.listed))
 
-    def passing(self, points: Tensor) -> Tensor: ...
+    @cached_property
+    def cover(self) -> Cover:
+        """The domain's description of the region. Making it can take seconds, so the theory shares this one."""
+        return self.domain.cover(self.condition.node)
+
+    @cached_property
+    def listed(self) -> Tensor | None:
+        """Every point, where the cover is not the set itself but is small enough to filter."""
+        if self.cover.unmet and limits.can_enumerate(self.cover.size, self.domain.dimension):
+            return self.passing(self.cover.points())
+        return None
+
+    def passing(self, points: Tensor) -> Tensor:
+        """Of points (n, d) of the cover, those that lie in the region."""
+        return points[evaluate(combine("and", self.cover.unmet), points)]
 
 
 class Sampler:
     """Draws from the domain's own measure, given that they lie in a region. A subclass has another measure."""
 
-    def __init__(self, region: _Region) -> None:
+    def __init__(self, region: CoveredSet) -> None:
         self.region = region
         self.trial_size = _TRIAL_COORDINATES // region.domain.dimension
         self._budget = limits.MAX_REJECTION_COORDINATES // region.domain.dimension

@@ -29,7 +29,7 @@ def test_an_unseen_set_that_is_empty_or_cannot_be_found_says_why():
     for dimension, seen, why in [
         (3, None, "Every point"),
         (40, None, "Every point"),
-        (40, "cyclic(x0*x1) < 40", "cannot"),
+        (40, lambda x: x.sum(1) < 40, "cannot"),
     ]:
         points = EvaluationSet(Task(BooleanCube(dimension), "x0", seen), 50)
         means = points.means(points.labels)

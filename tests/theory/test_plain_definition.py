@@ -6,10 +6,11 @@ import pytest
 import torch
 
 from gotu_pl import LimitError, measure_model
-from gotu_pl.theory import Alphabet, Domain, Task, min_degree_interpolator, vanishing_ideal
+from gotu_pl.theory import Alphabet, Domain, Task, limits, min_degree_interpolator, vanishing_ideal
 from gotu_pl.theory.algebra.basis import Discrete
 from gotu_pl.theory.predictors.min_degree import by_definition
 from gotu_pl.theory.product.cells import find_cover
+from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.table_task import TableTask
 
 
@@ -21,6 +22,10 @@ class Ternary(Domain):
 
     def cover(self, condition):
         return find_cover(condition, self.dimension, self._letters)
+
+
+class FactoredTernary(FiniteDomain):
+    letters, _basis = Ternary.letters, Ternary._basis
 
 
 def assert_same(found, expected, points):
@@ -53,6 +58,14 @@ def test_each_tuned_path_equals_it(domain, dimension, target, seen):
     assert_same(min_degree_interpolator(task), by_definition(task), task.domain.points())
 
 
+def test_a_long_target_is_taken_in_pieces(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MATRIX_ENTRIES", 64)
+    task = Task(Domain.from_text("boolean", 6), "(1 + x0/2 + x1/3 + x2/5 + x3/7 + x4 + x5)^5", "weight == 2")
+    g = min_degree_interpolator(task)
+    assert_same(g, by_definition(task), task.domain.points())
+    assert isinstance(g.full_loss, Fraction)
+
+
 def test_the_rows_of_a_table_get_it_too():
     task = Task(Domain.from_text("boolean", 5), "parity + x0*x1", "x0 + 2x1 + x2 + x3*x4 > 0")
     rows = task.seen.points()
@@ -70,3 +83,9 @@ def test_a_new_domain_writes_three_members_and_gets_the_rest():
         vanishing_ideal(new.seen)
     with pytest.raises(LimitError, match="2,048 points"):
         min_degree_interpolator(Task(Ternary(7), "x0", "x0 == 1"))
+
+
+def test_a_new_finite_domain_gets_the_tuned_path():
+    task = Task(FactoredTernary(30), "x0*x1", "x0 == 1 or x1 == 1")
+    assert min_degree_interpolator(task).polynomial.named() == pytest.approx({"1": -1, "x0": 1, "x1": 1})
+    assert list(map(str, vanishing_ideal(task.seen))) == ["x0*x1 - x0 - x1 + 1"]

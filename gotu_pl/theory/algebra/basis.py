@@ -35,10 +35,11 @@ class Basis(ABC):
     Attributes:
         count: How many there are: one for each letter, or infinitely many.
         radius: The size of a large coordinate.
+        period: On the n-th roots of unity, n: there x^n is 1, and the plain monomials are orthonormal. Otherwise 0.
     """
 
     count: float
-    radius = 1.0
+    radius, period = 1.0, 0
 
     @abstractmethod
     def in_powers(self, degree: int) -> Series:
@@ -84,7 +85,7 @@ class Characters(Basis):
     """The powers of x, which are orthonormal on the roots of unity. An exact point is given by its tokens."""
 
     def __init__(self, order: int) -> None:
-        self.count = self._order = order
+        self.count = self.period = order
         self.units = [unit for unit in range(1, order) if math.gcd(unit, order) == 1]
 
     @override
@@ -93,7 +94,7 @@ class Characters(Basis):
 
     @override
     def of_power(self, exponent: int) -> Series:
-        return {exponent % self._order: _ONE}
+        return {exponent % self.period: _ONE}
 
     @override
     def norm(self, degree: int) -> Fraction:
@@ -105,7 +106,7 @@ class Characters(Basis):
 
     @override
     def nearest(self, coordinates: Tensor) -> Tensor:
-        return (coordinates.angle() * (self._order / math.tau)).round().long() % self._order
+        return (coordinates.angle() * (self.period / math.tau)).round().long() % self.period
 
     @override
     def to_orthonormal(self, values: Tensor) -> Tensor:
@@ -114,10 +115,10 @@ class Characters(Basis):
     @override
     def integer_values(self, points: Matrix, monomials: Sequence[Monomial]) -> tuple[Matrix, list[int]]:
         # A number z of Q(ω) is 0 when the traces of z, ωz, ω²z, ... are, and the trace of a root is an integer.
-        turns = np.outer(np.arange(self._order), self.units) / self._order
+        turns = np.outer(np.arange(self.period), self.units) / self.period
         traces = np.cos(2 * np.pi * turns).sum(1).round().astype(int)
         exponents = np.stack([points[:, list(monomial)].sum(1) for monomial in monomials], axis=1)
-        rows = [traces[(exponents + shift) % self._order] for shift in range(len(self.units))]
+        rows = [traces[(exponents + shift) % self.period] for shift in range(len(self.units))]
         return np.vstack(rows).astype(object), [1] * len(monomials)
 
 

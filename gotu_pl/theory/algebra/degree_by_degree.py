@@ -7,12 +7,10 @@ triangular, and each degree is one least-squares problem. Either the seen or the
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix
@@ -29,87 +27,52 @@ class DegreeStep(NamedTuple):
     basis: Matrix  # B_j
 
 
-class Arithmetic(ABC):
-    """The steps that differ between exact and rounded numbers. Solutions are numerators over one denominator."""
+class Exact:
+    """Integers, by Gaussian elimination. Raises TooCostlyError where that takes too long.
 
-    dtype: type
-
-    @abstractmethod
-    def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
-        """A step for each E_j, until every function on the points is reached. Later blocks are not asked for."""
-
-    @abstractmethod
-    def multiply(self, left: Matrix, right: Matrix) -> Matrix:
-        """The matrix product, of type `dtype`."""
-
-    @abstractmethod
-    def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
-        """(B Bᵀ)⁻¹ · right."""
-
-
-class Exact(Arithmetic):
-    """Integers, by Gaussian elimination. Raises TooCostlyError where that takes too long."""
+    Args:
+        weights: For a basis that is orthogonal but whose norms are irrational: by degree, integers W in proportion to
+            1 / norm². They are read as each block arrives. A solution u stands for the coefficients W u.
+    """
 
     dtype = object
 
-    def __init__(self) -> None:
-        self._integers = Elimination()
+    def __init__(self, weights: list[Matrix] | None = None) -> None:
+        self._integers, self._weights = Elimination(), weights
 
-    @override
     def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
+        """A step for each E_j, until every function on the points is reached. Later blocks are not asked for."""
         unused = None
-        for block in blocks:
+        for degree, block in enumerate(blocks):
             unused = np.eye(len(block), dtype=np.int64) if unused is None else unused
             width = block.shape[1]
             rows, pivots = self._integers.echelon(np.hstack([self._integers.multiply(unused, block), unused]), width)
             used, unused = rows[: len(pivots)], rows[len(pivots) :, width:]
             used //= np.gcd.reduce(used, axis=1)[:, None]
-            yield DegreeStep(block, used[:, width:], used[:, :width])
+            characters = block if self._weights is None else block * self._weights[degree]
+            yield DegreeStep(characters, used[:, width:], used[:, :width])
             if not len(unused):
                 return
 
-    @override
     def multiply(self, left: Matrix, right: Matrix) -> Matrix:
+        """The matrix product, as Python integers."""
         return self._integers.multiply(left, right).astype(object)
 
-    @override
     def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
+        """(B W Bᵀ)⁻¹ · right, as numerators over one denominator."""
         if not right.any():
             return right, 1
-        return self._integers.solve(self._integers.multiply(step.basis, step.basis.T), right)
+        weighted = step.basis if self._weights is None else self.multiply(step.rows, step.characters)
+        return self._integers.solve(self._integers.multiply(weighted, step.basis.T), right)
 
 
-class Weighted(Exact):
-    """Exact, for a basis that is orthogonal but whose norms are irrational.
-
-    Args:
-        weights: By degree, integers W in proportion to 1 / norm². They are read as each block arrives. A solution u
-            stands for the coefficients W u.
-    """
-
-    def __init__(self, weights: list[Matrix]) -> None:
-        super().__init__()
-        self._weights = weights
-
-    @override
-    def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
-        for degree, step in enumerate(super().steps(blocks)):
-            yield step._replace(characters=step.characters * self._weights[degree])
-
-    @override
-    def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
-        if not right.any():
-            return right, 1
-        return self._integers.solve(self.multiply(self.multiply(step.rows, step.characters), step.basis.T), right)
-
-
-class Rounded(Arithmetic):
-    """Double precision, by singular value decompositions. B has orthonormal rows, so no system is left to solve."""
+class Rounded:
+    """Double precision, by singular value decompositions."""
 
     dtype = float
 
-    @override
     def steps(self, blocks: Iterable[Matrix]) -> Iterator[DegreeStep]:
+        """As `Exact.steps`."""
         reached = None
         for block in blocks:
             reached = np.zeros((len(block), 0)) if reached is None else reached
@@ -130,12 +93,12 @@ class Rounded(Arithmetic):
             if reached.shape[1] == len(block):
                 return
 
-    @override
     def multiply(self, left: Matrix, right: Matrix) -> Matrix:
+        """The matrix product, as floats."""
         return left.astype(float, copy=False) @ right
 
-    @override
     def solve(self, step: DegreeStep, right: Matrix) -> tuple[Matrix, int]:
+        """B has orthonormal rows, so no system is left to solve."""
         return right, 1
 
 
@@ -148,11 +111,13 @@ def _svd(matrix: Matrix) -> tuple[Matrix, Matrix, Matrix]:
         return svd(matrix, full_matrices=False, lapack_driver="gesvd")
 
 
-def minimise_on_seen(arithmetic: Arithmetic, blocks: Iterable[Matrix], values: Matrix) -> dict[int, tuple[Matrix, int]]:
+def minimise_on_seen(
+    arithmetic: Exact | Rounded, blocks: Iterable[Matrix], values: Matrix
+) -> dict[int, tuple[Matrix, int]]:
     """From the top down, give each degree the least mass that fits what the lower degrees cannot.
 
     Args:
-        arithmetic: Exact or rounded.
+        arithmetic: Integers or floats.
         blocks: E_0, E_1, ... at the seen points.
         values: The targets at the seen points, one a column.
 
@@ -170,12 +135,12 @@ def minimise_on_seen(arithmetic: Arithmetic, blocks: Iterable[Matrix], values: M
 
 
 def minimise_on_unseen(
-    arithmetic: Arithmetic, blocks: list[Matrix], targets: list[Matrix]
+    arithmetic: Exact | Rounded, blocks: list[Matrix], targets: list[Matrix]
 ) -> dict[int, tuple[Matrix, int]]:
     """From the top down, change the values on the unseen to take the most mass from a degree, and keep those above.
 
     Args:
-        arithmetic: Exact or rounded.
+        arithmetic: Integers or floats.
         blocks: E_0, ..., E_k at the unseen points.
         targets: By degree, the targets' coefficients (monomials, targets).
 

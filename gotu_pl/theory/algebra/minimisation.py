@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from gotu_pl.theory import limits
-from gotu_pl.theory.algebra.degree_by_degree import Exact, Rounded, Weighted, minimise_on_seen, minimise_on_unseen
+from gotu_pl.theory.algebra.degree_by_degree import Exact, Rounded, minimise_on_seen, minimise_on_unseen
 from gotu_pl.theory.algebra.elimination import Matrix, TooCostlyError
 from gotu_pl.theory.scalars import clear_denominators
 
@@ -50,7 +50,7 @@ class Minimisation(Generic[_M]):
     ) -> None:
         self._levels, self._columns, self._exact, self._mass = levels, columns, exact, mass
         self._weights: list[Matrix] = []
-        self._arithmetic = (Weighted(self._weights) if mass else Exact()) if exact else Rounded()
+        self._arithmetic = Exact(self._weights if mass else None) if exact else Rounded()
         # By degree, the monomials, and what a 1 in the solution stands for at each.
         self._units: list[tuple[list[_M], Sequence[Any]]] = []
 

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -91,7 +92,8 @@ def without_rounding(
     return kept
 
 
-def counts_by_degree(variables: int, powers: float, top: int) -> list[int]:
+@lru_cache(maxsize=32)
+def counts_by_degree(variables: int, powers: float, top: int) -> Sequence[int]:
     """How many monomials each degree up to `top` has, where every exponent is below `powers`."""
     counts, window = [1] + [0] * top, int(min(powers, top + 1))
     for _ in range(variables):

@@ -1,7 +1,5 @@
 """The Boolean cube."""
 
-import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import cast
@@ -29,7 +27,7 @@ from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import Coefficient, Scalar, squared
+from gotu_pl.theory.scalars import Coefficient, Scalar
 from gotu_pl.theory.task import Task
 
 
@@ -67,16 +65,6 @@ class BooleanCube(Domain):
         return BiasedSampler(region, bias, share)
 
     @override
-    def reduce(self, monomial: Monomial) -> Monomial:
-        if len(set(monomial)) == len(monomial):
-            return tuple(sorted(monomial))
-        return tuple(sorted(index for index, power in Counter(monomial).items() if power % 2))
-
-    @override
-    def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
-        return {monomial: squared(value) for monomial, value in terms.items()}
-
-    @override
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
         return points[:, list(monomial)].prod(dim=1).double()
 
@@ -87,10 +75,6 @@ class BooleanCube(Domain):
         return walsh_hadamard(values)
 
     coefficient_table = transform
-
-    @override
-    def monomials_by_degree(self) -> list[int]:
-        return [math.comb(self.dimension, degree) for degree in range(self.dimension + 1)]
 
     @override
     def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:

@@ -12,6 +12,7 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.algebra.degree_by_degree import Rounded
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.terms import grid
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import seen_factors
 from gotu_pl.theory.cube.terms import (
@@ -63,10 +64,9 @@ def least_norm_fit(task: Task, masses: Sequence[float]) -> tuple[Polynomial, boo
         )
     parts = split(expansion(task.target), variables)
     limits.check_terms(len(parts) << len(indices), _WHAT)
-    negative = (np.arange(2 ** len(indices))[:, None] >> np.arange(len(indices)) & 1).astype(bool)
-    points = torch.ones(len(negative), task.domain.dimension, dtype=torch.float32)
-    points[:, list(indices)] = torch.from_numpy(1 - 2 * negative).float()
-    negative = negative[task.seen.contains(points).numpy()]
+    points = torch.ones(2 ** len(indices), task.domain.dimension, dtype=torch.float32)
+    points[:, list(indices)] = grid(points.new_tensor([1, -1]), len(indices))
+    negative = (points[task.seen.contains(points)][:, list(indices)] < 0).numpy()
     by_degree = [monomials_of_degree(indices, degree) for degree in range(len(indices) + 1)]
     blocks = [characters(negative, indices, monomials) for monomials in by_degree]
     monomials, matrix = [mask for masks in by_degree for mask in masks], np.hstack(blocks).astype(float)

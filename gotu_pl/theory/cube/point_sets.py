@@ -17,14 +17,7 @@ from gotu_pl.theory.algebra.terms import collect
 from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.cube.factor import CubeFactor, shells_generator
 from gotu_pl.theory.cube.generators import indicator_generator, least_degree_generators
-from gotu_pl.theory.cube.terms import (
-    MaskTerms,
-    characters,
-    mask_of,
-    monomials_of_degree,
-    split,
-    without_rounding,
-)
+from gotu_pl.theory.cube.terms import MaskTerms, characters, mask_of, monomials_of_degree, split, without_rounding
 from gotu_pl.theory.scalars import Scalar, is_exact
 
 MOST_EXACT_POINTS = 512

@@ -172,6 +172,16 @@ def walk(node: Node) -> Iterator[Node]:
             waiting.extend(current.operands)
 
 
+def is_polynomial(node: Node) -> bool:
+    """Whether the tree is made of sums, products and whole powers of numbers and variables."""
+    match node:
+        case Apply("add" | "mul" | "neg", operands):
+            return all(map(is_polynomial, operands))
+        case Apply("pow", (base, Number())):
+            return is_polynomial(base)
+    return isinstance(node, Number | Variable)
+
+
 def rewritten(node: Node, rule: Callable[[Node], Node]) -> Node:
     """The tree with the rule applied to each node, from the leaves up."""
     if isinstance(node, Apply):

@@ -88,7 +88,7 @@ def by_factors(
         task: The task.
         factors: Those of its seen set. A `Ball` (Theorem 22) and a `Parity` have closed forms, and every other goes
             through the `Minimisation` of appendix C.1.
-        tuned: The `interpolate` of `cube` or of `product`, which also gets the probability of the unseen set.
+        tuned: The domain's own path, which also gets the probability of the unseen set.
     """
     # Only on an infinite domain can a set with no factor still lack points.
     if not factors and (task.domain.letters or task.unseen.size == 0):

@@ -1,22 +1,28 @@
 """What the domains beyond the cube have in common."""
 
 from abc import abstractmethod
-from functools import partial
+from fractions import Fraction
 
 from typing_extensions import override
 
-from gotu_pl.theory.algebra.terms import Terms
+from gotu_pl.errors import LimitError
+from gotu_pl.theory.algebra.terms import Terms, largest_term, without_rounding
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
-from gotu_pl.theory.interpolator import Interpolator
+from gotu_pl.theory.interpolator import Interpolator, ListedInterpolator
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.product.expansion import Expander
 from gotu_pl.theory.product.factor import PointFactor
-from gotu_pl.theory.product.interpolation import interpolate
+from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.task import Task
+from gotu_pl.theory.scalars import is_exact
+from gotu_pl.theory.task import Task, expand
+
+# A relative distance from the target that is only rounding error.
+_ROUNDING = 1e-10
+_CHECKED_POINTS, _LARGEST_MISFIT = 128, 1e-6
 
 
 class ProductDomain(Domain):
@@ -38,7 +44,23 @@ class ProductDomain(Domain):
     def interpolate(self, task: Task) -> Interpolator:
         if task.seen.size == 0:
             raise task.nothing_seen()
-        return by_factors(task, self._factors(task.seen), partial(interpolate, self._basis))
+        return by_factors(task, self._factors(task.seen), self._interpolated)
+
+    def _interpolated(self, task: Task, factors: list[PointFactor], unseen_mass: Fraction) -> Interpolator:
+        target, basis = expand(task), self._basis
+        terms, exact = dict(target.terms), is_exact(target.terms.values())
+        for factor in factors:
+            if not set(factor.indices).isdisjoint(index for monomial in terms for index in monomial):
+                terms, solved_exactly = factor.interpolate(terms, basis)
+                exact = exact and solved_exactly
+        if not exact:
+            terms = without_rounding(terms, [*terms.items(), *target.terms.items()], basis.radius)
+        # An unseen set of measure zero leaves f as it is, and then any mass gives the loss 0.
+        g = ListedInterpolator(target, Polynomial(terms, self), unseen_mass or Fraction(1), 0 if exact else _ROUNDING)
+        _ = g.full_loss  # if the orthonormal basis is out of reach, say so now and not in the middle of a run
+        if not exact:
+            _check_fit(task, g, min(1, largest_term(target.terms.items(), basis.radius)))
+        return g
 
     @override
     def ideal(self, region: Region) -> list[Polynomial]:
@@ -49,3 +71,16 @@ class ProductDomain(Domain):
 
     def _expanded(self, node: Node, text: str) -> Polynomial:
         return Expander(self, self._tabulated, self._basis.radius, text).polynomial(node)
+
+
+def _check_fit(task: Task, g: Interpolator, least_scale: float) -> None:
+    """On many letters, plain monomials of high degree cancel each other beyond what rounded coefficients can hold."""
+    generator = stream(0, "interpolator")
+    seen, anywhere = (region.sample(_CHECKED_POINTS, generator) for region in (task.seen, Region(task.domain)))
+    labels = task.labels(seen)
+    scale = max(least_scale, float(labels.abs().max()), float(task.labels(anywhere).abs().max()))
+    if not (error := float((g(seen) - labels).abs().max())) <= _LARGEST_MISFIT * scale:
+        raise LimitError(
+            f"The problem is too large for fractions, and in floats the interpolator misses a seen point by "
+            f"{error:.2g}; the limit is {_LARGEST_MISFIT:g} of the target's size."
+        )

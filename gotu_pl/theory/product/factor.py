@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import accumulate
@@ -35,24 +36,22 @@ _MOST_EXACT_POINTS, _MOST_POINTS_OF_AN_IDEAL = 256, 1024
 _WHAT = "The interpolator"
 
 
+@dataclass(frozen=True, eq=False)
 class PointFactor(ABC):
-    """A set on the variables `indices`, which is neither empty nor everything.
+    """A set on some of the variables, which is neither empty nor everything.
 
     Theory reads it through finitely many points: a polynomial of at most a given degree that is 0 at those is 0 on
     the whole set.
+
+    Attributes:
+        indices: Its variables, in ascending order.
+        mass: Its probability.
+        ideal_degree: A degree that no generator of its ideal needs to pass.
     """
 
     indices: tuple[int, ...]
-
-    @property
-    @abstractmethod
-    def mass(self) -> Fraction:
-        """The probability of the set."""
-
-    @property
-    @abstractmethod
-    def ideal_degree(self) -> int:
-        """A degree that no generator of the set's ideal needs to pass."""
+    mass: Fraction
+    ideal_degree: int
 
     @abstractmethod
     def count(self, degree: int) -> int:

@@ -19,11 +19,10 @@ from gotu_pl.theory.expressions.nodes import (
     Node,
     Number,
     Plane,
-    Variable,
     combine,
+    is_polynomial,
     negation,
     rewritten,
-    walk,
 )
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
@@ -102,11 +101,11 @@ class Gaussian(ProductDomain):
     @override
     def _adapted(self, node: Node) -> Node:
         def with_planes(part: Node) -> Node:
-            if not (isinstance(part, Apply) and part.operation in ("==", "!=") and _is_polynomial(part.operands)):
-                return part
-            left, right = part.operands
-            zeros = self._zeros(left if right == Number(Fraction(0)) else difference(left, right))
-            return zeros if part.operation == "==" else negation(zeros)
+            match part:
+                case Apply("==" | "!=" as sign, (left, right)) if is_polynomial(left) and is_polynomial(right):
+                    zeros = self._zeros(left if right == Number(Fraction(0)) else difference(left, right))
+                    return zeros if sign == "==" else negation(zeros)
+            return part
 
         return rewritten(super()._adapted(node), with_planes)
 
@@ -121,17 +120,6 @@ class Gaussian(ProductDomain):
         if not polynomial.degree:
             return negation(ALWAYS) if polynomial.terms else ALWAYS
         return combine("or", map(_plane, [polynomial.terms] if polynomial.degree == 1 else _linear_factors(polynomial)))
-
-
-def _is_polynomial(nodes: tuple[Node, ...]) -> bool:
-    def is_step(node: Node) -> bool:
-        if not isinstance(node, Apply):
-            return isinstance(node, Number | Variable)
-        return (
-            isinstance(node.operands[1], Number) if node.operation == "pow" else node.operation in ("add", "mul", "neg")
-        )
-
-    return all(is_step(part) for node in nodes for part in walk(node))
 
 
 def _plane(terms: Mapping[Monomial, Coefficient]) -> Plane:

@@ -1,6 +1,5 @@
 """Roots of unity."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,6 @@ from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.theory.algebra.basis import Characters
 from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Root, Weight, rewritten
-from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.scalars import root_of_unity
 
@@ -54,10 +52,6 @@ class RootsOfUnity(FiniteDomain):
     @override
     def letters(self) -> tuple[complex, ...]:
         return tuple(root_of_unity(power, self.order) for power in range(self.order))
-
-    @override
-    def reduce(self, monomial: Monomial) -> Monomial:
-        return tuple(index for index, power in sorted(Counter(monomial).items()) for _ in range(power % self.order))
 
     @cached_property
     @override

@@ -24,20 +24,9 @@ _MOST_LISTED = 2**17
 class _TokenSet(PointFactor):
     """The points whose tokens are the rows of `tokens` (n, k)."""
 
-    indices: tuple[int, ...]
     tokens: Matrix
     letters: Tensor
     exact: Callable[[Matrix], Matrix | None]
-
-    @property
-    @override
-    def mass(self) -> Fraction:
-        return Fraction(len(self.tokens), len(self.letters) ** len(self.indices))
-
-    @property
-    @override
-    def ideal_degree(self) -> int:
-        return len(self.indices) * (len(self.letters) - 1)
 
     @override
     def count(self, degree: int) -> int:
@@ -66,12 +55,13 @@ def find_factors(region: Region, exact: Callable[[Matrix], Matrix | None]) -> li
         else:
             _check_listed(region, table.size)
             lists.append((list(table.places), table.tokens().long()))
-    factors = [
-        _TokenSet(tuple(np.sort(indices)[places].tolist()), part, cover.letters, exact)
-        for indices, tokens in lists
-        for places, part in independent_parts(tokens.numpy()[:, np.argsort(indices)])
-    ]
-    return [factor for factor in sorted(factors, key=lambda factor: factor.indices) if factor.mass < 1]
+    factors: list[PointFactor] = []
+    for indices, tokens in lists:
+        for places, part in independent_parts(tokens.numpy()[:, np.argsort(indices)]):
+            variables, base = tuple(np.sort(indices)[places].tolist()), len(cover.letters)
+            if (mass := Fraction(len(part), base ** len(places))) < 1:
+                factors.append(_TokenSet(variables, mass, len(places) * (base - 1), part, cover.letters, exact))
+    return sorted(factors, key=lambda factor: factor.indices)
 
 
 def _check_listed(region: Region, count: float) -> None:

@@ -23,23 +23,11 @@ from gotu_pl.theory.randomness import stream
 _WHOLE = Subspace()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Union(PointFactor):
     """Subspaces in the variables `indices`, of which none is the whole space."""
 
-    indices: tuple[int, ...]
     subspaces: list[Subspace]
-
-    @property
-    @override
-    def mass(self) -> Fraction:
-        return Fraction(0)
-
-    @property
-    @override
-    def ideal_degree(self) -> int:
-        # Derksen and Sidman: the ideal of m subspaces has generators of degree at most m.
-        return len(self.subspaces)
 
     @override
     def count(self, degree: int) -> int:
@@ -104,7 +92,8 @@ def find_cover(condition: Node, dimension: int) -> Unions:
         else:
             certain = [subspace for subspace in possible if verdicts[subspace]]
             kept = [subspace for subspace in possible if not any(_is_inside(subspace, other) for other in certain)]
-            unions.append(Union(indices, kept))
+            # Derksen and Sidman: the ideal of m subspaces has generators of degree at most m.
+            unions.append(Union(indices, Fraction(0), len(kept), kept))
         if not all(verdicts[subspace] for subspace in kept):
             unmet.append(group)
     return Unions(dimension, unions, unmet if all(union.subspaces for union in unions) else [])
