@@ -7,13 +7,15 @@ from gotu_pl.importing import lazy_exports
 
 if TYPE_CHECKING:
     from gotu_pl.callbacks.coefficients import WalshCoefficients
-    from gotu_pl.callbacks.curriculum import DegreeCurriculum, StallWarning
+    from gotu_pl.callbacks.curriculum import DegreeCurriculum
     from gotu_pl.callbacks.spectrum import Spectrum
+    from gotu_pl.callbacks.stall import StallWarning
     from gotu_pl.callbacks.stopping import StopAtLoss
     from gotu_pl.data.boolean import HammingBallDataModule, SeenDomainDataModule, TableDataModule
     from gotu_pl.data.module import GotuDataModule
     from gotu_pl.data.real_and_roots import RealDataModule, RootsOfUnityDataModule
     from gotu_pl.data.stage import Stage
+    from gotu_pl.experiment.run import Run, fit, load_run
     from gotu_pl.measure.any_model import measure_model
     from gotu_pl.measure.measurement import Measurement
     from gotu_pl.models.complex_random_features import ComplexRandomFeatures
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from gotu_pl.models.objectives.symmetry import Symmetry
     from gotu_pl.models.random_features import RandomFeatures
     from gotu_pl.models.transformer import Transformer
+    from gotu_pl.studies.frame import load_study
 
 __all__ = [
     "MLP",
@@ -44,6 +47,7 @@ __all__ = [
     "RealDataModule",
     "Regularizer",
     "RootsOfUnityDataModule",
+    "Run",
     "SeenDomainDataModule",
     "Spectrum",
     "Stage",
@@ -53,6 +57,9 @@ __all__ = [
     "TableDataModule",
     "Transformer",
     "WalshCoefficients",
+    "fit",
+    "load_run",
+    "load_study",
     "measure_model",
 ]
 
@@ -74,15 +81,19 @@ __getattr__ = lazy_exports(
         "RealDataModule": "data.real_and_roots",
         "Regularizer": "models.objectives.regularizer",
         "RootsOfUnityDataModule": "data.real_and_roots",
+        "Run": "experiment.run",
         "SeenDomainDataModule": "data.boolean",
         "Spectrum": "callbacks.spectrum",
         "Stage": "data.stage",
-        "StallWarning": "callbacks.curriculum",
+        "StallWarning": "callbacks.stall",
         "StopAtLoss": "callbacks.stopping",
         "Symmetry": "models.objectives.symmetry",
         "TableDataModule": "data.boolean",
         "Transformer": "models.transformer",
         "WalshCoefficients": "callbacks.coefficients",
+        "fit": "experiment.run",
+        "load_run": "experiment.run",
+        "load_study": "studies.frame",
         "measure_model": "measure.any_model",
     },
 )

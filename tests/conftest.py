@@ -35,6 +35,9 @@ def _no_real_wandb(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("WANDB_X_STATS_COREWEAVE_METADATA_BASE_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    yield
+    if wandb := sys.modules.get("wandb"):
+        wandb.teardown()  # it keeps the environment that it first saw
 
 
 @pytest.fixture
@@ -117,7 +120,7 @@ def fit(gotu, tiny):
 
 @pytest.fixture
 def train(workdir):
-    """Fits in a plain Trainer, and returns it with what was logged, merged by step."""
+    """Fits in a plain Trainer, and returns it with what was logged, merged by the number of steps done."""
     from lightning import Trainer
     from lightning.pytorch.loggers import Logger
 
@@ -132,12 +135,13 @@ def train(workdir):
             self.params = params
 
         def log_metrics(self, metrics, step=None):
-            self.rows.setdefault(step, {}).update(metrics)
+            self.rows.setdefault(self.trainer.global_step, {}).update(metrics)
 
     def run(model, data, *callbacks, ckpt_path=None, **options):
         quiet = dict.fromkeys(["enable_progress_bar", "enable_model_summary", "enable_checkpointing"], False)
         defaults = {"max_epochs": 3, "accelerator": "cpu", "log_every_n_steps": 1, **quiet}
         trainer = Trainer(callbacks=list(callbacks), logger=Rows(), **{**defaults, **options})
+        trainer.logger.trainer = trainer
         trainer.fit(model, data, ckpt_path=ckpt_path)
         return trainer
 

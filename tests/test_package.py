@@ -9,7 +9,7 @@ from pathlib import Path
 import gotu_pl
 
 REPOSITORY = Path(__file__).parents[1]
-LAYERS = ["theory", "measure", "runs", "data", "models", "callbacks", "config", "experiment", "studies", "cli"]
+LAYERS = ["theory", "measure", "runs", "data", "callbacks", "models", "config", "experiment", "studies", "cli"]
 
 
 def imports(path):

@@ -1,1 +1,1 @@
-"""Callbacks that measure and steer training. Each works in a plain `Trainer`."""
+"""Callbacks that measure and steer training. Each works with any LightningModule, in a plain `Trainer`."""

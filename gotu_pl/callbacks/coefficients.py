@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from typing_extensions import override
 
-from gotu_pl.callbacks.base import PeriodicMeasurement
+from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import ComplexEstimate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import coefficient_column
+from gotu_pl.theory import Task
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 
@@ -28,10 +29,13 @@ class WalshCoefficients(PeriodicMeasurement):
         terms: Monomials such as `1`, `x0`, `x0*x1`, `x0^2`, `He2(x0)` or `parity(0..3)`. Null takes those of the
             target and of its min-degree interpolator.
         every_n_epochs: How often to measure, besides before the first step, after each stage and at the end.
+        task: What to measure on, where the Trainer has no GotuDataModule.
     """
 
-    def __init__(self, terms: Sequence[str | int] | None = None, every_n_epochs: int = 1) -> None:
-        super().__init__(every_n_epochs)
+    def __init__(
+        self, terms: Sequence[str | int] | None = None, every_n_epochs: int = 1, task: Task | None = None
+    ) -> None:
+        super().__init__(every_n_epochs, task)
         if isinstance(terms, str):
             raise InputError(f"terms must be a list of monomials, as in ['{terms}'].")
         self.terms = terms

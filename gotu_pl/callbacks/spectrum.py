@@ -4,9 +4,10 @@ import math
 
 from typing_extensions import override
 
-from gotu_pl.callbacks.base import PeriodicMeasurement
+from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import mass_column
+from gotu_pl.theory import Task
 
 
 class Spectrum(PeriodicMeasurement):
@@ -17,10 +18,11 @@ class Spectrum(PeriodicMeasurement):
 
     Args:
         every_n_epochs: How often to measure, besides before the first step, after each stage and at the end.
+        task: What to measure on, where the Trainer has no GotuDataModule.
     """
 
-    def __init__(self, every_n_epochs: int = 10) -> None:
-        super().__init__(every_n_epochs)
+    def __init__(self, every_n_epochs: int = 10, task: Task | None = None) -> None:
+        super().__init__(every_n_epochs, task)
 
     @override
     def values(self, measurement: Measurement) -> dict[str, float]:

@@ -39,6 +39,9 @@ def as_input_error(where: str = "", also: tuple[type[Exception], ...] = ()) -> I
             cause = cause.__cause__
         if isinstance(cause, InputError):
             raise cause from None
+        if isinstance(cause, ImportError):  # a logger or a plugin whose package is missing
+            hint = "" if "pip install" in str(cause) or not cause.name else f". Try: pip install {cause.name}"
+            raise InputError(f"{where}{str(cause).strip()}{hint}") from None
         if isinstance(error, ArgumentError):
             raise InputError(where + _shortened(str(error))) from None
         if isinstance(cause, (MisconfigurationException, *also)):

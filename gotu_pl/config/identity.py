@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import site
+import secrets
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from gotu_pl.config.table_path import copy_name
 from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.data.table_file import is_npz, table_bytes
 from gotu_pl.errors import InputError
-from gotu_pl.importing import import_object, is_import_path
+from gotu_pl.importing import import_object, is_import_path, users_file
 
 BUDGET = ("max_epochs", "max_steps", "max_time")
 HARDWARE = {"accelerator": "auto", "devices": 1, "num_nodes": 1, "strategy": "auto"}
@@ -59,9 +58,12 @@ class Identity:
         table = _table_by_contents(essence.get("data"))
         files = dict(_user_modules(essence))
         # Latin-1 keeps any bytes; line ends are evened out so that a checkout on Windows is the same experiment.
-        code = {name: path.read_text(encoding="latin-1") for name, path in files.items()}
+        # Nothing shows whether a notebook's code has changed, so each run that names some is another experiment.
+        code = {
+            name: path.read_text(encoding="latin-1") if path else secrets.token_hex() for name, path in files.items()
+        }
         digest = hashlib.sha256(json.dumps([_comparable(essence), code], sort_keys=True).encode()).hexdigest()
-        single = {path.name: path.read_bytes() for name, path in files.items() if path.name == f"{name}.py"}
+        single = {path.name: path.read_bytes() for name, path in files.items() if path and path.name == f"{name}.py"}
         return cls(digest[:16], config["seed_everything"], single | table)
 
     def __str__(self) -> str:
@@ -96,8 +98,8 @@ def _comparable(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _user_modules(value: Any) -> Iterator[tuple[str, Path]]:
-    """The modules that import paths in the config lead to, apart from installed ones."""
+def _user_modules(value: Any) -> Iterator[tuple[str, Path | None]]:
+    """The modules that import paths in the config lead to, apart from installed ones. A notebook has no file."""
     if isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _user_modules(item)
@@ -107,7 +109,5 @@ def _user_modules(value: Any) -> Iterator[tuple[str, Path]]:
         name = value
         while name and name not in sys.modules:
             name = name.rpartition(".")[0]
-        file = getattr(sys.modules.get(name), "__file__", None)
-        installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-        if file and not any(Path(file).is_relative_to(folder) for folder in installed):
-            yield name, Path(file)
+        if (file := users_file(sys.modules.get(name))) is not None or name == "__main__":
+            yield name, file

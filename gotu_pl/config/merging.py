@@ -5,23 +5,28 @@ layers are merged here, by the rules of docs/config.md, and jsonargparse checks 
 """
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+import numpy
 from lightning.pytorch.utilities import rank_zero_only
 
 from gotu_pl.config.sections import SECTIONS, Section, class_path
-from gotu_pl.config.shipped import find_file
+from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.table_path import with_table_found
 from gotu_pl.config.yaml_reader import read_mapping, read_value
-from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.importing import is_import_path, look_for_modules_in
+from gotu_pl.errors import InputError, clipped, did_you_mean
+from gotu_pl.importing import import_path, is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
 _TEXT = ("target", "seen", "unseen", "run_dir", "project", "entity")
 _NULL = ("null", "None", "~")
+# A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
+_FORMAT_PATTERN = re.compile(r"(\{[\w/.-]+(:[^\s{}]*)?\}[^{}]*)+")
 
 
 @rank_zero_only
@@ -46,8 +51,22 @@ def split_options(arguments: Sequence[str], flags: Sequence[str]) -> list[tuple[
 
 def as_option(key: str, value: Any) -> str:
     """The option that gives a key this value."""
-    as_typed = isinstance(value, str) and (key == "config" or key.rpartition(".")[2] in _TEXT)
-    return f"--{key}={value if as_typed else json.dumps(value, ensure_ascii=False, default=str)}"
+
+    def spelt(thing: Any) -> Any:
+        if isinstance(thing, PathLike):
+            return fspath(thing)
+        if isinstance(thing, Mapping | range) or hasattr(thing, "tolist"):  # NumPy's and torch's
+            return dict(thing) if isinstance(thing, Mapping) else numpy.asarray(thing).tolist()
+        if (path := import_path(thing)) is None:
+            raise InputError(
+                f"{key}: a config cannot hold {clipped(repr(thing))}. It takes plain values, and classes and functions "
+                "that are defined at the top of a file or a notebook. For other objects, use a plain Trainer."
+            )
+        return path
+
+    text = json.dumps(value, ensure_ascii=False, default=spelt)
+    as_typed = text.startswith('"') and (key == "config" or key.rpartition(".")[2] in _TEXT)
+    return f"--{key}={json.loads(text) if as_typed else text}"
 
 
 class MergedConfig:
@@ -68,14 +87,17 @@ class MergedConfig:
                 self._add_file(text)
             elif key.rpartition(".")[2] in _TEXT:
                 self._set(key, None if text in _NULL else text)
+            elif key.startswith("trainer.") and _FORMAT_PATTERN.fullmatch(text):
+                self._set(key, text)
             else:
                 self._set(key, read_value(text, f"--{key}"))
 
     def merged(self) -> dict[str, Any]:
         """The whole config, with each class under its import path and each of its arguments known to it."""
-        if "model" in self._classes and "optimizer" not in self._classes:
+        default = getattr(self._classes.get("model"), "default_optimizer", None)
+        if default is not None and "optimizer" not in self._classes:
             given = self._sections.pop("optimizer", None) or _empty()
-            self._set("optimizer", self._classes["model"].default_optimizer)  # type: ignore[attr-defined]
+            self._set("optimizer", default)
             self._set("optimizer", given)
         sections = {key: self._checked(SECTIONS[key]) for key in self._sections}
         return {**self._plain, **sections}
@@ -89,7 +111,7 @@ class MergedConfig:
         content = self._read(name)
         if "class_path" in content:
             raise InputError(f"{name} describes one section, not a run. For a task, write --data {name}.")
-        if content.keys() & {"base", "grid"}:
+        if is_study(content):
             raise InputError(f"{name} describes a study, not a run. Write gotu sweep --config {name}.")
         for key, value in content.items():
             self._set(str(key), value)
@@ -162,7 +184,8 @@ class MergedConfig:
         accepted = section.defaults(kind)
         for name in current["init_args"]:
             if name in section.supplied:
-                raise InputError(f"{section.key}.{name} is not set here. Optimizers and schedulers are top-level keys.")
+                source = "The task is that of `data`." if name == "task" else "It is a top-level key."
+                raise InputError(f"{section.key}.{name} is not set here. {source}")
             if name not in accepted:
                 hint = did_you_mean(name, accepted) or f" It takes: {', '.join(accepted)}."
                 raise InputError(f"{section.key}: {kind.__name__} has no argument '{name}'.{hint}")

@@ -3,12 +3,14 @@
 import os
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import yaml
 from jsonargparse import Namespace
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.utilities.model_helpers import is_overridden
 from typing_extensions import override
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
@@ -17,13 +19,14 @@ from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.config.checkpoint_config import with_checkpoints_config
 from gotu_pl.config.framework_errors import as_input_error
-from gotu_pl.config.merging import MergedConfig, split_options
+from gotu_pl.config.merging import MergedConfig, split_options, tell
 from gotu_pl.config.sections import SECTIONS, class_path
+from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.config.yaml_reader import read_value
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.experiment.wandb_logger import WandbOptions
 from gotu_pl.models.module import GotuModule
+from gotu_pl.models.optimization import configure
 
 _FLAGS = ("fresh", "print_config")
 _CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum")
@@ -42,11 +45,11 @@ class GotuCLI(LightningCLI):
     """
 
     datamodule: GotuDataModule
-    model: GotuModule
+    model: LightningModule
 
     def __init__(self, arguments: Sequence[str]) -> None:
         super().__init__(
-            GotuModule,
+            LightningModule,
             GotuDataModule,
             save_config_callback=None,
             trainer_defaults=_TRAINER_DEFAULTS,
@@ -125,11 +128,22 @@ class GotuCLI(LightningCLI):
         with as_input_error(also=(ValueError,)):
             self.config_init = self.parser.instantiate(self.config)
         self.datamodule, self.model = self.config_init.data, self.config_init.model
-        for key in ("optimizer", "lr_scheduler"):
-            setattr(self.model, f"{key}_factory", self.stored[key])
+        self._give_optimizer(self.stored["optimizer"], self.stored["lr_scheduler"])
         self.callbacks: list[Callback] = [self.config_init[key] for key in _CALLBACK_SECTIONS if self.stored[key]]
         if self.config.stop_at_loss is not None:
             self.callbacks.append(StopAtLoss(self.config.stop_at_loss))
+
+    def _give_optimizer(self, optimizer: Mapping[str, Any] | None, scheduler: Mapping[str, Any] | None) -> None:
+        model, name = self.model, type(self.model).__name__
+        if isinstance(model, GotuModule):
+            model.optimizer_factory, model.lr_scheduler_factory = optimizer, scheduler
+        elif optimizer is not None:  # as in LightningCLI
+            if is_overridden("configure_optimizers", model):
+                tell(f"The config's optimizer replaces {name}.configure_optimizers. --optimizer null keeps that.")
+            model.configure_optimizers = partial(configure, model, optimizer, scheduler)  # type: ignore[method-assign]
+        elif scheduler is not None or not is_overridden("configure_optimizers", model):
+            cause = "lr_scheduler is set" if scheduler else f"{name} has no configure_optimizers"
+            raise InputError(f"{cause}, so the config needs an optimizer, as in --optimizer Adam.")
 
     def trainer_arguments(self) -> dict[str, Any]:
         """The `trainer` section, with the objects that it names built."""
@@ -180,5 +194,7 @@ def _check_keys(config: Mapping[str, Any], known: Mapping[str, Any], prefix: str
 
 def _public(key: str, value: Any) -> Any:
     if key in SECTIONS and value is not None:
+        for name in SECTIONS[key].supplied:
+            value.get("init_args", {}).pop(name, None)
         return {**value, "class_path": class_path(SECTIONS[key].find(value["class_path"]))}
     return value

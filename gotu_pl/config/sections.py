@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from jsonargparse import ArgumentParser
+from lightning import LightningModule
 
 import gotu_pl
 from gotu_pl.callbacks.coefficients import WalshCoefficients
@@ -16,7 +17,6 @@ from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import import_object, import_path
-from gotu_pl.models.module import GotuModule
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ SECTIONS = {
     section.key: section
     for section in (
         Section("data", GotuDataModule, alternatives=frozenset({"seen", "unseen"})),
-        Section("model", GotuModule, supplied=frozenset({"optimizer", "lr_scheduler"})),
+        Section("model", LightningModule, supplied=frozenset({"optimizer", "lr_scheduler"})),
         Section("optimizer", torch.optim.Optimizer, torch.optim, supplied=frozenset({"params"})),
         Section(
             "lr_scheduler",
@@ -107,7 +107,7 @@ SECTIONS = {
             alternatives=frozenset({"leap", "radii", "stages"}),
             base_by_default=True,
         ),
-        Section("coefficients", WalshCoefficients, base_by_default=True),
-        Section("spectrum", Spectrum, base_by_default=True),
+        Section("coefficients", WalshCoefficients, supplied=frozenset({"task"}), base_by_default=True),
+        Section("spectrum", Spectrum, supplied=frozenset({"task"}), base_by_default=True),
     )
 }

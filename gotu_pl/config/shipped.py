@@ -1,6 +1,7 @@
-"""The YAML files that come with the package."""
+"""Finding YAML files, among them those that come with the package, and telling their kinds apart."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from gotu_pl.errors import InputError, did_you_mean
@@ -30,3 +31,8 @@ def find_file(name: str, *, quiet: bool = False) -> Path:
     if not quiet:
         print(f"Using the packaged {path.as_posix()}.", file=sys.stderr)
     return shipped[path.as_posix()]
+
+
+def is_study(content: Mapping[str, object]) -> bool:
+    """Whether a file's keys are those of a study, and not of a run."""
+    return "base" in content or "grid" in content

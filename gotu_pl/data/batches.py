@@ -1,9 +1,11 @@
 """Batches as slices of tensors that already lie on the device. A DataLoader would double the cost of a small step."""
 
+import dis
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from torch import Tensor
+from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,14 @@ class Batches:
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         for batch in zip(*(tensor.split(self.batch_size) for tensor in self.rows()), strict=True):
             yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
+
+
+def takes_rows(module: nn.Module, step: str) -> bool:
+    """Whether a module's evaluation step is written for `(points, labels, rows)`, and not for the usual pair.
+
+    Both must work, and only the step's first unpacking, such as `x, y = batch`, tells them apart. Where it has none,
+    a GotuModule gets all three.
+    """
+    instructions = dis.get_instructions(inspect.unwrap(getattr(type(module), step)))
+    count = next((each.arg for each in instructions if each.opname == "UNPACK_SEQUENCE"), None)
+    return count != 2 if hasattr(module, "build_network") else count == 3

@@ -1,14 +1,16 @@
 """The base of all DataModules: a task's samples, for each process and each stage."""
 
+import secrets
 from collections.abc import Callable, Hashable
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from lightning import LightningDataModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.data.batches import Batches
+from gotu_pl.data.batches import Batches, takes_rows
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
@@ -19,12 +21,16 @@ from gotu_pl.theory.randomness import stream
 
 Samples = tuple[Tensor, Tensor]
 
+# By their `token`, with which a forked process names one to the process that it came from.
+LIVE_DATA: "WeakValueDictionary[str, GotuDataModule]" = WeakValueDictionary()
+
 
 class GotuDataModule(LightningDataModule):
     """Trains on a task's seen set, and evaluates on its whole domain.
 
     A training batch is `(points, labels)`. An evaluation batch is `(points, labels, rows)`, where `rows` index the
-    `evaluation_set`. Every draw and shuffle depends on the seed and the epoch alone.
+    `evaluation_set`; a `validation_step` or `test_step` that expects a pair gets the first two.
+    Every draw and shuffle depends on the seed and the epoch alone.
 
     Args:
         task: The domain, the target and the seen set.
@@ -71,6 +77,8 @@ class GotuDataModule(LightningDataModule):
         self.eval_size = eval_size
         self.seed = torch.initial_seed() if seed is None else int(seed)
         self.stage: Stage | None = None
+        self.token = secrets.token_hex(8)
+        LIVE_DATA[self.token] = self
         self._sample: Samples | None = None
         self._evaluation_set: EvaluationSet | None = None
         self._on_device: tuple[Any, Samples] | None = None
@@ -125,21 +133,15 @@ class GotuDataModule(LightningDataModule):
 
     @override
     def val_dataloader(self) -> Batches:
-        points = self.evaluation_set
-        rows = (points.points, at_precision(points.labels, self._dtype), torch.arange(len(points)))
-        return self._batches(lambda: rows, len(points), BATCH_SIZE)
+        return self._evaluation_batches("validation_step")
 
     @override
     def test_dataloader(self) -> Batches:
-        return self.val_dataloader()
+        return self._evaluation_batches("test_step")
 
     @override
     def predict_dataloader(self) -> Batches:
-        return self.val_dataloader()
-
-    @override
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        return batch if batch[0].device == device else super().transfer_batch_to_device(batch, device, dataloader_idx)
+        return self._evaluation_batches("predict_step")
 
     @override
     def state_dict(self) -> dict[str, Any]:
@@ -148,6 +150,15 @@ class GotuDataModule(LightningDataModule):
     @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._use_seed(state_dict["seed"])
+
+    def _evaluation_batches(self, step: str) -> Batches:
+        points, trainer = self.evaluation_set, self.trainer
+        columns = (points.points, at_precision(points.labels, self._dtype), torch.arange(len(points)))
+        count = 3
+        if trainer is not None and trainer.state.status == "running":
+            columns = (at_precision(points.points, self._dtype), *columns[1:])
+            count = 3 if takes_rows(trainer.lightning_module, step) else 2
+        return self._batches(lambda: columns[:count], len(points), BATCH_SIZE)
 
     def _use_seed(self, seed: int) -> None:
         if seed != self.seed:
@@ -210,9 +221,9 @@ class GotuDataModule(LightningDataModule):
         return Batches(rows, count, batch_size, self.trainer.global_rank, self.trainer.world_size)
 
 
-def data_of(trainer: Trainer) -> GotuDataModule:
+def data_of(trainer: Trainer, who: str = "This") -> GotuDataModule:
     """The trainer's DataModule, which must be one of ours."""
     data = getattr(trainer, "datamodule", None)
     if not isinstance(data, GotuDataModule):
-        raise InputError("This needs a GotuDataModule, as in trainer.fit(model, datamodule=SeenDomainDataModule(...)).")
+        raise InputError(f"{who} needs a GotuDataModule, as in trainer.fit(model, SeenDomainDataModule(...)).")
     return data

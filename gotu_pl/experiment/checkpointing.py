@@ -10,10 +10,13 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from typing_extensions import override
 
-from gotu_pl.callbacks.base import model_of
+from gotu_pl.callbacks.measure import measurement_of
+from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
+from gotu_pl.lightning_internals import start_a_new_epoch
+from gotu_pl.models.arguments import make_plain
 from gotu_pl.runs.versioned import check_format
 from gotu_pl.theory.randomness import stream
 
@@ -74,13 +77,18 @@ class Checkpointer(Checkpoint):
         return self._earlier_seconds + time.perf_counter() - self._started
 
     @override
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        if trainer.precision == "64-true":  # Lightning converts after loading, which would round the saved weights
+            pl_module.double()
+
+    @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not trainer.strategy.reduce_boolean_decision(
             trainer.strategy.broadcast(trainer.global_step) == trainer.global_step
         ):
             raise RunError(f"The processes see different files at {self.path}. All nodes must share the run folder.")
         if self._resumed is not None:
-            _start_a_new_epoch(trainer)
+            start_a_new_epoch(trainer)
             trainer.should_stop = self._resumed["status"] is not None
 
     @override
@@ -93,45 +101,35 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if model_of(trainer).measurement().outputs.isfinite().all():
+        if measurement_of(trainer).outputs.isfinite().all():
             self._save(trainer)
 
     @override
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        status = model_of(trainer).history.status
+        status = train_loss_of(trainer).history.status
+        make_plain(checkpoint)
         ours = {"between_epochs": self._saving, "status": status, "seconds": self.seconds}
-        checkpoint.setdefault("gotu", {}).update(identity=self.identity, **ours)
+        checkpoint.setdefault("gotu", {}).update(
+            identity=self.identity, domain=data_of(trainer).task.domain.spec, **ours
+        )
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         ours = checkpoint["gotu"]
         self._earlier_seconds = ours["seconds"]
         self._resumed = ours if ours["between_epochs"] else None
-        model_of(trainer).history.status = ours["status"]
+        train_loss_of(trainer).history.status = ours["status"]
 
     def _save(self, trainer: Trainer) -> None:
-        model, began = model_of(trainer), time.perf_counter()
-        if model.history.status == "diverged" or not all(each.isfinite().all() for each in model.parameters()):
+        model, history, began = trainer.lightning_module, train_loss_of(trainer).history, time.perf_counter()
+        if history.status == "diverged" or not all(each.isfinite().all() for each in model.parameters()):
             return
         self.logger.flush()
         self._saving = True
         try:
-            trainer.save_checkpoint(self.path, weights_only=False)
+            with history.off_the_clock():
+                trainer.save_checkpoint(self.path, weights_only=False)
         finally:
             self._saving = False
         ended = time.perf_counter()
         self._due = ended + max(_SECONDS_BETWEEN, (ended - began) / _SHARE_OF_TIME)
-
-
-def _start_a_new_epoch(trainer: Trainer) -> None:
-    """Clear Lightning's belief that it was stopped within an epoch, for which there is no public way.
-
-    It would otherwise skip the epoch's first hooks and a plateau scheduler's step, and under `max_steps` cut the
-    epoch short by the length of the one before.
-    """
-    loop = trainer.fit_loop
-    for tracker in (loop.epoch_progress.total, loop.epoch_progress.current):
-        tracker.ready = tracker.started = tracker.processed = tracker.completed  # type: ignore[attr-defined]
-    loop._restarting = loop.epoch_loop.restarting = False
-    loop.reset_restart_stage()
-    loop.epoch_loop.reset_restart_stage()

@@ -1,70 +1,72 @@
 """The Lightning logger of a run: it gathers what is logged at one step into one row."""
 
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
-from lightning.pytorch.loggers import Logger
+from lightning import Trainer
+from lightning.pytorch.loggers.logger import DummyLogger
+from torch import Tensor
 from typing_extensions import override
 
+from gotu_pl.lightning_internals import epochs_done
 from gotu_pl.runs.folder import RunFolder
-from gotu_pl.runs.metrics_file import Row
+from gotu_pl.runs.metrics_file import COUNTS, Row
 
 
-class MetricsLogger(Logger):
-    """Writes rows to metrics.csv, and hands each to a listener. It does nothing until `open` is called."""
+def is_number(value: Any) -> bool:
+    """Whether a logged value fits a cell, as an image or a histogram does not."""
+    return isinstance(value, Real) or (isinstance(value, Tensor) and value.numel() == 1)
+
+
+class MetricsLogger(DummyLogger):
+    """Writes metrics.csv, once `open` is called. Its `experiment` ignores all, so code for W&B runs without W&B.
+
+    A row's `step` and `epoch` count those that are done. Lightning's number an epoch's end by its last batch, from 0.
+    """
 
     def __init__(self, folder: RunFolder) -> None:
         super().__init__()
         self._folder = folder
-        self._listener: Callable[[Row], None] | None = None
+        self._trainer: Trainer | None = None
+        self._listener: Callable[[Row], None] = lambda _: None
         self._row: Row = {}
-        self._written = -1
+        self._written: Row = {}  # the file's last row
 
-    def open(self, step: int, listener: Callable[[Row], None]) -> None:
-        """Go on after this step (-1 for a new run). The listener first gets the rows that are kept."""
-        self._listener = listener
-        for row in self._folder.metrics.trim(step):
-            self._written = int(row["step"])
-            listener(row)
+    def open(self, trainer: Trainer, step: int, listener: Callable[[Row], None]) -> list[Row]:
+        """Go on at this step (-1 for a new run), and return the rows before. The listener gets each further row."""
+        self._trainer, self._listener = trainer, listener
+        rows = self._folder.metrics.trim(step)
+        self._row = self._written = rows.pop() if rows else {}
+        return rows
 
     @override
-    def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
-        # Lightning files what `self.log` gets at an epoch's end under the step before ours.
-        step = max(step or 0, int(self._row.get("step", 0)))
-        if self._listener is None or step <= self._written:
-            return
-        if step != self._row.get("step"):
-            self.flush()
-        values = {key: value if isinstance(value, int) else float(value) for key, value in metrics.items()}
-        self._row = {
-            **self._row,
-            **values,
-            "step": step,
-            "epoch": max(self._row.get("epoch", 0), values.get("epoch", 0)),
-        }
+    def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:  # type: ignore[override]
+        if (trainer := self._trainer) is None or trainer.global_step < self._row.get("step", 0):
+            return  # a resumed fit has not loaded its step yet
+        if trainer.global_step != self._row.get("step"):
+            self.close()
+        numbers = {name: float(value) for name, value in metrics.items() if is_number(value)}
+        counts = {name: int(numbers[name]) for name in COUNTS if numbers.get(name, 0.5).is_integer()}
+        self._row = {**self._row, **numbers, **counts, "step": trainer.global_step, "epoch": epochs_done(trainer)}
 
     def flush(self) -> None:
-        """Write the row of the latest step. Nothing more can be logged at that step."""
-        if self._row and self._listener is not None:
-            row, self._row, self._written = self._row, {}, int(self._row["step"])
-            self._folder.metrics.append(row)
-            self._listener(row)
+        """Bring the file up to date. If more is logged at the same step, its row is written again."""
+        if self._row and self._row != self._written:
+            if self._row["step"] == self._written.get("step"):
+                self._folder.metrics.replace_last(self._row)
+            else:
+                self._folder.metrics.append(self._row)
+            self._written = self._row
 
-    @override
-    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
-        """config.yaml already has them."""
+    def close(self) -> None:
+        """End the row of the latest step."""
+        self.flush()
+        if self._row:
+            self._listener(self._row)
+        self._row = {}
 
     @property
     @override
     def save_dir(self) -> str:
         return str(self._folder.path)
-
-    @property
-    @override
-    def name(self) -> str:
-        return ""
-
-    @property
-    @override
-    def version(self) -> str:
-        return ""

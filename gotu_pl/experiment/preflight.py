@@ -3,22 +3,24 @@
 import math
 
 import torch
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
 
-from gotu_pl.callbacks.base import TaskCallback
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.measure import PeriodicMeasurement
+from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import make_optimizer, make_scheduler
 
 _OF_TORCH = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
 
 
-def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None:
+def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule) -> None:
     """Draw the data, build the model, prepare the callbacks, and try each part once."""
     points, labels = data.sample
     data.evaluation_set  # noqa: B018
@@ -28,21 +30,36 @@ def preflight(trainer: Trainer, model: GotuModule, data: GotuDataModule) -> None
         and labels.abs().max() > math.sqrt(torch.finfo(torch.float32).max)
     ):
         raise InputError("target: its square is too large for float32. Scale it down, or set trainer.precision to 64.")
-    sizes = [data.epoch_size]
-    for callback in trainer.callbacks:  # type: ignore[attr-defined]
-        if isinstance(callback, TaskCallback):
-            callback.prepare(data)
-        if isinstance(callback, DegreeCurriculum):
-            sizes += [stage.samples for stage in callback.plan]
-    model.prepare(data)
-    model.check_trainer(trainer)
-    model.predict_step((points[[0, -1, 0]],), 0)
-    batches = [1 if model.full_batch else math.ceil(size / data.batch_size) for size in sizes]
+    curricula = callbacks_of(trainer, DegreeCurriculum)
+    for callback in (*curricula, *callbacks_of(trainer, PeriodicMeasurement)):  # type: ignore[type-abstract]
+        callback.prepare(data)
+    trainer.strategy.connect(model)
+    model.trainer = trainer
+    if isinstance(model, GotuModule):
+        model.prepare(data)
+        model.check_trainer(trainer)
+    if not _defines(model, "setup", "configure_model"):  # either may make layers
+        _try_forward(model, data, points[[0, -1, 0]])
+    sizes = [data.epoch_size, *(stage.samples for curriculum in curricula for stage in curriculum.plan)]
+    batches = [1 if getattr(model, "full_batch", False) else math.ceil(size / data.batch_size) for size in sizes]
     _check_pace(trainer, min(batches))
-    with as_input_error("optimizer or lr_scheduler: ", also=_OF_TORCH):
-        model.configure_optimizers()
-        if not model.full_batch:
-            _try_steps(model, trainer, max(batches))
+    # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
+    if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):
+        with as_input_error("optimizer or lr_scheduler: ", also=_OF_TORCH):
+            model.configure_optimizers()
+            if not model.full_batch:
+                _try_steps(model, trainer, max(batches))
+
+
+def _defines(model: LightningModule, *hooks: str) -> bool:
+    """Whether the user has written one of these hooks."""
+    return any(not getattr(model, hook).__module__.startswith(("gotu_pl.", "lightning.")) for hook in hooks)
+
+
+def _try_forward(model: LightningModule, data: GotuDataModule, points: Tensor) -> None:
+    where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to outputs (n,): "
+    with as_input_error(where, also=(RuntimeError,)):
+        ModelFunction(model, data.task.domain)(points)
 
 
 def _check_pace(trainer: Trainer, fewest_batches: int) -> None:

@@ -15,8 +15,10 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Timer
 from typing_extensions import override
 
-from gotu_pl.callbacks.base import model_of
+from gotu_pl.callbacks.placement import callbacks_of
+from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.errors import Interrupted, RunError
+from gotu_pl.lightning_internals import take_child_processes
 
 _SECONDS_TO_NOTICE = 20
 _SECONDS_TO_EXIT = 10
@@ -51,7 +53,7 @@ class Supervisor(Callback):
             raise
         finally:
             self._over.set()
-            self._take_children(trainer)
+            self._children += take_child_processes(trainer)
             for child in self._children:
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(patience)
@@ -63,7 +65,7 @@ class Supervisor(Callback):
 
     @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        self._take_children(trainer)
+        self._children += take_child_processes(trainer)
         if trainer.world_size > 1:
             threading.Thread(target=self._watch, args=(os.getppid(), trainer.local_rank > 0), daemon=True).start()
 
@@ -73,17 +75,10 @@ class Supervisor(Callback):
 
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        history = model_of(trainer).history
-        timers = (each for each in trainer.callbacks if isinstance(each, Timer))  # type: ignore[attr-defined]
+        history, timers = train_loss_of(trainer).history, callbacks_of(trainer, Timer)
         if history.status is None and trainer.should_stop and not any((t.time_remaining() or 0) < 0 for t in timers):
             history.status = "out_of_budget"
             history.notes["status"] = "A callback, such as EarlyStopping, stopped the run."
-
-    def _take_children(self, trainer: Trainer) -> None:
-        # Lightning's watching thread reads this very list, and retires once it is empty.
-        started = getattr(trainer.strategy.launcher, "procs", [])
-        self._children += started
-        started.clear()
 
     def _catch_signals(self) -> None:
         def interrupt(number: int, frame: FrameType | None) -> None:

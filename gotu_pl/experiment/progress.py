@@ -8,9 +8,9 @@ from lightning.pytorch.callbacks import ProgressBar
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
+from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.callbacks.base import model_of
 from gotu_pl.data.module import data_of
 from gotu_pl.data.stage import Stage
 
@@ -30,14 +30,17 @@ class Progress(ProgressBar):
         self._stage: Stage | None = None
         self._losses: list[str] = []
         self._headings: list[str] = []
+        self._latest: dict[str, Tensor] = {}
         self._began = self._printed = time.monotonic()
 
     @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         data = data_of(trainer)
+        # Reading the property brings this dict up to date, which is not for another thread to do.
+        self._latest = trainer.callback_metrics
         self._stage, self._began, self._printed = data.stage, time.monotonic(), time.monotonic()
         regions = data.evaluation_set.regions
-        training = dict.fromkeys([model_of(trainer).data_loss_name, "train"])
+        training = dict.fromkeys([getattr(pl_module, "data_loss_name", "train"), "train"])
         self._losses = [*training, *(regions if "unseen" in regions else regions[-1:])]
         stage = ["stage", "radius"] if data.stage else []
         self._headings = [*stage, "samples", "epoch", "step", *self._losses, "time"]
@@ -85,9 +88,7 @@ class Progress(ProgressBar):
 
     def _status(self) -> str:
         trainer, stage = self.trainer, self._stage
-        # The property would recompute the logged results, which is not for another thread to do.
-        latest = trainer._logger_connector._callback_metrics
-        losses = [latest.get(f"loss/{name}") for name in self._losses]
+        losses = [self._latest.get(f"loss/{name}") for name in self._losses]
         return self._line(
             [
                 *([f"{stage.number}/{stage.total}", "-" if stage.radius is None else stage.radius] if stage else []),

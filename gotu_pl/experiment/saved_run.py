@@ -4,20 +4,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lightning import LightningModule
 from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.utilities.model_helpers import is_overridden
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.callbacks.measure import Measure, measurement_of
+from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.identity import HARDWARE, Identity
 from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI
+from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.checkpointing import read_checkpoint
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.models.hyperparameters import FOR_TRAINING
+from gotu_pl.models.arguments import FOR_TRAINING, plain_values
+from gotu_pl.models.late_network import build_to_load
+from gotu_pl.models.module import GotuModule
 from gotu_pl.runs.folder import RunFolder
+from gotu_pl.theory import Domain
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
@@ -38,37 +46,49 @@ class SavedRun:
         given = dict(split_options(arguments, ()))
         run_dir = run_dir or (Path(given["run_dir"]) if "run_dir" in given and "config" not in given else None)
         if run_dir is not None:
-            if RunFolder(run_dir).record() is None:
-                raise InputError(f"{run_dir} is not a run folder: it has no run.json. Runs are under runs/ by default.")
+            RunFolder(run_dir).check_is_run()
             arguments = [f"--config={RunFolder(run_dir).config}", f"--run_dir={run_dir}", *arguments]
         elif "config" not in given and "ckpt_path" not in given:
             raise InputError("Name a run: by its folder, or with --ckpt_path.")
         one_device = [f"--trainer.{key}={value}" for key, value in HARDWARE.items() if f"trainer.{key}" not in given]
-        self.cli = cli = GotuCLI([*arguments, *one_device])
+        self.cli = cli = GotuCLI([*arguments, *one_device, "--trainer.logger=false"])
         self.folder = RunFolder(cli.config.run_dir or self._default_folder(given))
         self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
         self._checkpoint = read_checkpoint(self.path)
-        for name, trained in self._checkpoint.get("hyper_parameters", {}).items():
-            now = cli.model.hparams.get(name, trained)
-            if now != trained and name not in (*FOR_TRAINING, "lr_interval"):
-                raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now}.")
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
-            cli.model.on_load_checkpoint(self._checkpoint)
-            cli.model.build(cli.datamodule.task.domain).load_state_dict(self._checkpoint["state_dict"])
+            self._load(cli.model, cli.datamodule, self._checkpoint)
+
+    def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
+        arguments = plain_values(model.hparams)
+        for name, trained in checkpoint.get("hyper_parameters", {}).items():
+            if (now := arguments.get(name, trained)) != trained and name not in (*FOR_TRAINING, "lr_interval"):
+                raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now}.")
+        if (domain := Domain.from_spec(checkpoint["gotu"]["domain"])) != data.task.domain:
+            raise InputError(f"This model was built for {domain}, and cannot take data from {data.task.domain}.")
+        if isinstance(model, GotuModule):
+            model.build(domain).trained_on = data
+        model.configure_model()
+        build_to_load(model, None, checkpoint["state_dict"])
+        model.on_load_checkpoint(checkpoint)
+        model.load_state_dict(checkpoint["state_dict"])
+        model.eval()
 
     def measure(self, *, new_draws: bool = False) -> Measurement | None:
         """The measurement; None on all processes but the first. `new_draws` takes points that the run never used."""
         data, model, supervisor = self.cli.datamodule, self.cli.model, Supervisor()
         if new_draws:
             data.seed = stream(data.seed, "test").initial_seed()
+        if not is_overridden(step := "test_step" if new_draws else "validation_step", model):
+            setattr(model, step, lambda *_: None)  # Lightning has no loop without one
         arguments = self.cli.trainer_arguments()
         theirs = [each for each in as_list(arguments["callbacks"]) if not isinstance(each, Checkpoint)]
-        silent = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+        silent = {"enable_checkpointing": False, "enable_progress_bar": False}
         whole = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
-        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": [*theirs, supervisor]})
+        callbacks = [TrainLoss(), *theirs, supervisor, Measure()]
+        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks})
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
-            measurement = model.measurement()
+            measurement = measurement_of(trainer)
         return measurement if trainer.is_global_zero else None
 
     def report(self, measurement: Measurement, terms: Sequence[str] = (), largest: int = 0) -> dict[str, Any]:

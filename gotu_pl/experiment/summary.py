@@ -7,9 +7,12 @@ from typing import Any
 from lightning import Trainer
 from rich.console import Console
 
-from gotu_pl.callbacks.base import model_of
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.callbacks.measure import diagnostics_of
+from gotu_pl.callbacks.placement import callbacks_of
+from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.errors import clipped
+from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary_fields import SummaryFields, summary_fields
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.terminal import print_measured
@@ -27,27 +30,29 @@ _REASONS = {
 }
 
 
-def summarize(trainer: Trainer, seconds: float, *, interrupted: bool = False) -> dict[str, Any]:
-    """The fields of summary.json. Unless the run was interrupted, the model must have been measured."""
-    model = model_of(trainer)
-    history = model.history
-    status = "interrupted" if interrupted else history.status or "out_of_budget"
-    if status not in _REASONS and not model.measurement().outputs.isfinite().all():
+def summarize(trainer: Trainer, seconds: float, measurement: Measurement | None) -> dict[str, Any]:
+    """The fields of summary.json. An interrupted run has no closing measurement."""
+    model, history = trainer.lightning_module, train_loss_of(trainer).history
+    status = "interrupted" if measurement is None else history.status or "out_of_budget"
+    if measurement is not None and not measurement.outputs.isfinite().all():
         status = "diverged"
-    if status in _REASONS:
+    if measurement is None or status in _REASONS:
         found = SummaryFields(_REASONS[status])
         found.notes["status"] = _REASONS[status]
     else:
-        tracked = (each for each in trainer.callbacks if isinstance(each, WalshCoefficients))  # type: ignore[attr-defined]
-        found = summary_fields(model.measurement(), next((callback.monomials for callback in tracked), None))
-    training = {name: _finite(history.terms.get(name)) for name in (model.data_loss_name, "train")}
+        tracked = (callback.monomials for callback in callbacks_of(trainer, WalshCoefficients))
+        found = summary_fields(measurement, next(tracked, None))
+    has_criterion = (
+        "criterion" in history.terms if history.terms else getattr(model, "data_loss_name", "") == "criterion"
+    )
+    training = {name: _finite(history.terms.get(name)) for name in ["criterion"] * has_criterion + ["train"]}
     found.fields["loss"] = training | found.fields["loss"]
     for name in (name for name, loss in training.items() if loss is None):
         found.notes[f"loss.{name}"] = _REASONS["diverged"] if history.terms else "No epoch ended with a finite loss."
     if not history.stages:
         found.notes["stages"] = "No curriculum stage ran."
-    symmetry = model.symmetry_report and {**model.symmetry_report, "penalty": _finite(history.penalty)}
-    diagnostics = {} if status in _REASONS else {name: _finite(value) for name, value in model.diagnostics().items()}
+    symmetry = (report := getattr(model, "symmetry_report", None)) and {**report, "penalty": _finite(history.penalty)}
+    diagnostics = {} if status in _REASONS else {name: _finite(value) for name, value in diagnostics_of(model).items()}
     if symmetry is None:
         found.notes["symmetry"] = "The model has no symmetry regularizer."
     if status == history.status == "out_of_budget":

@@ -17,6 +17,7 @@ from typing_extensions import override
 
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.errors import InputError
+from gotu_pl.lightning_internals import forks_or_spawns
 from gotu_pl.runs.atomic import replacing
 
 
@@ -64,6 +65,9 @@ def make_trainer(arguments: Mapping[str, Any]) -> Trainer:
         trainer = Trainer(**{**arguments, "plugins": plugins, "profiler": arguments["profiler"] or _NoProfiler()})
         if cluster := getattr(trainer.strategy, "cluster_environment", None):
             cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
-    if getattr(trainer.strategy, "_start_method", "popen") != "popen":
-        raise InputError("trainer.strategy: processes that are spawned or forked cannot hand back results. Use ddp.")
+    if forks_or_spawns(trainer):
+        raise InputError(
+            "trainer.strategy: processes that are spawned or forked cannot hand back a run folder's results. Use ddp; "
+            "in a notebook, run the command (!gotu fit ...), or fit with a plain Trainer."
+        )
     return trainer

@@ -6,8 +6,11 @@ from typing import Any
 
 import yaml
 from lightning import Trainer
-from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.callbacks import ModelCheckpoint, ProgressBar
+from lightning.pytorch.loggers import WandbLogger
 
+from gotu_pl.callbacks.measure import Measure, measurement_of
+from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.identity import BUDGET, Identity
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.errors import InputError, Interrupted
@@ -18,7 +21,8 @@ from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.progress import Progress
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
-from gotu_pl.experiment.wandb_logger import WandbRun
+from gotu_pl.experiment.wandb_run import WandbRun
+from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.lock import locked
@@ -71,15 +75,19 @@ class Training:
         config = yaml.safe_dump(cli.stored, sort_keys=False, allow_unicode=True)
         run_id = folder.begin(str(self.identity), self.budget, config, self.identity.sources, fresh=cli.config.fresh)
         self._introduce(step)
-        shown = {**cli.stored, "study": self._study} if self._study else cli.stored
-        place = self._study.get("name"), self._study.get("label")
-        wandb = WandbRun(cli.config_init.wandb, folder.path, run_id, shown, self.console.print, *place)
+        loggers = self.trainer.loggers[:-1]
+        theirs = next((logger for logger in loggers if isinstance(logger, WandbLogger)), None)
+        wandb = WandbRun(cli.config_init.wandb, folder.path, run_id, self._study, theirs)
         summary: dict[str, Any] = {}
         figures, exit_code = [], 1
         try:
-            self.logger.open(step, wandb.log)
+            if line := wandb.start():
+                self.console.print(line)
+            self.trainer.loggers = wandb.among(loggers, self.logger)
+            self._log_config()
+            wandb.catch_up(self.logger.open(self.trainer, step, wandb.log_row))
             summary, exit_code = self._fit_and_summarize(checkpoint)
-            self.logger.flush()
+            self.logger.close()
             figures = draw_figures(folder, summary)
             summary["seconds"] = self.checkpointer.seconds
             folder.write_summary(summary)
@@ -89,30 +97,41 @@ class Training:
                 self.console.print(line)
         return exit_code
 
-    def _fit(self, checkpoint: Path | None) -> None:
+    def _log_config(self) -> None:
+        """In place of Lightning, which knows the model's arguments alone."""
+        cli = self.cli
+        shown = {**cli.model.hparams_initial, **cli.stored, **({"study": self._study} if self._study else {})}
+        for logger in self.trainer.loggers if cli.stored["trainer"]["enable_autolog_hparams"] else []:
+            logger.log_hyperparams(shown)
+
+    def _fit(self, checkpoint: Path | None) -> Measurement:
         with self.supervisor.watching(self.trainer):
             self.trainer.fit(self.cli.model, self.cli.datamodule, ckpt_path=checkpoint, weights_only=True)
-            self.cli.model.measurement()  # while every process is there to take part
+            return measurement_of(self.trainer)  # while every process is there to take part
 
     def _fit_and_summarize(self, checkpoint: Path | None) -> tuple[dict[str, Any], int]:
         try:
-            self._fit(checkpoint)
+            measurement = self._fit(checkpoint)
         except Interrupted as stop:
-            return summarize(self.trainer, self.checkpointer.seconds, interrupted=True), stop.exit_code
-        summary = summarize(self.trainer, self.checkpointer.seconds)
+            return summarize(self.trainer, self.checkpointer.seconds, None), stop.exit_code
+        summary = summarize(self.trainer, self.checkpointer.seconds, measurement)
         return summary, _exit_code(summary)
 
     def _make_trainer(self) -> Trainer:
         arguments = self.cli.trainer_arguments()
         theirs = as_list(arguments["callbacks"])
-        callbacks = [self.supervisor, *self.cli.callbacks, *theirs]
+        for callback in theirs:
+            if isinstance(callback, ModelCheckpoint):  # it would choose a folder by the first logger's name
+                callback.dirpath = callback.dirpath or str(self.folder.checkpoint.parent.resolve())
+        callbacks = [TrainLoss(), self.supervisor, *self.cli.callbacks, *theirs, Measure()]
         if arguments["enable_progress_bar"] is not False and not any(isinstance(each, ProgressBar) for each in theirs):
             callbacks.append(Progress(self.console))
         if arguments["enable_checkpointing"] is not False:
             callbacks.append(self.checkpointer)
         ours = {
             "callbacks": callbacks,
-            "logger": [self.logger, *as_list(arguments["logger"])],
+            "logger": [*as_list(arguments["logger"]), self.logger],
+            "enable_autolog_hparams": False,
             "default_root_dir": arguments["default_root_dir"] or self.folder.path,
         }
         return make_trainer({**arguments, **ours})
@@ -146,7 +165,7 @@ class Training:
         where = self.trainer.strategy.root_device.type + (f", in {processes} processes" if processes > 1 else "")
         self.console.print(task_line(data.task))
         self.console.print(f"{type(model).__name__} with {size:,} parameters, on {where}.")
-        for line in (*data.distribution.lines(), *symmetry_lines(model.symmetry_report)):
+        for line in (*data.distribution.lines(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torchmetrics.utilities.distributed import gather_all_tensors
 
 from gotu_pl.errors import InputError
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
+from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.metrics import Outputs, SignAccuracy, SquaredError
 
@@ -40,37 +40,30 @@ def one_per_point(outputs: Tensor, count: int) -> Tensor:
     return outputs.reshape(count)
 
 
-class Evaluation:
-    """Collects outputs batch by batch, in double precision on the CPU.
+class Share(NamedTuple):
+    """One process's part in a pass: its rank, the number of processes, and the device through which they talk."""
 
-    Args:
-        points: The evaluation set.
-        shared_on: Where the pass is split among processes, the device through which they communicate. Every process
-            must then ask for the same results.
-    """
+    rank: int = 0
+    processes: int = 1
+    device: torch.device | None = None
 
-    def __init__(self, points: EvaluationSet, shared_on: torch.device | None = None) -> None:
-        def gather(state: Tensor, group: Any = None) -> list[Tensor]:
-            return [part.cpu() for part in gather_all_tensors(state.to(shared_on), group)]
 
-        options: dict[str, Any] = {"sync_on_compute": shared_on is not None, "dist_sync_fn": gather}
-        self.points = points
-        self._outputs = Outputs(points, **options)
-        self._scores: dict[str, SquaredError | SignAccuracy] = {"loss": SquaredError(points, **options)}
-        if points.has_sign_labels:
-            self._scores["accuracy"] = SignAccuracy(points, **options)
+def evaluate(function: Callable[[Tensor], Tensor], points: EvaluationSet, share: Share | None = None) -> Measurement:
+    """Collect a function's outputs batch by batch, in double precision on the CPU. Every process gets the whole."""
+    rank, processes, device = share or Share()
 
-    def update(self, outputs: Tensor, rows: Tensor) -> None:
-        """Add the outputs (n,) at these rows (n,) of the evaluation set."""
-        outputs, rows = outputs.detach().cpu().to(self.points.task.domain.dtype), rows.cpu()
-        for metric in (self._outputs, *self._scores.values()):
+    def gather(state: Tensor, group: Any = None) -> list[Tensor]:
+        return [part.cpu() for part in gather_all_tensors(state.to(device), group)]
+
+    options: dict[str, Any] = {"sync_on_compute": processes > 1, "dist_sync_fn": gather}
+    collected = Outputs(points, **options)
+    scores: dict[str, SquaredError | SignAccuracy] = {"loss": SquaredError(points, **options)}
+    if points.has_sign_labels:
+        scores["accuracy"] = SignAccuracy(points, **options)
+    for batch in torch.arange(len(points)).split(BATCH_SIZE):
+        rows = batch[rank::processes]
+        outputs = function(points.points[rows]).detach().cpu().to(points.task.domain.dtype)
+        for metric in (collected, *scores.values()):
             metric.update(outputs, rows)
-
-    def scores(self) -> dict[str, dict[str, Estimate]]:
-        """`loss` and, for a ±1 target, `accuracy`: each by region, over the points visited so far."""
-        return {name: self.points.estimates(metric.compute()) for name, metric in self._scores.items()}
-
-    def measurement(self, function: Callable[[Tensor], Tensor]) -> Measurement | None:
-        """The measurement of the function whose outputs these are, or None if the pass left points out."""
-        outputs, visits = self._outputs.compute()
-        return Measurement(self.points, function, outputs, self.scores()) if visits.all() else None
+    estimates = {name: points.estimates(metric.compute()) for name, metric in scores.items()}
+    return Measurement(points, function, collected.compute(), estimates)

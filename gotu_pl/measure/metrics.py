@@ -58,12 +58,11 @@ class SignAccuracy(_RegionMoments):
 
 
 class Outputs(_OnEvaluationSet):
-    """The output at each point (first row), and how often the point was visited (second row)."""
+    """The output at each point."""
 
     def __init__(self, points: EvaluationSet, **kwargs: Any) -> None:
-        super().__init__(points, (2, len(points)), points.task.domain.dtype, **kwargs)
+        super().__init__(points, (len(points),), points.task.domain.dtype, **kwargs)
 
     @override
     def update(self, outputs: Tensor, rows: Tensor) -> None:
-        self.sums[0, rows] = outputs
-        self.sums[1, rows] = 1
+        self.sums[rows] = outputs

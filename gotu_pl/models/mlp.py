@@ -63,5 +63,6 @@ class _WideLayers(nn.Sequential):
 
 def _is_plain(layer: Any) -> bool:
     """Whether a layer is still as it was built. One that a user has replaced or hooked expects rows."""
+    # torch has no public way to ask for a module's hooks.
     hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
     return not hooked and (type(layer) is nn.ReLU or (type(layer) is nn.Linear and layer.bias is not None))

@@ -1,32 +1,38 @@
-"""The base of all models: its arguments, and its training."""
+"""The base of all models: what is trained. Callbacks watch it."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from lightning import Trainer
-from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
+from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor
+from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.data.module import GotuDataModule, data_of
+from gotu_pl.callbacks.history import History
+from gotu_pl.callbacks.logs import log_now
+from gotu_pl.callbacks.measure import measured_data
+from gotu_pl.callbacks.train_loss import Status, samples_in_step, stop
+from gotu_pl.data.loaders import points_and_labels
+from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError
-from gotu_pl.models.hyperparameters import RemembersArguments, loading_with, withheld_code
+from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method
+from gotu_pl.measure.any_model import ModelFunction, measure_on
+from gotu_pl.measure.evaluation import at_precision, one_per_point
+from gotu_pl.measure.measurement import Measurement
+from gotu_pl.models import arguments, late_network
 from gotu_pl.models.initialization import Initialization, Initializer
-from gotu_pl.models.measured import MeasuredModule
-from gotu_pl.models.objectives.losses import Loss
+from gotu_pl.models.objectives.losses import Loss, square
 from gotu_pl.models.objectives.objective import Objective
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry
-from gotu_pl.models.optimization import Factory, make_optimizer, make_scheduler
-from gotu_pl.models.overhead import with_stored_signature
+from gotu_pl.models.optimization import Factory, configure
+from gotu_pl.theory import Domain
 
 
-class GotuModule(RemembersArguments, MeasuredModule):
+class GotuModule(LightningModule):
     """A network that is trained on a task's seen set, and measured on its whole domain.
 
-    A subclass implements `build_network`. One that overrides a Lightning hook calls the base's.
+    A subclass implements `build_network`, and may override any of Lightning's hooks without calling this class's.
 
     Args:
         symmetry: The symmetry regularizer, as `{group, weight, samples}`, or null.
@@ -45,8 +51,12 @@ class GotuModule(RemembersArguments, MeasuredModule):
     """
 
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 3e-3}}
+    # The domains that the network is for. One for roots of unity gets complex points, and returns complex outputs.
+    takes_real_inputs = True
+    takes_complex_inputs = False
     # Whether an epoch is one batch of all its samples, whatever the DataModule's batch size.
     full_batch = False
+    network: nn.Module
 
     def __init__(
         self,
@@ -59,24 +69,88 @@ class GotuModule(RemembersArguments, MeasuredModule):
         init_scale: float = 1.0,
         initializer: str | Initializer | None = None,
     ) -> None:
-        self._withheld = withheld = withheld_code(loss=loss, regularizer=regularizer, initializer=initializer)
+        super().__init__()
+        arguments.save(self)
         # A checkpoint's weights replace the initial ones, so its initializer is not missed.
-        super().__init__(Initialization(None if withheld.pop("initializer", None) else initializer, init_scale))
-        self._objective = Objective(
-            "square" if "loss" in withheld else loss, symmetry, None if "regularizer" in withheld else regularizer
-        )
-        self.optimizer_factory = optimizer
-        self.lr_scheduler_factory = lr_scheduler
-        self.lr_interval = lr_interval
-        self.hparams.update(self._arguments)
+        self._initialization = Initialization(None if arguments.withheld(initializer) else initializer, init_scale)
+        self._objective = Objective(loss, symmetry, regularizer)
+        self.optimizer_factory, self.lr_scheduler_factory, self.lr_interval = optimizer, lr_scheduler, lr_interval
+        self.domain: Domain | None = None
+        self.history = History()  # that of the latest fit, which its `TrainLoss` callback keeps
+        self.trained_on: GotuDataModule | None = None  # set where that fit ran in another process
+        late_network.let_state_dicts_build(self)
 
-    @_restricted_classmethod
+    __new__ = arguments.noting_new(__init__)
+
+    def build_network(self, domain: Domain) -> nn.Module | None:
+        """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
+
+        A subclass that makes its layers elsewhere, and has a `forward` of its own, leaves this out.
+        """
+        return None
+
+    def diagnostics(self) -> dict[str, float]:
+        """Numbers of the model's own, such as a norm. They are logged with each evaluation, and kept in the summary."""
+        return {}
+
     @override
-    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
-        """Lightning's, except that no import path in the checkpoint is followed. Keywords replace its arguments."""
-        with loading_with(kwargs):
-            # A checkpoint could otherwise ask for LightningCLI's instantiator, which imports the paths in arguments.
-            return super().load_from_checkpoint(*args, **kwargs, _instantiator=None)
+    def forward(self, points: Tensor) -> Tensor:
+        """The outputs (n,) at points (n, d)."""
+        if (network := getattr(self, "network", None)) is None:
+            unbuilt = "The network is not built yet: fit the model, or call model.build(domain)."
+            raise InputError(f"{type(self).__name__} does not implement build_network." if self.domain else unbuilt)
+        return one_per_point(network(at_precision(points, self.dtype)), points.shape[0])
+
+    @override
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
+        points, labels = points_and_labels(batch)
+        size = samples_in_step(self.trainer, len(labels), batch_idx)
+        loss, terms = self._objective.of_batch(self, points, at_precision(labels, self.dtype), size)
+        # Not returned in a dict, so that a subclass can add to the loss. Of LBFGS's evaluations, the first counts.
+        self.history.step_terms = self.history.step_terms or terms
+        return loss
+
+    @override
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        optimizer, watched = self.optimizer_factory or self.default_optimizer, f"loss/{self.data_loss_name}"
+        return configure(self, optimizer, self.lr_scheduler_factory, self.lr_interval, watched)
+
+    @override
+    def validation_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._log_held_out("loss/validation", batch)
+
+    @override
+    def test_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._log_held_out("loss/test", batch)
+
+    @override
+    def predict_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> Tensor:
+        assert self.domain is not None
+        return ModelFunction(self, self.domain)(batch if isinstance(batch, Tensor) else batch[0])
+
+    def _log_held_out(self, name: str, batch: Any) -> None:
+        # A GotuDataModule's evaluation set is left to the `Measure` callback, which weights its two parts.
+        if not isinstance(getattr(self.trainer, "datamodule", None), GotuDataModule):
+            points, labels = points_and_labels(batch)
+            self.log(name, square(self(points), labels).mean(), sync_dist=True, batch_size=len(labels))
+
+    def measurement(self) -> Measurement:
+        """What the weights as they are now do on the task of the latest fit or validation. Each call is a new pass."""
+        trainer = late_network.trainer_of(self)
+        data = self.trained_on or (trainer and measured_data(trainer))
+        if data is None:
+            raise InputError(
+                "This model has no task. Call measure_model(model, task), or Trainer().validate(model, datamodule)."
+            )
+        return measure_on(self, data.evaluation_set)
+
+    def record(self, values: Mapping[str, float]) -> None:
+        """Log values at once and at full precision, also from hooks in which `self.log` is not allowed."""
+        log_now(self.trainer, values)
+
+    def stop(self, status: Status) -> None:
+        """End training after this epoch, unless the Trainer's `min_epochs` or `min_steps` ask for more."""
+        stop(self.trainer, status)
 
     @property
     def symmetry(self) -> Symmetry | None:
@@ -93,13 +167,17 @@ class GotuModule(RemembersArguments, MeasuredModule):
         """What the minimized data loss is called in `history.terms`: `train` for the square, or else `criterion`."""
         return "train" if self._objective.is_square else "criterion"
 
+    def build(self, domain: Domain) -> Self:
+        """Make the network for this domain, unless it is there. A Trainer does this by itself."""
+        if self.domain is None:
+            late_network.make_network(self, domain, self._initialization)
+            self.domain = domain
+        elif self.domain != domain:
+            raise InputError(f"This model was built for {self.domain}, and cannot take data from {domain}.")
+        return self
+
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
-        for name, stored in self._withheld.items():
-            raise InputError(
-                f"The checkpoint's {name} is {stored}, and a checkpoint brings in no code. To train "
-                f"on, pass it again: load_from_checkpoint(..., {name}=...)."
-            )
         self.build(data.task.domain)
         self._objective.prepare(data)
 
@@ -108,47 +186,48 @@ class GotuModule(RemembersArguments, MeasuredModule):
         if self.domain and self.domain.is_complex and trainer.precision in ("16-true", "bf16-true"):
             raise InputError(f"There are no complex numbers at the precision {trainer.precision}.")
 
-    def stop(self, status: Literal["converged", "out_of_budget", "diverged"]) -> None:
-        """End training after this epoch, unless the Trainer's `min_epochs` or `min_steps` ask for more."""
-        trainer = self.trainer
-        if status == "diverged":
-            trainer.fit_loop.min_epochs = trainer.fit_loop.epoch_loop.min_steps = 0
-        if self._epochs_done >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0):
-            self.history.status, trainer.should_stop = status, True
+    def _begin_fit(self, trainer: Trainer) -> None:
+        if isinstance(data := getattr(trainer, "datamodule", None), GotuDataModule):
+            self.prepare(data)
+        else:
+            assert self.domain is not None
+            self._objective.prepare_for_loader(trainer, self.domain)
+        self.check_trainer(trainer)
+
+    @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
+    def trainer(self, trainer: Trainer | None) -> None:
+        """A Trainer that takes the model gets the callback that builds it.
+
+        `configure_callbacks` would not do: a subclass may override it, and its callbacks come after weight averaging,
+        which copies the model as it finds it.
+        """
+        LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
+        if trainer is not None and trainer.lightning_module is self:
+            self.trained_on = None
+            late_network.Builder.join(trainer)
 
     @override
-    def configure_optimizers(self) -> OptimizerLRScheduler:
-        # Lightning cannot clip the gradients of a fused optimizer under a loss scaler.
-        may_fuse = not (self._trainer and self.trainer.gradient_clip_val and self.trainer.precision == "16-mixed")
-        optimizer = make_optimizer(self.optimizer_factory or self.default_optimizer, self, may_fuse=may_fuse)
-        if self.lr_scheduler_factory is None:
-            return optimizer
-        minimized = f"loss/{self.data_loss_name}"
-        scheduler = make_scheduler(self.lr_scheduler_factory, optimizer, self.lr_interval, minimized)
-        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        late_network.describe_in(checkpoint, self)
 
     @override
-    def on_fit_start(self) -> None:
-        self.prepare(data_of(self.trainer))
-        self.check_trainer(self.trainer)
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history = History.saved_in(checkpoint)
+        late_network.build_to_load(self, checkpoint.get("gotu", {}).get("domain"), checkpoint["state_dict"])
+
+    @class_only_method
+    @override
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
+        """Lightning's, except that no import path in the checkpoint is followed. Keywords replace its arguments."""
+        with arguments.loading_with(kwargs):
+            return super().load_from_checkpoint(*args, **kwargs, **NO_INSTANTIATOR)
 
     @override
-    def on_train_epoch_start(self) -> None:
-        self.history.begin_epoch()
+    def double(self) -> Self:
+        """Convert to double precision, complex tensors included, which no public method of torch does."""
+        self._apply(lambda tensor: tensor.cdouble() if tensor.is_complex() else tensor)
+        return super().double()
 
     @override
-    @with_stored_signature
-    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor | None:
-        points, labels = batch
-        size = len(labels) if self.trainer.world_size == 1 else data_of(self.trainer).samples_in_batch(batch_idx)
-        total, terms = self._objective.of_batch(self, points, labels, size)
-        self.history.add_batch(batch_idx, size, terms)
-        return total
-
-    @override
-    def on_train_epoch_end(self) -> None:
-        self.history.end_epoch(self.trainer)
-        if terms := self.history.terms:
-            self.record({f"loss/{name}": value for name, value in terms.items()})
-            if not all(map(math.isfinite, terms.values())):
-                self.stop("diverged")
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "trained_on": None}  # a copy leaves the data behind, as it does the Trainer

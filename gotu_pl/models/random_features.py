@@ -10,9 +10,10 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.callbacks.placement import AfterEpoch, add_last
 from gotu_pl.errors import InputError, LimitError, require_at_least, require_positive
 from gotu_pl.measure.evaluation import at_precision
-from gotu_pl.models import two_layer
+from gotu_pl.models import arguments, two_layer
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.solvers.direct_fit import DirectFit
 from gotu_pl.models.solvers.optimizers import LineSearch, MinNorm
@@ -68,7 +69,7 @@ class RandomFeatures(GotuModule):
         # A module would become a child of this one, and Lightning would save and train it beside the network.
         self._activation = (entrywise_activation(activation),)
         if "activation" in self.hparams and (name := stored_name(activation)):
-            self.hparams["activation"] = name
+            arguments.save(self, activation=name)
         self._fit: DirectFit | None = None
         if solver in _SOLVERS:
             if not self._objective.is_square or self._objective.regularizer is not None:
@@ -115,22 +116,21 @@ class RandomFeatures(GotuModule):
             raise InputError(f"The solver {self.solver} takes neither gradient_clip_val nor accumulate_grad_batches.")
 
     @override
-    def on_fit_start(self) -> None:
-        super().on_fit_start()
+    def _begin_fit(self, trainer: Trainer) -> None:
+        super()._begin_fit(trainer)
         if self.solver in _SOLVERS:
             steps = 1 if self.solver == "min_norm" else self.steps_per_epoch
             self._fit = DirectFit(self, self.network.features, steps, self._objective.symmetry_term)
+            add_last(trainer, AfterEpoch(self._stop_if_settled))
 
     @override
-    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor | None:
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
         if self._fit is None:
             return super().training_step(batch, batch_idx)
-        self._fit.run_epoch(*batch)
+        self.history.step_terms = self._fit.take_batch(batch, batch_idx)
         return None
 
-    @override
-    def on_train_epoch_end(self) -> None:
-        super().on_train_epoch_end()
+    def _stop_if_settled(self, trainer: Trainer) -> None:
         if self._fit is not None:
             self._fit.stop_if_settled()
 

@@ -8,9 +8,11 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from typing_extensions import override
 
+from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
@@ -51,14 +53,37 @@ def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
     return drawn
 
 
-def _lay_out(figure: Figure, axes: Axes) -> None:
-    """Fixed places and plain tick labels: automatic layout and mathtext would cost more than a short run does."""
+def plot_panels(rows: Sequence[Row], summary: Summary | None) -> Figure:
+    """The same figures, one below the other, in pyplot. A run without a summary has only its losses."""
+    from matplotlib import pyplot  # it chooses a backend, which saving a file does not need
+
+    def draw(name: str, axes: Axes) -> bool:
+        _DRAW[name](axes, rows, summary or {})
+        return bool(axes.get_legend_handles_labels()[0])
+
+    names = [name for name in (_DRAW if summary else ["losses"]) if draw(name, Figure().subplots())]
+    if not names:
+        raise InputError("The run has logged nothing to plot yet.")
+    figure, panels = pyplot.subplots(len(names), figsize=(8, 3 * len(names)), layout="constrained", squeeze=False)
+    for name, axes in zip(names, panels.flat, strict=True):
+        draw(name, axes)
+        _style(axes)
+    return figure
+
+
+def _style(axes: Axes) -> Legend:
+    """Plain tick labels, since mathtext would cost more than a short run does, and the legend on the right."""
     axes.spines[["top", "right"]].set_visible(False)
     if axes.get_yscale() != "linear":
         axes.yaxis.set_major_formatter("{x:g}")
     if axes.get_yscale() == "log":
         axes.yaxis.set_minor_formatter(_MinorLabels())
-    legend = axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+    return axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+
+
+def _lay_out(figure: Figure, axes: Axes) -> None:
+    """Fixed places, since automatic layout is slow too."""
+    legend = _style(axes)
     legend_share = min(legend.get_window_extent().width / figure.bbox.width, 0.5)
     axes.set_title(axes.get_title(), fontsize="small", y=1.14 if axes.child_axes else 1)
     headings = bool(axes.child_axes) + bool(axes.get_title())

@@ -40,6 +40,11 @@ class RunFolder:
         files = (self._record, self.checkpoint, self._summary)
         return [path.stat().st_mtime_ns if path.is_file() else None for path in files]
 
+    def check_is_run(self) -> None:
+        """Refuse a folder in which no run has begun."""
+        if self.record() is None:
+            raise InputError(f"{self.path} is not a run folder: it has no run.json. Runs are under runs/ by default.")
+
     def check_owner(self, identity: str) -> None:
         """Refuse a folder that holds anything but the experiment of this identity."""
         if self.path.exists() and not self.path.is_dir():

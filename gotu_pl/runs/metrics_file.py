@@ -9,7 +9,8 @@ from gotu_pl.runs.atomic import write_text
 
 Row = dict[str, float]
 
-_LEADING = ("epoch", "step", "stage", "radius", "samples")
+# The columns of whole numbers, which come first.
+COUNTS = ("epoch", "step", "stage", "radius", "samples")
 
 
 def coefficient_column(monomial: str, *, error: bool = False, imaginary: bool = False) -> str:
@@ -43,6 +44,10 @@ class MetricsFile:
         else:
             self._rewrite([*self.read(), row])
 
+    def replace_last(self, row: Row) -> None:
+        """Put a row in the place of the last one."""
+        self._rewrite([*self.read()[:-1], row])
+
     def trim(self, step: int) -> list[Row]:
         """Drop the rows after this step, which a resumed run is about to make again, and return the rest."""
         rows = [row for row in self.read() if row["step"] <= step]
@@ -51,7 +56,7 @@ class MetricsFile:
 
     def _rewrite(self, rows: list[Row]) -> None:
         columns = dict.fromkeys(["epoch", "step", *(column for row in rows for column in row)])
-        self._columns = sorted(columns, key=lambda name: (name not in _LEADING, name.startswith(("coef", "mass"))))
+        self._columns = sorted(columns, key=lambda name: (name not in COUNTS, name.startswith(("coef", "mass"))))
         write_text(self.path, _lines([{column: column for column in columns}, *rows], self._columns))
 
 

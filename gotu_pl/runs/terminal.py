@@ -20,7 +20,7 @@ _MOST_WEIGHTS = 41
 
 def terminal() -> Console:
     """A console that prints users' text as it is, and does not break paths or commands across lines."""
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
 
 
 def print_measured(console: Console, summary: Summary, *, in_full: bool = False) -> None:

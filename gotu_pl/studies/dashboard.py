@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.studies.results import Results
 
@@ -21,7 +22,7 @@ def workspace(results: Results, entity: str, project: str) -> Any:
     from wandb_workspaces.expr import And
 
     def lines(title: str, **options: Any) -> Any:
-        return panels.LinePlot(title=title, x="Step", max_runs_to_show=_MOST_LINES, **options)
+        return panels.LinePlot(title=title, x="step", max_runs_to_show=_MOST_LINES, **options)
 
     sections = {
         "Losses": [
@@ -82,8 +83,8 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
             raise InputError("gotu dashboard needs a W&B account: run `wandb login`, or set WANDB_API_KEY.")
         account = wandb.Api(timeout=_SECONDS_FOR_AN_ANSWER).default_entity
         for results in studies:
-            stored = results.manifest["wandb"]
-            place = entity or stored["entity"] or str(account), project or stored["project"]
+            chosen = WandbOptions(**results.manifest["wandb"]).place(*results.manifest.get("wandb_place", ()))
+            place = entity or chosen[0] or str(account), project or chosen[1]
             if not shown_runs(results):
                 raise InputError(f"No finished run of {results.name} was logged to W&B, so there is nothing to show.")
             waiting = offline_runs(results)

@@ -21,6 +21,7 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.config.identity import Identity
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
@@ -92,6 +93,7 @@ class Plan:
                 "machine": "a Slurm cluster" if self._elsewhere else _machine(),
                 "presentation": study.presentation.model_dump(exclude_unset=True),
                 "wandb": points[0].config["wandb"],
+                "wandb_place": WandbOptions(**points[0].config["wandb"]).place(),
                 "points": [
                     {"labels": each.point.labels, "theory": each.theory, "runs": {j.name: j.seed for j in each.jobs}}
                     for each in points

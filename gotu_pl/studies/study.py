@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from gotu_pl.config.shipped import find_file
+from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError, LimitError, did_you_mean
 from gotu_pl.studies import schema
@@ -166,7 +166,7 @@ def _cases(axis: str, values: Sequence[Any] | Mapping[str, Mapping[str, Any]]) -
 
 def _read(path: Path) -> StudyFile:
     content = read_mapping(path)
-    if {"data", "model"} & set(content) and not {"base", "grid"} & set(content):
+    if {"data", "model"} & set(content) and not is_study(content):
         raise InputError(f"{path} describes a run, not a study. Name it as the `base` of one, or use gotu fit.")
     try:
         return StudyFile.model_validate(content)

@@ -14,8 +14,9 @@ from types import FrameType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from gotu_pl.config.shipped import find_file, shipped_files
+from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError, Interrupted
-from gotu_pl.experiment.wandb_logger import WandbOptions, WandbRun
+from gotu_pl.experiment.wandb_run import WandbRun
 from gotu_pl.runs.lock import locked
 from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.terminal import terminal
@@ -134,9 +135,9 @@ class Sweep:
         lines = []
         for report in reports:
             results = report.results
-            options, config = WandbOptions(**results.manifest["wandb"]), {"study": {"name": results.name}}
-            place = results.folder.path, secrets.token_hex(4)
-            run = WandbRun(options, *place, config, lambda _: None, results.name, "report")
+            options, study = WandbOptions(**results.manifest["wandb"]), {"name": results.name, "label": "report"}
+            run = WandbRun(options, results.folder.path, secrets.token_hex(4), study)
+            run.start()
             shown = {"means": report.means, "claims": report.claims, "runs": runs_table(results)}
             lines.append(run.finish({}, report.figures, 0, {name: asdict(table) for name, table in shown.items()}))
         offline = f"W&B ran offline. To upload the runs and create their dashboard: gotu dashboard {self._out}"

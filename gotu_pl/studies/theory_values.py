@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import torch
+from lightning import LightningModule
 
 from gotu_pl.errors import InputError
-from gotu_pl.models.module import GotuModule
 from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.theory import BooleanCube, Task, expand, infinite_width_limit
 from gotu_pl.theory.randomness import stream
@@ -14,7 +14,9 @@ from gotu_pl.theory.scalars import as_float
 _DRAWS = 256
 
 
-def theory_values(task: Task, model: GotuModule, quantities: Sequence[str], terms: Sequence[str]) -> dict[str, float]:
+def theory_values(
+    task: Task, model: LightningModule, quantities: Sequence[str], terms: Sequence[str]
+) -> dict[str, float]:
     """Those of `theory.influence` and `infinite_width.*` that are asked for and apply to a run with these terms."""
     found: dict[str, float] = {}
     if not isinstance(task.domain, BooleanCube):

@@ -91,10 +91,8 @@ def _settle(threads: int, gpu: str | None) -> None:
     import torch
 
     import gotu_pl.experiment.training  # noqa: F401
-    from gotu_pl.experiment.wandb_client import Client
 
     torch.set_num_threads(threads)
-    Client.keep_processes = True
     gc.freeze()  # or the collection after each run would walk all that has just been imported
 
 

@@ -13,7 +13,7 @@ from gotu_pl import (
     StallWarning,
     StopAtLoss,
 )
-from gotu_pl.callbacks import curriculum as curriculum_module
+from gotu_pl.callbacks import stall
 
 
 def network(lr=3e-3):
@@ -131,7 +131,7 @@ def test_an_epoch_that_max_steps_cuts_short_decides_nothing(train):
 
 
 def test_a_stalled_stage_says_so_once(train, monkeypatch):
-    monkeypatch.setattr(curriculum_module, "_STALL_STEPS", 10)
+    monkeypatch.setattr(stall, "_STEPS", 10)
     with pytest.warns(StallWarning, match=r"stage 1 of 6 \(radius 1\).*Try a higher threshold") as caught:
         train(network(lr=0.0), parity(), DegreeCurriculum(), max_epochs=80)
     assert sum(warning.category is StallWarning for warning in caught) == 1

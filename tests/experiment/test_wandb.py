@@ -6,7 +6,7 @@ import pytest
 import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
-from gotu_pl.experiment import wandb_client
+from gotu_pl.experiment import wandb_run
 
 
 def as_dict(items):
@@ -29,7 +29,7 @@ def test_without_credentials_the_run_is_offline_and_has_everything(fit, records,
     stored, rows, metrics = list(records(synced_folder(outcome))), history(outcome), outcome.metrics
     assert (outcome.code, outcome.err) == (0, "")
     for column in ("coef/x0_x1", "loss/unseen", "loss/train", "stage", "radius"):
-        logged = {row["_step"]: row[column] for row in rows if column in row}
+        logged = {row["trainer/global_step"]: row[column] for row in rows if column in row}
         assert logged == metrics.set_index("step")[column].dropna().to_dict() != {}
     run = next(record.run for record in stored if record.HasField("run"))
     assert (run.project, as_dict(run.config.update)["data"]["init_args"]["target"]) == ("gotu", "x0*x1")
@@ -46,7 +46,7 @@ def test_a_continued_run_has_its_whole_history_under_one_id(fit, history):
 
 
 def test_a_server_that_never_answers_costs_neither_the_run_nor_its_copy(fit, monkeypatch, history):
-    monkeypatch.setattr(wandb_client, "_SECONDS_TO_OPEN_ONLINE", 8)
+    monkeypatch.setitem(wandb_run._SETTINGS, "init_timeout", 2)
     with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.getsockname()[1]}")
         monkeypatch.setenv("WANDB_API_KEY", "a" * 40)

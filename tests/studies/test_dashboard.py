@@ -8,24 +8,18 @@ from pathlib import Path
 import pandas
 import pytest
 
-from gotu_pl.experiment.wandb_client import Client
 from gotu_pl.studies.dashboard import offline_runs, shown_runs, workspace
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.results import Results
 
 
-def test_seeds_are_grouped_and_the_dashboard_shows_what_they_log(sweep, records, monkeypatch):
-    monkeypatch.setattr(Client, "keep_processes", True)
+def test_seeds_are_grouped_and_the_dashboard_shows_what_they_log(sweep, records):
     text = """\
 grid: {optimizer.lr: [0.01, 0.1]}
 seeds: 2
 set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max_epochs_per_stage: 2}}
 """
-    try:
-        assert "gotu dashboard out" in sweep(text).out
-    finally:
-        Client._idle.end(5)
-        Client._idle = None
+    assert "gotu dashboard out" in sweep(text).out
     waiting = list(offline_runs(Results(StudyFolder("out"))))
     stored = [list(records(folder)) for folder in waiting]
     runs = [next(record.run for record in each if record.HasField("run")) for each in stored]

@@ -4,15 +4,21 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+import torch
+from lightning import LightningModule, Trainer
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gotu_pl.data.module import GotuDataModule, data_of
+from gotu_pl.data.loaders import sample_of
+from gotu_pl.data.module import GotuDataModule, Samples
 from gotu_pl.errors import InputError
-from gotu_pl.models.network import NetworkModule, outputs_of
+from gotu_pl.lightning_internals import training_loader
+from gotu_pl.measure.evaluation import at_precision, one_per_point
+from gotu_pl.models.arguments import withheld
 from gotu_pl.models.objectives.losses import Loss, check_loss, read_loss, square
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry, SymmetryRegularizer
+from gotu_pl.theory import Domain
 from gotu_pl.theory.randomness import stream
 
 
@@ -25,7 +31,9 @@ class Objective:
     """
 
     def __init__(self, loss: str | Loss, symmetry: Symmetry | None, regularizer: Regularizer | None) -> None:
-        self.loss = read_loss(loss)
+        self._withheld = {"loss": withheld(loss), "regularizer": withheld(regularizer)}
+        self.loss = square if self._withheld["loss"] else read_loss(loss)
+        regularizer = None if self._withheld["regularizer"] else regularizer
         self.symmetry = Symmetry(**symmetry) if isinstance(symmetry, Mapping) else symmetry
         if not isinstance(self.symmetry, Symmetry | None):
             raise InputError(f"symmetry must be a Symmetry or its arguments, such as {{'group': {symmetry!r}}}.")
@@ -36,7 +44,8 @@ class Objective:
         self.regularizer = regularizer
         self.symmetry_term: SymmetryRegularizer | None = None
         self.symmetry_report: dict[str, Any] | None = None
-        self._prepared_for: tuple[GotuDataModule, int] | None = None
+        self._prepared_for: tuple[str, int] | None = None
+        self._seed = 0
 
     @property
     def is_square(self) -> bool:
@@ -45,31 +54,30 @@ class Objective:
 
     def prepare(self, data: GotuDataModule) -> None:
         """Check the loss against the training sample, and let the regularizers study it."""
-        if self._prepared_for == (data, data.seed):
-            return
-        if not self.is_square:
-            check_loss(self.loss, data.sample[1], has_noise=data.distribution.label_noise > 0)
-        if self.symmetry is not None:
-            term = SymmetryRegularizer(self.symmetry, data.task.domain, data.sample, data.seed)
-            self.symmetry_term = term if term.group else None
-            self.symmetry_report = {"group": term.group, "candidates": term.report}
-            if term.report is not None and data.distribution.is_noisy:
+        if self._prepared_for != (data.token, data.seed):
+            self._study(data.task.domain, data.sample, data.seed, has_noise=data.distribution.label_noise > 0)
+            if self.symmetry and self.symmetry.group == "auto" and data.distribution.is_noisy:
                 message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."
                 warnings.warn(message, stacklevel=1)
-        if self.regularizer is not None:
-            self.regularizer.prepare(data.task.domain, *data.sample)
-        self._prepared_for = data, data.seed
+            self._prepared_for = data.token, data.seed
+
+    def prepare_for_loader(self, trainer: Trainer, domain: Domain) -> None:
+        """The same for a plain DataLoader, which is read through only if something here studies its sample."""
+        if not self.is_square or self.symmetry or self.regularizer or any(self._withheld.values()):
+            # Every process must draw the same pairs for the symmetry term.
+            self._study(domain, sample_of(training_loader(trainer)), trainer.strategy.broadcast(torch.initial_seed()))
+        self._prepared_for = None
 
     def of_batch(
-        self, model: NetworkModule, points: Tensor, labels: Tensor, size: int
+        self, model: LightningModule, points: Tensor, labels: Tensor, size: int
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """The value to minimize, and its terms under the names of `History.terms`.
+        """The value to minimize, and its detached terms under the names of `History.terms`.
 
         Gradients are averaged over the processes. So each term is weighted such that its mean over them is the term of
         the whole batch of `size` samples, whatever their shares.
         """
         trainer = model.trainer
-        outputs, processes = model(points), trainer.world_size
+        outputs, processes = one_per_point(model(points), len(points)), trainer.world_size
         if self.is_square and processes == 1 and not labels.is_complex():
             total = nn.functional.mse_loss(outputs, labels)  # one operation in place of four
         else:
@@ -78,32 +86,58 @@ class Objective:
         if not self.is_square:
             terms = {"train": square(outputs.detach(), labels).sum() * (processes / size), "criterion": total}
         if (symmetry := self.symmetry_term) is not None:
-            terms["symmetry"] = symmetry.penalty(model, trainer.global_step, points, trainer.global_rank, processes)
+            terms["symmetry"] = self._symmetry_penalty(symmetry, model, points)
             total = total + symmetry.weight * terms["symmetry"]
+        if (regularizer := self.regularizer) is not None:
+            terms["regularizer"] = self._penalty(regularizer, model, points, labels) * (len(labels) * processes / size)
+            total = total + regularizer.weight * terms["regularizer"]
+        return total, {name: term.detach() for name, term in terms.items()}
+
+    def _study(self, domain: Domain, sample: Samples, seed: int, *, has_noise: bool = False) -> None:
+        for name, stored in self._withheld.items():
+            if stored:
+                raise InputError(
+                    f"The checkpoint's {name} is {stored}, and a checkpoint brings in no code. To train "
+                    f"on, pass it again: load_from_checkpoint(..., {name}=...)."
+                )
+        if not self.is_square:
+            check_loss(self.loss, sample[1], has_noise=has_noise)
+        if self.symmetry is not None:
+            term = SymmetryRegularizer(self.symmetry, domain, sample, seed)
+            self.symmetry_term = term if term.group else None
+            self.symmetry_report = {"group": term.group, "candidates": term.report}
         if self.regularizer is not None:
-            terms["regularizer"] = _penalty(self.regularizer, model, points, labels) * (len(labels) * processes / size)
-            total = total + self.regularizer.weight * terms["regularizer"]
-        return total, terms
+            self.regularizer.prepare(domain, *sample)
+        self._seed = seed
 
+    # The draws of these two depend on the step, for which `torch.compile` would compile them again and again.
+    @staticmethod
+    @torch.compiler.disable
+    def _symmetry_penalty(symmetry: SymmetryRegularizer, model: LightningModule, like: Tensor) -> Tensor:
+        trainer, points = model.trainer, at_precision(like[:0], model.dtype)
+        return symmetry.penalty(_Function(model), trainer.global_step, points, trainer.global_rank, trainer.world_size)
 
-def _penalty(regularizer: Regularizer, model: NetworkModule, points: Tensor, labels: Tensor) -> Tensor:
-    if not len(labels):
-        return labels.real.sum()
-    generator = stream(data_of(model.trainer).seed, "regularizer", model.global_step)
-    penalty = regularizer.penalty(_Function(model), points, labels, generator)
-    if not isinstance(penalty, Tensor) or penalty.dim() or penalty.is_complex():
-        found = f"{penalty.dtype} of shape {tuple(penalty.shape)}" if isinstance(penalty, Tensor) else repr(penalty)
-        raise InputError(f"{type(regularizer).__name__}.penalty must return a real scalar tensor, not {found}.")
-    return penalty
+    @torch.compiler.disable
+    def _penalty(self, regularizer: Regularizer, model: LightningModule, points: Tensor, labels: Tensor) -> Tensor:
+        if not len(labels):
+            return labels.real.sum()
+        generator = stream(self._seed, "regularizer", model.global_step)
+        penalty = regularizer.penalty(_Function(model), points, labels, generator)
+        if not isinstance(penalty, Tensor) or penalty.dim() or penalty.is_complex():
+            found = f"{penalty.dtype} of shape {tuple(penalty.shape)}" if isinstance(penalty, Tensor) else repr(penalty)
+            raise InputError(f"{type(regularizer).__name__}.penalty must return a real scalar tensor, not {found}.")
+        return penalty
 
 
 class _Function(nn.Module):
-    """The model without its Trainer, which leads to the task."""
+    """The model's layers and its `forward`, without its Trainer, which leads to the task."""
 
-    def __init__(self, model: NetworkModule) -> None:
+    def __init__(self, model: LightningModule) -> None:
         super().__init__()
-        self.network, self.dtype = model.network, model.dtype
+        self._call, self.dtype = model.__call__, model.dtype
+        for name, part in [*model.named_children(), *model.named_parameters(recurse=False)]:
+            setattr(self, name, part)
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        return outputs_of(self.network, points, self.dtype)
+        return one_per_point(self._call(points), len(points))

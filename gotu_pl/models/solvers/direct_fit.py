@@ -6,7 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gotu_pl.data.module import data_of
+from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.placement import callbacks_of
+from gotu_pl.callbacks.stopping import StopAtLoss
+from gotu_pl.data.loaders import sample_of
+from gotu_pl.data.module import GotuDataModule
+from gotu_pl.lightning_internals import training_loader
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.objectives.symmetry import SymmetryRegularizer
 from gotu_pl.models.solvers.least_squares import Features, LeastSquares, penalty_matrix, solve_by_qr, squared_residual
@@ -34,8 +39,22 @@ class DirectFit:
         self._penalty: Tensor | None = None
         self._samples: Hashable = None
         self._stage: object = None
+        self._terms: dict[str, Tensor] = {}
+        data = getattr(model.trainer, "datamodule", None)
+        self._data = data if isinstance(data, GotuDataModule) else None
+        self._loaded = None if self._data else sample_of(training_loader(model.trainer))
 
-    def run_epoch(self, points: Tensor, labels: Tensor) -> None:
+    @torch.compiler.disable  # it branches on values throughout
+    def take_batch(self, batch: Any, index: int) -> dict[str, Tensor]:
+        """The epoch's terms. Its first batch sets off all its steps: on a DataLoader, for all its samples."""
+        if self._loaded is not None:
+            trainer = self.model.trainer
+            batch = [each[trainer.global_rank :: trainer.world_size].to(self.model.device) for each in self._loaded]
+        if index == 0 or not self._terms:
+            self._run_epoch(*batch)
+        return self._terms
+
+    def _run_epoch(self, points: Tensor, labels: Tensor) -> None:
         """Take an epoch's steps, given this process's share of the samples. Its loss is that after the last one."""
         model, trainer = self.model, self.model.trainer
         problem, solver = self._problem_of(points, labels), self._solver
@@ -52,8 +71,7 @@ class DirectFit:
             solver.weights.copy_(solve_by_qr(self.features, points, labels, self._total, *share))
             self._agree()
             loss, penalty = self._losses(points, labels)
-        terms = {"train": loss} if penalty is None else {"train": loss, "symmetry": penalty}
-        model.history.add_batch(0, data_of(trainer).epoch_size, terms)
+        self._terms = {"train": loss} if penalty is None else {"train": loss, "symmetry": penalty}
 
     def _agree(self) -> None:
         """Take the first process's state: unlike machines round differently, and a line search amplifies that."""
@@ -73,7 +91,7 @@ class DirectFit:
             penalty = torch.vdot(weights, self._penalty @ weights).real.clamp(min=0)
             loss = loss - regularizer.weight * penalty
         if trainer.strategy.broadcast(float(loss) < 100 * self._problem.rounding(weights)):
-            loss = self._total(squared_residual(self.features, points, labels, weights)) / data_of(trainer).epoch_size
+            loss = self._total(squared_residual(self.features, points, labels, weights)) / self._count
         return loss, penalty
 
     def _may_have_missed_a_fit(self, loss: Tensor | float) -> bool:
@@ -86,18 +104,16 @@ class DirectFit:
     def stop_if_settled(self) -> None:
         """After the callbacks have seen an epoch's loss: end a fit that more epochs cannot change."""
         history, trainer = self.model.history, self.model.trainer
-        stage, loss = data_of(trainer).stage, history.loss
+        data, loss = self._data, history.loss
+        stage = data and data.stage
         history.notes.pop("status", None)
         if not self._solver.settled or history.status or stage is not self._stage:
             return
         assert loss is not None
-        # The callbacks lie in a higher layer than the models, so they are known here only by name.
-        callbacks = {kind.__name__: each for each in trainer.callbacks for kind in type(each).__mro__}  # type: ignore[attr-defined]
-        if getattr(callbacks.get("DegreeCurriculum"), "max_epochs_per_stage", None):
+        if any(curriculum.max_epochs_per_stage for curriculum in callbacks_of(trainer, DegreeCurriculum)):
             return
-        data = data_of(trainer)
-        noise = _OF_NOISE if data.distribution.is_noisy and data.train_size is not None else ""
-        if stage is not None or "StopAtLoss" in callbacks:
+        noise = _OF_NOISE if data and data.distribution.is_noisy and data.train_size is not None else ""
+        if stage is not None or callbacks_of(trainer, StopAtLoss):
             self.model.stop("out_of_budget")
             history.notes["status"] = (
                 f"The solver's best fit has a training loss of {loss:.3g}, which is above the threshold. More epochs "
@@ -114,6 +130,10 @@ class DirectFit:
             )
 
     @property
+    def _count(self) -> int:
+        return self._data.epoch_size if self._data else len(self._loaded[0])  # type: ignore[index]
+
+    @property
     def _solver(self) -> Solver:
         solver = self.model.trainer.optimizers[0]
         assert isinstance(solver, Solver)
@@ -121,15 +141,15 @@ class DirectFit:
 
     def _problem_of(self, points: Tensor, labels: Tensor) -> LeastSquares:
         trainer, regularizer = self.model.trainer, self.symmetry
-        data = data_of(trainer)
-        if self._problem is None or self._samples != data.samples_key:
-            self._problem = LeastSquares.of(self.features, points, labels, data.epoch_size, self._total)
+        samples, stage = (self._data.samples_key, self._data.stage) if self._data else (None, None)
+        if self._problem is None or self._samples != samples:
+            self._problem = LeastSquares.of(self.features, points, labels, self._count, self._total)
             if regularizer is not None:
                 if self._penalty is None:
                     share = trainer.global_rank, trainer.world_size
                     self._penalty = penalty_matrix(self.features, regularizer, points, self._total, *share)
                 self._problem.gram.add_(self._penalty, alpha=regularizer.weight)
-            self._samples, self._stage = data.samples_key, data.stage
+            self._samples, self._stage = samples, stage
         return self._problem
 
     def _total(self, share: Tensor) -> Tensor:

@@ -1,12 +1,14 @@
 """Constructor arguments as plain values, so that a checkpoint loads without unpickling code."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import partial, wraps
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any
+
+from lightning import LightningModule
 
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_path
@@ -22,25 +24,38 @@ _CODE = ("loss", "regularizer", "initializer")
 _passed_to_load: ContextVar[Mapping[str, Any] | None] = ContextVar("passed_to_load", default=None)
 
 
-class RemembersArguments:
-    """Keeps the outermost constructor's arguments, so that a subclass need not save them to be reloadable.
+def noting_new(init: Callable[..., None]) -> Any:
+    """A `__new__` that notes the outermost constructor's arguments, so that a subclass need not save them.
 
-    It is a class of its own because jsonargparse takes the options of a class that defines `__new__` from there.
+    `save_hyperparameters` alone would find them only as that constructor has since changed them, and mixed with those
+    that it passes on. It looks like `init` because jsonargparse and `help` read a class's options from its `__new__`.
     """
 
-    _arguments: dict[str, Any]
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        """Note the arguments before any `__init__` can change them."""
+    @wraps(init)
+    def new(cls: type, *args: Any, **kwargs: Any) -> Any:
         for name, value in kwargs.items():
             if _is_not_stored(value) and name not in _CODE:
                 raise InputError(
                     f"The checkpoint could not store the argument {name}, which was {value[_NOT_STORED]}. "
                     f"Pass it again: load_from_checkpoint(..., {name}=...)."
                 )
-        instance = super().__new__(cls)
-        instance.__dict__["_arguments"] = _plain_arguments(cls, args, kwargs)
+        instance: Any = object.__new__(cls)
+        instance.__dict__["_noted"] = _plain_arguments(cls, args, kwargs)
         return instance
+
+    return new
+
+
+def save(model: LightningModule, **replaced: Any) -> None:
+    """Make the noted arguments the model's hyperparameters, or else replace some of those."""
+    model.save_hyperparameters(replaced or model.__dict__.pop("_noted"))
+
+
+def make_plain(checkpoint: dict[str, Any]) -> None:
+    """Leave no object among a checkpoint's hyperparameters, whoever saved them."""
+    for key in ("hyper_parameters", "datamodule_hyper_parameters"):
+        if isinstance(checkpoint.get(key), dict):
+            checkpoint[key] = plain_values(checkpoint[key])
 
 
 @contextmanager
@@ -59,13 +74,11 @@ def comes_from_checkpoint(value: Any) -> bool:
     return passed is not None and not any(value is each for each in passed.values())
 
 
-def withheld_code(**arguments: Any) -> dict[str, str]:
-    """The arguments in which a checkpoint names code, which must not be imported: each with that name."""
-    return {
-        name: value[_NOT_STORED] if _is_not_stored(value) else value
-        for name, value in arguments.items()
-        if _is_not_stored(value) or (isinstance(value, str) and comes_from_checkpoint(value) and "." in value)
-    }
+def withheld(value: Any) -> str | None:
+    """The name of the code that a checkpoint gives as this argument, which must not be imported; or None."""
+    if _is_not_stored(value):
+        return value[_NOT_STORED]
+    return value if isinstance(value, str) and comes_from_checkpoint(value) and "." in value else None
 
 
 def _is_not_stored(value: Any) -> bool:
@@ -86,13 +99,20 @@ def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[s
             named.update(value)
         elif signature.parameters[name].kind is not inspect.Parameter.VAR_POSITIONAL:
             named[name] = value
+    defaults = {name for name, each in signature.parameters.items() if named.get(name) is each.default}
+    return {
+        name: value for name, value in plain_values(named).items() if not (name in defaults and _is_not_stored(value))
+    }
+
+
+def plain_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as a checkpoint holds them."""
     kept = {}
-    for name, value in named.items():
+    for name, value in arguments.items():
         try:
             kept[name] = _plain(_spec(value) if name in ("optimizer", "lr_scheduler") else value)
         except TypeError:
-            is_default = name in signature.parameters and value is signature.parameters[name].default
-            if not is_default and (name in _CODE or name not in FOR_TRAINING):
+            if name in _CODE or name not in FOR_TRAINING:
                 kept[name] = {_NOT_STORED: getattr(value, "__name__", f"a {type(value).__name__}")}
     return kept
 

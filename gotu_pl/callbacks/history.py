@@ -1,0 +1,82 @@
+"""The record of one fit."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+from torch import Tensor
+
+from gotu_pl.runs.versioned import FORMAT
+
+# The names of the training loss's terms, each with its key in a checkpoint.
+TERMS = {"train": "loss", "criterion": "criterion", "symmetry": "penalty", "regularizer": "regularizer"}
+
+
+class History:
+    """The training loss, the time spent, the stages, and why training ended. `TrainLoss` keeps it.
+
+    Attributes:
+        terms: The means of the last finished epoch, over all processes, of those that apply: `train`, the squared
+            error, or what a `training_step` of your own returns; `criterion`, any other data loss; and `symmetry` and
+            `regularizer`, without their weights.
+        seconds: The time in training steps.
+        stages: A record for each curriculum stage that has begun.
+        notes: Warnings for the summary, by the field that they are about.
+        status: Why training was stopped, or None if it goes on or has used up the Trainer's budget.
+        step_terms: The terms of the step under way, if `GotuModule.training_step` has worked them out.
+    """
+
+    def __init__(self) -> None:
+        self.terms: dict[str, float] = {}
+        self.seconds = 0.0
+        self.stages: list[dict[str, Any]] = []
+        self.notes: dict[str, str] = {}
+        self.status: str | None = None
+        self.step_terms: Mapping[str, Tensor] | None = None
+        self._since: float | None = None
+
+    @property
+    def loss(self) -> float | None:
+        """The term `train` of the last finished epoch."""
+        return self.terms.get("train")
+
+    @property
+    def penalty(self) -> float | None:
+        """The symmetry regularizer's term in that epoch."""
+        return self.terms.get("symmetry")
+
+    def resume_clock(self) -> None:
+        """Count the time from here as training."""
+        self._since = time.perf_counter()
+
+    def pause_clock(self) -> bool:
+        """Stop counting time, and say whether it was being counted."""
+        since, self._since = self._since, None
+        if since is not None:
+            self.seconds += time.perf_counter() - since
+        return since is not None
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Leave the enclosed work out of `seconds`."""
+        running = self.pause_clock()
+        yield
+        if running:
+            self.resume_clock()
+
+    def save_in(self, checkpoint: dict[str, Any]) -> None:
+        """Add plain values to a checkpoint. The status is left out: a later fit may aim at another loss."""
+        terms = {key: self.terms.get(name) for name, key in TERMS.items()}
+        state = {**terms, "seconds": self.seconds, "stages": self.stages, "notes": self.notes}
+        checkpoint.setdefault("gotu", {}).update(format=FORMAT, history=state)
+
+    @classmethod
+    def saved_in(cls, checkpoint: Mapping[str, Any]) -> Self:
+        """The history in a checkpoint; an empty one if it was trained without this package."""
+        history = cls()
+        if state := checkpoint.get("gotu", {}).get("history"):
+            history.terms = {name: state[key] for name, key in TERMS.items() if state.get(key) is not None}
+            history.seconds = state["seconds"]
+            history.stages, history.notes = [dict(stage) for stage in state["stages"]], dict(state["notes"])
+        return history

@@ -1,0 +1,87 @@
+"""What the callbacks that act on a loss share."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+from typing_extensions import override
+
+from gotu_pl.callbacks.history import History
+from gotu_pl.callbacks.measure import add_basic_callbacks
+from gotu_pl.callbacks.placement import AfterEpoch, add_last, callbacks_of
+from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
+from gotu_pl.errors import InputError, did_you_mean
+
+
+class LossRule(Callback, ABC):
+    """Decides something after each epoch, from its training loss or from a logged value."""
+
+    def __init__(self, monitor: str | None) -> None:
+        if not isinstance(monitor, str | None):
+            raise InputError(f"monitor must be a logged name, such as 'loss/seen', not {monitor!r}.")
+        self.monitor = monitor
+        self._train_loss = TrainLoss()
+        self._waits_for_logs = self._has_validated = False
+        self._stale: Tensor | None = None
+
+    @property
+    def history(self) -> History:
+        """The latest fit's `status`, `stages` and training loss."""
+        return self._train_loss.history
+
+    @abstractmethod
+    def end_epoch(self, trainer: Trainer) -> None:
+        """Decide. Every process must come to the same result."""
+
+    def epoch_loss(self, trainer: Trainer) -> float | None:
+        """The loss to decide by; None if the epoch was cut short, diverged, or did not log the monitored name."""
+        loss = self._returned_loss() if self.monitor is None else self._logged_loss(trainer, self.monitor)
+        usable = self._train_loss.epoch_is_whole(trainer) and self.history.status != "diverged"
+        return loss if usable and loss is not None and math.isfinite(loss) else None
+
+    @override
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        add_basic_callbacks(trainer, stage)
+        self._train_loss, self._has_validated = train_loss_of(trainer), False
+        self._waits_for_logs = any(rule.monitor is not None for rule in callbacks_of(trainer, LossRule))  # type: ignore[type-abstract]
+        if stage == "fit" and self._waits_for_logs:
+            add_last(trainer, AfterEpoch(self._end_epoch_that_ran))
+
+    @override
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        if batch_idx == 0 and self.monitor is not None:
+            self._stale = trainer.callback_metrics.get(self.monitor)
+
+    @override
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._has_validated |= not trainer.sanity_checking
+
+    @override
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._waits_for_logs:
+            self._end_epoch_that_ran(trainer)
+
+    def _end_epoch_that_ran(self, trainer: Trainer) -> None:
+        if self._train_loss.batches:  # on resuming, Lightning may repeat the closing hooks of the saved epoch
+            self.end_epoch(trainer)
+
+    def _returned_loss(self) -> float:
+        if (loss := self._train_loss.data_loss()) is None:
+            raise InputError(
+                f"{type(self).__name__} needs a loss, and training_step has returned none in a whole epoch. "
+                "Return it, or log it and give its name as `monitor`."
+            )
+        return loss
+
+    def _logged_loss(self, trainer: Trainer, name: str) -> float | None:
+        logged = trainer.callback_metrics
+        if name not in logged and (self._has_validated or not trainer.enable_validation):
+            hint = did_you_mean(name, logged) or f" These are: {', '.join(logged) or 'none'}."
+            raise InputError(f"{type(self).__name__}: the monitor '{name}' is not among the logged names.{hint}")
+        # Lightning keeps a value until it is logged again, and one from an earlier stage must not end this one.
+        if (value := logged.get(name)) is None or value is self._stale:
+            return None
+        strategy = trainer.strategy
+        return float(strategy.reduce(value.to(strategy.root_device, copy=True)) if trainer.world_size > 1 else value)

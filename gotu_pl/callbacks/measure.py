@@ -1,0 +1,174 @@
+"""When a model is measured during a fit: one pass at a time, shared by all who log from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from lightning import Callback, LightningModule, Trainer
+from typing_extensions import override
+
+from gotu_pl.callbacks.logs import log, log_now
+from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
+from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
+from gotu_pl.data.module import GotuDataModule
+from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.measure.any_model import ModelFunction, check_task
+from gotu_pl.measure.evaluation import Share, evaluate
+from gotu_pl.measure.measurement import Measurement
+from gotu_pl.theory import Task
+
+
+class PeriodicMeasurement(Callback, ABC):
+    """Says what to log of a measurement before the first step, every few epochs, after each stage, and at the end."""
+
+    def __init__(self, every_n_epochs: int, task: Task | None = None) -> None:
+        require_at_least(1, every_n_epochs=every_n_epochs)
+        self.every_n_epochs = every_n_epochs
+        self.own_data = None if task is None else GotuDataModule(check_task(task), seed=0)
+
+    @abstractmethod
+    def values(self, measurement: Measurement) -> dict[str, float]:
+        """What to log."""
+
+    def prepare(self, data: GotuDataModule) -> None:
+        """Check the settings against the data. `gotu fit` does this before it writes anything."""
+
+    @override
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        add_basic_callbacks(trainer, stage)
+
+    @override
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        name, data = type(self).__name__, measured_data(trainer)
+        if data is None:
+            raise InputError(f"{name} needs a task: fit on a GotuDataModule, or write {name}(task=Task(...)).")
+        if self.own_data is not None and repr(self.own_data.task) != repr(data.task):
+            raise InputError(f"A fit is measured on one task, {data.task!r}, and {name} is given another.")
+        self.prepare(data)
+
+
+class Measure(Callback):
+    """Logs losses, accuracies and the module's `diagnostics()`, and what each `PeriodicMeasurement` asks for.
+
+    It calls the module's `forward` itself, at the pace of validation, whether or not there is a `validation_step`.
+    """
+
+    def __init__(self) -> None:
+        self._latest: tuple[int, ModelFunction, Measurement] | None = None
+        self._logged: dict[Callback, int] = {}  # the step at which each last logged
+        self._stage: object = None
+
+    def current(self, trainer: Trainer) -> Measurement:
+        """The measurement of the weights as they are now. The processes share the work, so each must ask."""
+        if not self._is_current(trainer):
+            data, strategy = measured_data(trainer), trainer.strategy
+            assert data is not None
+            function = ModelFunction(trainer.lightning_module, data.task.domain)
+            share = Share(trainer.global_rank, trainer.world_size, strategy.root_device)
+            self._latest = trainer.global_step, function, evaluate(function, data.evaluation_set, share)
+            function.freeze()
+        assert self._latest is not None
+        return self._latest[2]
+
+    @override
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self._latest, self._logged = None, {}
+
+    @override
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._stage = getattr(measured_data(trainer), "stage", None)
+        # A resumed fit has logged this step already, but its monitors start empty.
+        self._log(trainer, self._everyone(trainer), partial(log_now, trainer, to_loggers=trainer.global_step == 0))
+
+    @override
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # The weights are still those that ended the last stage.
+        previous, self._stage = self._stage, getattr(measured_data(trainer), "stage", None)
+        if self._stage is not previous:
+            self._log(trainer, self._everyone(trainer), partial(log_now, trainer))
+
+    @override
+    def on_validation_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int, dataloader_idx: int = 0
+    ) -> None:
+        # Not at the start of the pass, where weight averaging may not have put its weights in place yet.
+        if batch_idx == dataloader_idx == 0 and not trainer.sanity_checking:
+            due = self._due(trainer) if trainer.state.fn == "fit" else []
+            self._log(trainer, [self, *due], partial(log, pl_module))
+
+    on_test_batch_start = on_validation_batch_start
+
+    @override
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        pace = trainer.check_val_every_n_epoch or 1
+        in_place_of_validation = not trainer.enable_validation and (trainer.current_epoch + 1) % pace == 0
+        own = [self] if in_place_of_validation and trainer.limit_val_batches else []
+        self._log(trainer, [*own, *self._due(trainer)], partial(log, pl_module))
+
+    @override
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._is_current(trainer):  # weight averaging changes the weights without a step
+            self._logged = {}
+        self._log(trainer, self._everyone(trainer), partial(log_now, trainer))
+
+    def _is_current(self, trainer: Trainer) -> bool:
+        latest = self._latest
+        return trainer.strategy.reduce_boolean_decision(
+            latest is not None and latest[0] == trainer.global_step and latest[1].is_current()
+        )
+
+    def _everyone(self, trainer: Trainer) -> list[Callback]:
+        return [*([self] if trainer.limit_val_batches else []), *callbacks_of(trainer, PeriodicMeasurement)]
+
+    def _due(self, trainer: Trainer) -> list[PeriodicMeasurement]:
+        periodic = callbacks_of(trainer, PeriodicMeasurement)
+        return [each for each in periodic if (trainer.current_epoch + 1) % each.every_n_epochs == 0]
+
+    def _log(self, trainer: Trainer, askers: Sequence[Callback], write: Callable[[Mapping[str, float]], None]) -> None:
+        """Log for those who have not at this step. The losses come with any measurement, since they cost nothing."""
+        step = trainer.global_step
+        # Within an epoch, gradient accumulation can validate twice at one step, and monitors expect values each time.
+        waiting = [each for each in askers if trainer.evaluating or self._logged.get(each) != step]
+        if not waiting or measured_data(trainer) is None:
+            return
+        with train_loss_of(trainer).history.off_the_clock():
+            measurement, values = self.current(trainer), {}
+            if self in waiting or self._logged.get(self) != step:
+                values = _scores(measurement) | diagnostics_of(trainer.lightning_module)
+            for each in waiting:
+                values |= each.values(measurement) if isinstance(each, PeriodicMeasurement) else {}
+            self._logged |= dict.fromkeys([self, *waiting], step)
+            write(values)
+
+
+def _scores(measurement: Measurement) -> dict[str, float]:
+    regions = measurement.points.regions
+    return {f"{name}/{region}": score[region].value for name, score in measurement.scores.items() for region in regions}
+
+
+def diagnostics_of(module: LightningModule) -> dict[str, float]:
+    """The numbers of a module that has a method `diagnostics`, as `GotuModule` does."""
+    method = getattr(type(module), "diagnostics", None)
+    return method(module) if callable(method) else {}
+
+
+def measurement_of(trainer: Trainer) -> Measurement:
+    """What the trainer's module does now, from the latest pass if that still holds. Every process must ask."""
+    return callbacks_of(trainer, Measure)[0].current(trainer)
+
+
+def measured_data(trainer: Trainer) -> GotuDataModule | None:
+    """What has the task to measure on: the trainer's DataModule, or else one for a callback's `task`."""
+    if isinstance(data := getattr(trainer, "datamodule", None), GotuDataModule):
+        return data
+    return next((each.own_data for each in callbacks_of(trainer, PeriodicMeasurement) if each.own_data), None)
+
+
+def add_basic_callbacks(trainer: Trainer, stage: str) -> None:
+    """During `setup`, give the trainer a `TrainLoss`, whose results others read, and a `Measure`, which comes last."""
+    if not callbacks_of(trainer, TrainLoss):
+        add_first(trainer, loss := TrainLoss())
+        loss.setup(trainer, trainer.lightning_module, stage)
+    if not callbacks_of(trainer, Measure):
+        add_last(trainer, Measure())

@@ -1,0 +1,146 @@
+"""The training loss of any LightningModule, and the end of a fit."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.utilities.data import extract_batch_size
+from torch import Tensor
+from typing_extensions import override
+
+from gotu_pl.callbacks.history import TERMS, History
+from gotu_pl.callbacks.logs import log
+from gotu_pl.callbacks.placement import AfterEpoch, callbacks_of
+from gotu_pl.data.module import GotuDataModule
+from gotu_pl.lightning_internals import epochs_done, waive_minimums
+
+Status = Literal["converged", "out_of_budget", "diverged"]
+
+
+class TrainLoss(Callback):
+    """Logs each epoch's mean of what `training_step` returns, over all samples of all processes, as `loss/train`.
+
+    A step may return a dict in which `train` is its data loss, and `regularizer` the rest of its `loss`. A mean that
+    is not finite ends the fit as `diverged`.
+
+    Attributes:
+        history: The record of the latest fit.
+        batches: The batches of the current epoch so far.
+    """
+
+    def __init__(self) -> None:
+        self.history = History()
+        self._forget_epoch()
+
+    def data_loss(self) -> float | None:
+        """The ended epoch's mean of the loss that is minimized, less regularizers; None if no step returned one."""
+        return self.history.terms.get("criterion", self.history.loss) if self._sums else None
+
+    def epoch_is_whole(self, trainer: Trainer) -> bool:
+        """False for an epoch that a budget cut short, or that was resumed in its middle."""
+        planned = trainer.num_training_batches
+        return self.batches >= planned if math.isfinite(planned) else trainer.is_last_batch
+
+    @override
+    def setup(self, trainer: Any, pl_module: LightningModule, stage: str) -> None:
+        if stage == "fit":
+            self.history = History()
+            self._forget_epoch()
+            trainer.callbacks = [each for each in trainer.callbacks if not isinstance(each, AfterEpoch)]
+
+    @override
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._forget_epoch()
+        self.history.resume_clock()
+
+    @override
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        self.history.step_terms = None
+        self._size = len(batch[0]) if type(batch) is tuple and torch.is_tensor(batch[0]) else extract_batch_size(batch)
+        self._even_share = samples_in_step(trainer, self._size, batch_idx) / trainer.world_size
+
+    @override
+    def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Tensor) -> None:
+        # Processes average their gradients. For means over unequal shares, this makes that the whole batch's gradient.
+        if self._size != self._even_share and self.history.step_terms is None:
+            loss.register_hook(lambda gradient: gradient * (self._size / self._even_share))
+
+    @override
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        self.batches += 1
+        terms, weight = self.history.step_terms, self._even_share
+        if terms is None:
+            terms, weight = _returned_terms(trainer, outputs), self._size
+        self._weight += weight if terms else 0
+        for name, term in terms.items():
+            # Running sums on the device: reading a value would wait for it, and keeping each fragments the heap.
+            if name not in self._sums:
+                self._sums[name] = term.new_zeros((), dtype=torch.float32 if term.is_mps else torch.float64)
+            if weight:  # the mean over an empty share is NaN
+                self._sums[name].add_(term, alpha=weight)
+
+    @override
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._was_training = self.history.pause_clock()
+
+    @override
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._was_training:
+            self.history.resume_clock()
+
+    @override
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._sums:
+            sums = torch.stack(list(self._sums.values()))
+            sums = trainer.strategy.reduce(torch.cat([sums, sums.new_tensor([self._weight])]), reduce_op="sum")
+            self.history.terms = terms = dict(zip(self._sums, (sums[:-1] / sums[-1]).tolist(), strict=True))
+            log(pl_module, {f"loss/{name}": value for name, value in terms.items()}, prog_bar=True)
+            if not all(map(math.isfinite, terms.values())):
+                stop(trainer, "diverged")
+        self.history.pause_clock()
+
+    @override
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        self.history.save_in(checkpoint)
+
+    @override
+    def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        self.history = History.saved_in(checkpoint)
+
+    def _forget_epoch(self) -> None:
+        self._sums: dict[str, Tensor] = {}
+        self._weight = 0.0
+        self.batches = 0
+
+
+def _returned_terms(trainer: Trainer, outputs: Mapping[str, Any] | None) -> dict[str, Tensor]:
+    if not outputs or outputs.get("loss") is None:
+        return {}
+    # Lightning hands on the loss as it goes into the gradient: divided by the number of accumulated batches.
+    returned = {"train": outputs["loss"] * trainer.accumulate_grad_batches, **outputs}
+    device = outputs["loss"].device
+    return {name: torch.as_tensor(returned[name], device=device).detach().mean() for name in TERMS if name in returned}
+
+
+def samples_in_step(trainer: Trainer, own: int, batch_idx: int) -> int:
+    """The samples that all processes have in a step, of which this one has `own`."""
+    if trainer.world_size > 1 and isinstance(data := getattr(trainer, "datamodule", None), GotuDataModule):
+        return data.samples_in_batch(batch_idx)
+    return own * trainer.world_size
+
+
+def train_loss_of(trainer: Trainer) -> TrainLoss:
+    """The trainer's `TrainLoss`, which a GotuModule and each of our callbacks give it."""
+    return callbacks_of(trainer, TrainLoss)[0]
+
+
+def stop(trainer: Trainer, status: Status) -> None:
+    """End the fit after this epoch, unless it has not diverged and `min_epochs` or `min_steps` ask for more."""
+    if status == "diverged":
+        waive_minimums(trainer)
+    if epochs_done(trainer) >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0):
+        train_loss_of(trainer).history.status, trainer.should_stop = status, True

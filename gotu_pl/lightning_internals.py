@@ -1,0 +1,62 @@
+"""Every use of a name that Lightning does not document, each with its reason. Check these first after an upgrade."""
+
+import subprocess
+from typing import Any
+
+from lightning import Trainer
+from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
+
+# An override of `load_from_checkpoint` needs it to go on refusing a call on an instance, which would load nothing.
+class_only_method = _restricted_classmethod
+# A checkpoint could otherwise ask for LightningCLI's instantiator, which imports the paths in its arguments.
+NO_INSTANTIATOR: dict[str, Any] = {"_instantiator": None}
+
+
+def epochs_done(trainer: Trainer) -> int:
+    """Unlike `current_epoch`, this counts an epoch from its closing hooks on."""
+    return int(trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
+
+
+def waive_minimums(trainer: Trainer) -> None:
+    """Let `should_stop` act before `min_epochs` and `min_steps`, which the Trainer offers only for reading."""
+    trainer.fit_loop.min_epochs = trainer.fit_loop.epoch_loop.min_steps = 0
+
+
+def training_loader(trainer: Trainer) -> Any:
+    """The training batches as the user gave them. `trainer.train_dataloader` is only set after the optimizer is."""
+    return trainer.fit_loop._data_source.dataloader()
+
+
+def start_a_new_epoch(trainer: Trainer) -> None:
+    """Clear Lightning's belief that a checkpoint from between two epochs was saved within one.
+
+    It would otherwise skip the epoch's first hooks and a plateau scheduler's step, and under `max_steps` cut the
+    epoch short by the length of the one before.
+    """
+    loop = trainer.fit_loop
+    for tracker in (loop.epoch_progress.total, loop.epoch_progress.current):
+        tracker.ready = tracker.started = tracker.processed = tracker.completed  # type: ignore[attr-defined]
+    loop._restarting = loop.epoch_loop.restarting = False
+    loop.reset_restart_stage()
+    loop.epoch_loop.reset_restart_stage()
+
+
+def take_child_processes(trainer: Trainer) -> list["subprocess.Popen[bytes]"]:
+    """The processes that Lightning has started. It stops watching them, so a failed one no longer kills the first."""
+    started = getattr(trainer.strategy.launcher, "procs", [])
+    taken = list(started)
+    started.clear()
+    return taken
+
+
+def forks_or_spawns(trainer: Trainer) -> bool:
+    """Whether the fit runs in copies of this process. No public attribute tells `ddp_spawn` from `ddp`."""
+    return getattr(trainer.strategy, "_start_method", "popen") != "popen"
+
+
+def init_arguments(logger: WandbLogger) -> dict[str, Any]:
+    """What the logger will pass to `wandb.init`, open to change: whether it may go online is decided later."""
+    if logger._offline:  # it would set WANDB_MODE, for every later run of this process too
+        logger._offline, logger._wandb_init["mode"] = False, "offline"
+    return logger._wandb_init

@@ -1,0 +1,133 @@
+"""A GotuModule's network exists only once the domain is known: from a Trainer's data, or from saved weights.
+
+None of this is in the module's own hooks, so that a subclass can override them freely.
+"""
+
+import multiprocessing
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from torch import nn
+from typing_extensions import override
+
+from gotu_pl.callbacks.history import History
+from gotu_pl.callbacks.measure import add_basic_callbacks, measured_data
+from gotu_pl.callbacks.placement import add_first, callbacks_of
+from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.data.loaders import domain_of
+from gotu_pl.data.module import LIVE_DATA
+from gotu_pl.errors import InputError
+from gotu_pl.lightning_internals import training_loader
+from gotu_pl.models.arguments import make_plain
+from gotu_pl.models.initialization import Initialization
+from gotu_pl.theory import Domain
+
+Model = Any  # a GotuModule, which is defined on top of this file
+
+
+class Builder(Callback):
+    """Gets a GotuModule ready before any other callback sees it, and completes its checkpoints."""
+
+    @classmethod
+    def join(cls, trainer: Trainer) -> None:
+        """Make one the trainer's first callback, unless it has one."""
+        if not callbacks_of(trainer, cls):
+            add_first(trainer, cls())
+
+    @override
+    def setup(self, trainer: Trainer, pl_module: Model, stage: str) -> None:
+        if not _is_ours(pl_module):
+            return
+        add_basic_callbacks(trainer, stage)
+        if (data := measured_data(trainer)) is not None:
+            pl_module.build(data.task.domain)
+        elif stage == "fit" and pl_module.domain is None:
+            pl_module.build(domain_of(training_loader(trainer)))
+        # Lightning converts only after it has loaded a checkpoint's weights, which would round them to float32.
+        if trainer.precision == "64-true":
+            pl_module.double()
+
+    @override
+    def on_fit_start(self, trainer: Trainer, pl_module: Model) -> None:
+        if _is_ours(pl_module):
+            pl_module.history = train_loss_of(trainer).history
+            pl_module._begin_fit(trainer)
+
+    @override
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: Model, checkpoint: dict[str, Any]) -> None:
+        if _is_ours(pl_module):
+            describe_in(checkpoint, pl_module)
+
+
+def _is_ours(module: LightningModule) -> bool:
+    """A Trainer keeps its callbacks, and may be given another kind of module next."""
+    return hasattr(module, "_begin_fit")
+
+
+def trainer_of(module: LightningModule) -> Trainer | None:
+    """The module's Trainer, if it has one."""
+    try:
+        return module.trainer
+    except RuntimeError:
+        return None
+
+
+def make_network(model: Model, domain: Domain, initialization: Initialization) -> None:
+    """Give the model its `network` for this domain, with its initial weights."""
+    name = type(model).__name__
+    if not (model.takes_complex_inputs if domain.is_complex else model.takes_real_inputs):
+        others = "ComplexRandomFeatures, MLP or Transformer" if domain.is_complex else "another model"
+        kind = "complex" if domain.is_complex else "real"
+        raise InputError(f"{name} does not take the {kind} inputs of {domain}. Use {others}.")
+    # glibc returns free memory to the system once it exceeds twice the largest block freed so far, up to 32 MiB. Until
+    # one that large is freed, a step with temporaries of a few megabytes spends half its time on page faults.
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
+    network = model.build_network(domain)
+    if not isinstance(network, nn.Module | None):
+        raise InputError(f"{name}.build_network must return an nn.Module, not {network!r}.")
+    initialization.apply(model if network is None else network)
+    if network is not None:
+        model.network = network.to(model.device)
+
+
+def describe_in(checkpoint: dict[str, Any], model: Model) -> None:
+    """Add what loading needs, in values that load without running code."""
+    make_plain(checkpoint)
+    model.history.save_in(checkpoint)
+    checkpoint["gotu"]["domain"] = model.domain and model.domain.spec
+
+
+def build_to_load(model: Model, domain: Any, weights: Mapping[str, Any]) -> None:
+    """Build for a saved domain, if there is one. Without a Trainer to set it, take the weights' precision too."""
+    if domain is not None:
+        model.build(Domain.from_spec(domain))
+    dtypes = (getattr(value, "dtype", None) for value in weights.values())
+    if trainer_of(model) is None and not {torch.float64, torch.complex128}.isdisjoint(dtypes):
+        model.double()
+
+
+def let_state_dicts_build(model: Model) -> None:
+    """Keep the domain in a state dict's metadata, beside its keys, so that an unbuilt model can load it.
+
+    A state dict is also all that `ddp_notebook` and `ddp_spawn` hand back, so theirs adds the history and the data.
+    """
+    model.register_state_dict_post_hook(_write_metadata)
+    model.register_load_state_dict_pre_hook(_read_metadata)
+
+
+def _write_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
+    metadata["domain"] = model.domain and model.domain.spec
+    trainer = trainer_of(model)
+    if trainer is not None and trainer.state.finished and multiprocessing.parent_process() is not None:
+        model.history.save_in(metadata)
+        metadata.update(status=model.history.status, data=getattr(measured_data(trainer), "token", None))
+
+
+def _read_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
+    if model.domain is None:
+        build_to_load(model, metadata.get("domain"), weights)
+    if "status" in metadata:
+        model.history, model.trained_on = History.saved_in(metadata), LIVE_DATA.get(metadata["data"])
+        model.history.status = metadata["status"]
