@@ -1,6 +1,6 @@
 """The one reader of YAML, for files and for values on the command line."""
 
-import codecs
+import json
 import math
 import re
 from decimal import Decimal
@@ -14,12 +14,6 @@ from gotu_pl.errors import InputError
 
 _TAG = "tag:yaml.org,2002:"
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?|\.(?i:inf|nan))\Z")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _QUOTE = "A value that begins with a symbol such as ! * & { or [ needs quotes."
 
 
@@ -83,17 +77,15 @@ def read_value(text: str, where: str) -> Any:
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
-    """The keys and values of a YAML file, in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark."""
+    """The keys and values of a YAML file, in UTF-8, UTF-16 or UTF-32."""
     try:
         data = path.read_bytes()
-        text = data.decode(next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8-sig"))
+        text = data.decode(json.detect_encoding(data))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text, nor UTF-16 with a byte-order mark. Save the file as UTF-8.")
     # Text that is pasted from a web page has no-break spaces, which YAML does not count as indentation.
     content = read_value(text.replace("\xa0", " "), str(path))
     if not isinstance(content, dict):
