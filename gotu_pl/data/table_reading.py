@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import pandas
 import torch
-from numpy.typing import NDArray
 
 from gotu_pl.data.table_file import TableFile, parse_table, table_bytes
 from gotu_pl.errors import InputError
@@ -26,17 +26,17 @@ def table_task(
 
 
 def _task(table: TableFile, name: str, true_is: int, bit_labels: bool | None) -> TableTask:
-    signs = _has_signs(table)
+    signs = _has_signs(table.inputs)
     inputs, labels = table.inputs if signs else true_is * (2 * table.inputs - 1), table.labels
-    for row in np.flatnonzero(~np.isfinite(labels)).tolist():
-        raise InputError(f"row {table.rows[row]} has the label {labels[row]}, which is not a finite number.")
-    others = np.flatnonzero(~np.isin(labels, (0, 1)))
+    for row, label in labels[~np.isfinite(labels)].items():
+        raise InputError(f"row {row} has the label {label}, which is not a finite number.")
+    others = labels[~labels.isin((0, 1))]
     if bit_labels is None:
-        bit_labels = table.true_or_false_labels or not (signs or others.size)
-    if bit_labels and others.size:
-        raise InputError(f"row {table.rows[others[0]]} has the label {labels[others[0]]:g}; bit_labels needs 0 or 1.")
-    points = torch.from_numpy(inputs).float()
-    kept = _distinct(table, points)
+        bit_labels = table.true_or_false_labels or (others.empty and not signs)
+    if bit_labels and len(others):
+        raise InputError(f"row {others.index[0]} has the label {others.iloc[0]:g}; bit_labels needs 0 or 1.")
+    points = torch.from_numpy(np.array(inputs, dtype=np.float32, order="C"))
+    kept = _distinct(points, labels)
     mapping = f"1 or true is {true_is:+}, and 0 or false is {-true_is:+}"
     reading = [
         table.layout,
@@ -44,35 +44,35 @@ def _task(table: TableFile, name: str, true_is: int, bit_labels: bool | None) ->
         f"Labels: {mapping}." if bit_labels else "Labels are numbers as they stand.",
         *[f"Repeated rows left out: {len(points) - len(kept):,}."] * (len(kept) < len(points)),
     ]
-    values = torch.from_numpy(true_is * (2 * labels - 1) if bit_labels else labels)
+    values = torch.from_numpy(np.array(true_is * (2 * labels - 1) if bit_labels else labels))
     return TableTask(points[kept], values[kept], name, " ".join(reading))
 
 
-def _has_signs(table: TableFile) -> bool:
+def _has_signs(inputs: pandas.DataFrame) -> bool:
     """Whether the bits are -1 and 1, rather than 0 and 1. Refuses anything else."""
 
-    def first(where: NDArray[np.bool_]) -> str:
+    def first(where: pandas.DataFrame) -> str:
         row, column = np.argwhere(where)[0]
-        return f"row {table.rows[row]} has {table.inputs[row, column]:g} in column {table.columns[column]}"
+        return f"row {inputs.index[row]} has {inputs.iat[row, column]:g} in column {inputs.columns[column]}"
 
-    stray, minus, zero = ~np.isin(table.inputs, (-1, 0, 1)), table.inputs == -1, table.inputs == 0
-    if stray.any():
+    stray, minus, zero = ~inputs.isin((-1, 0, 1)), inputs == -1, inputs == 0
+    if stray.any(axis=None):
         raise InputError(
             f"{first(stray)}, which is not a bit: -1 or 1, 0 or 1, true or false. If that column holds the labels, "
             "name it with `label`."
         )
-    if minus.any() and zero.any():
+    if minus.any(axis=None) and zero.any(axis=None):
         raise InputError(f"{first(minus)}, and {first(zero)}. The bits must be all -1 and 1, or all 0 and 1.")
-    return bool(minus.any())
+    return bool(minus.any(axis=None))
 
 
-def _distinct(table: TableFile, points: torch.Tensor) -> torch.Tensor:
+def _distinct(points: torch.Tensor, labels: pandas.Series) -> torch.Tensor:
     """The first row of each input, in the file's order. Refuses two labels for one input."""
     _, firsts, groups = np.unique(row_keys(points), return_index=True, return_inverse=True)
-    for row in np.flatnonzero(table.labels != table.labels[firsts[groups]]).tolist():
-        earlier = firsts[groups[row]]
+    earlier = labels.iloc[firsts[groups]]
+    for place in np.flatnonzero(earlier.to_numpy() != labels):
         raise InputError(
-            f"rows {table.rows[earlier]} and {table.rows[row]} have the same input, but the labels "
-            f"{table.labels[earlier]:.15g} and {table.labels[row]:.15g}."
+            f"rows {earlier.index[place]} and {labels.index[place]} have the same input, but the labels "
+            f"{earlier.iloc[place]:.15g} and {labels.iloc[place]:.15g}."
         )
     return torch.from_numpy(np.sort(firsts))
