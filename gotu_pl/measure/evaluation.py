@@ -11,7 +11,6 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.metrics import Outputs, SignAccuracy, SquaredError
 
 
 @contextmanager
@@ -51,19 +50,14 @@ class Share(NamedTuple):
 def evaluate(function: Callable[[Tensor], Tensor], points: EvaluationSet, share: Share | None = None) -> Measurement:
     """Collect a function's outputs batch by batch, in double precision on the CPU. Every process gets the whole."""
     rank, processes, device = share or Share()
-
-    def gather(state: Tensor, group: Any = None) -> list[Tensor]:
-        return [part.cpu() for part in gather_all_tensors(state.to(device), group)]
-
-    options: dict[str, Any] = {"sync_on_compute": processes > 1, "dist_sync_fn": gather}
-    collected = Outputs(points, **options)
-    scores: dict[str, SquaredError | SignAccuracy] = {"loss": SquaredError(points, **options)}
-    if points.has_sign_labels:
-        scores["accuracy"] = SignAccuracy(points, **options)
+    outputs, labels = torch.zeros_like(points.labels), points.labels
     for batch in torch.arange(len(points)).split(BATCH_SIZE):
         rows = batch[rank::processes]
-        outputs = function(points.points[rows]).detach().cpu().to(points.task.domain.dtype)
-        for metric in (collected, *scores.values()):
-            metric.update(outputs, rows)
-    estimates = {name: points.estimates(metric.compute()) for name, metric in scores.items()}
-    return Measurement(points, function, collected.compute(), estimates)
+        outputs[rows] = function(points.points[rows]).detach().cpu().to(outputs.dtype)
+    if processes > 1:
+        outputs = torch.stack(gather_all_tensors(outputs.to(device))).cpu().sum(0)
+    # The loss has no factor 1/2. Its mean on the unseen set is the GOTU metric (equation 1).
+    scores = {"loss": points.means((outputs - labels).abs().square())}
+    if points.has_sign_labels:  # an output of 0 is wrong, and an unknown label gives NaN
+        scores["accuracy"] = points.means(torch.where(labels.isnan(), labels, outputs * labels > 0))
+    return Measurement(points, function, outputs, scores)

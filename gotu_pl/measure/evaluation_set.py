@@ -1,9 +1,8 @@
 """The points on which functions are measured, and how means over them become estimates."""
 
-import copy
 import math
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -115,25 +114,14 @@ class EvaluationSet:
         """What the predictor says here."""
         return Predicted(self.task, self.points, self.predictor)
 
-    def against(self, predictor: Predictor) -> Self:
-        """The same points and labels, with another predictor."""
-        other = copy.copy(self)
-        other.predictor = predictor
-        vars(other).pop("predicted", None)
-        return other
-
     def __len__(self) -> int:
         return len(self.points)
 
     def means(self, values: Tensor) -> dict[str, Estimate]:
         """The mean of per-point values (n,) over each of `REGIONS`; NaN for a region with no point."""
-        return self.estimates(moments(values, self.seen))
-
-    def estimates(self, sums: Tensor) -> dict[str, Estimate]:
-        """The mean over each of `REGIONS`, from the `moments` of the per-point values."""
-        seen = _estimate(*sums[0].tolist(), exact=self.exact or not self.task.has_target)
-        unseen = _estimate(*sums[1].tolist(), exact=self.exact)
-        if not sums[1, 0]:
+        seen = _estimate(values[self.seen].double(), exact=self.exact or not self.task.has_target)
+        unseen = _estimate(values[~self.seen].double(), exact=self.exact)
+        if self.seen.all():
             return {"seen": seen, "unseen": unseen, "full": seen}
         mass, mass_error = self.unseen_mass
         value = (1 - mass) * seen.value + mass * unseen.value
@@ -141,7 +129,8 @@ class EvaluationSet:
         return {"seen": seen, "unseen": unseen, "full": Estimate(value, error)}
 
 
-def _estimate(count: float, total: float, squares: float, *, exact: bool) -> Estimate:
+def _estimate(values: Tensor, *, exact: bool) -> Estimate:
+    count, total, squares = len(values), float(values.sum()), float(values.square().sum())
     if not count:
         return Estimate(math.nan, math.nan)
     mean = total / count
@@ -152,9 +141,3 @@ def _estimate(count: float, total: float, squares: float, *, exact: bool) -> Est
 def inner(left: Tensor, right: Tensor) -> Tensor:
     """Re(left · conj(right)) at each point. Its mean is the inner product of two functions as real vectors."""
     return (left * right.conj()).real
-
-
-def moments(values: Tensor, seen: Tensor) -> Tensor:
-    """The count, sum and sum of squares (columns) of the values at seen and at unseen points (rows)."""
-    parts = (values[seen].double(), values[~seen].double())
-    return torch.stack([torch.stack([part.new_tensor(len(part)), part.sum(), part.square().sum()]) for part in parts])

@@ -13,7 +13,6 @@ from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import as_json
-from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude
 
@@ -28,10 +27,10 @@ class Predicted:
     Args:
         task: The task.
         points: Where g is wanted.
-        predictor: By default, g is the min-degree interpolator.
+        predictor: The rule that gives g.
     """
 
-    def __init__(self, task: Task, points: Tensor, predictor: Predictor = MIN_DEGREE) -> None:
+    def __init__(self, task: Task, points: Tensor, predictor: Predictor) -> None:
         self._task, self._points = task, points
         self.function: PredictedFunction | None = None
         self.why_not = ""

@@ -16,6 +16,7 @@ from typing import Any
 
 import torch
 import yaml
+from lightning import LightningModule
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.config.identity import Identity
@@ -27,14 +28,18 @@ from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
 from gotu_pl.importing import look_for_modules_in
+from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.runs.atomic import write_text
 from gotu_pl.studies.checks import check_tracked
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
 from gotu_pl.studies.study import Point, Study, point_name
-from gotu_pl.studies.theory_values import theory_values
+from gotu_pl.theory import BooleanCube, Task, expand, infinite_width_limit
+from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.scalars import as_float
 
 _LONGEST_SLUG = 60
+_DRAWS = 256
 
 
 @dataclass(frozen=True)
@@ -124,7 +129,7 @@ class Plan:
             preflight(training.trainer, cli.model, cli.datamodule)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []
         self._tracked |= dict.fromkeys(terms)
-        theory = theory_values(cli.datamodule.task, cli.model, self._named, terms)
+        theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _Checked(point, key, cli.stored, theory, jobs)
 
     def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
@@ -151,3 +156,33 @@ def _machine() -> str:
     gpus = torch.cuda.device_count()
     parts = [f"{os.cpu_count()} cores ({platform.machine()})", f"{gpus or 'no'} GPU{'s' * (gpus > 1)}"]
     return f"{' and '.join(parts)}, torch {torch.__version__}, gotu_pl {version('gotu_pl')}"
+
+
+def _theory_values(
+    task: Task, model: LightningModule, quantities: Sequence[str], terms: Sequence[str]
+) -> dict[str, float]:
+    """Those of `theory.influence` and `infinite_width.*` that are asked for and apply to a run with these terms."""
+    found: dict[str, float] = {}
+    if not isinstance(task.domain, BooleanCube):
+        return found
+    try:
+        if "theory.influence" in quantities and (bit := _frozen_bit(task)) is not None:
+            found["theory.influence"] = as_float(expand(task).influences[bit])
+        asked = [name for name in quantities if name.startswith("infinite_width.")]
+        if asked and isinstance(model, RandomFeatures) and model.feature_scale is None:
+            limit = infinite_width_limit(task, model._activation[0])
+            if limit.interpolates and limit.leakage is not None:
+                found["infinite_width.leakage"] = limit.leakage
+            for term in terms:
+                if {name := f"infinite_width.coefficients.{term}", "infinite_width.coefficients"} & set(asked):
+                    found[name] = as_float(limit.polynomial.coefficient(term).real)
+    except InputError:  # out of the theory's reach: the report leaves the cell empty
+        pass
+    return found
+
+
+def _frozen_bit(task: Task) -> int | None:
+    """k, if the seen set is x_k == 1 or x_k == -1."""
+    points = task.seen.sample(_DRAWS, stream(0, "frozen bit"))
+    constant = torch.nonzero((points == points[0]).all(0)).flatten().tolist()
+    return constant[0] if len(constant) == 1 and task.seen.mass()[0] == 0.5 else None

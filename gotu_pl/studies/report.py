@@ -12,7 +12,7 @@ from rich.table import Table as TerminalTable
 
 from gotu_pl.runs.atomic import write_text
 from gotu_pl.runs.versioned import write_versioned
-from gotu_pl.studies import exports, tables
+from gotu_pl.studies import tables
 from gotu_pl.studies.claims import judge
 from gotu_pl.studies.figures import draw_figures
 from gotu_pl.studies.folder import StudyFolder
@@ -42,9 +42,9 @@ class Report:
         self.runs_line = f"{len(results.runs):,} run{'s' * (len(results.runs) > 1)}: {tables.tally(results.statuses)}"
         self.claims_line = ", ".join(f"{v}: {n}" for v, n in Counter(j.verdict for j in self.judgements).items())
         self.figures = draw_figures(results)
-        write_text(folder.path / "results.csv", exports.as_csv(tables.runs_table(results)))
-        write_text(folder.path / "table.tex", exports.as_latex(tables.means_table(results)))
-        write_versioned(folder.path / "claims.json", exports.claims_fields(results, self.judgements))
+        write_text(folder.path / "results.csv", tables.as_csv(tables.runs_table(results)))
+        write_text(folder.path / "table.tex", tables.as_latex(tables.means_table(results)))
+        write_versioned(folder.path / "claims.json", tables.claims_fields(results, self.judgements))
         write_page(folder.path, [self])
 
     def print(self, console: Console) -> None:

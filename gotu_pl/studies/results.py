@@ -23,7 +23,7 @@ _USUAL = ("leakage", "loss.seen", "loss.unseen", "loss.full", "steps")
 
 
 @dataclass(frozen=True)
-class Run:
+class SeedResult:
     """One seed at one point. `reason` says why it failed, diverged or stopped."""
 
     folder: RunFolder
@@ -75,10 +75,10 @@ class PointResult:
 
     labels: Labels
     theory: Mapping[str, float]
-    runs: Sequence[Run]
+    runs: Sequence[SeedResult]
 
     @property
-    def counted(self) -> list[Run]:
+    def counted(self) -> list[SeedResult]:
         """The runs that enter its means."""
         return [run for run in self.runs if run.counts]
 
@@ -123,11 +123,11 @@ class Results:
     def _point(self, labels: Labels, theory: Mapping[str, float], runs: Mapping[str, int]) -> PointResult:
         return PointResult(labels, theory, [self._run(name, seed, theory) for name, seed in runs.items()])
 
-    def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> Run:
+    def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
         status, summary, reason = self.folder.outcome(name)
         counts = status == "converged" or (status == "out_of_budget" and not self.presentation.converged_only)
-        values = {**flatten(summary), **theory}
-        return Run(self.folder.run(name), seed, status, reason, values, counts, bool(summary.get("leakage_reliable")))
+        values, reliable = {**flatten(summary), **theory}, bool(summary.get("leakage_reliable"))
+        return SeedResult(self.folder.run(name), seed, status, reason, values, counts, reliable)
 
     def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
         """The points that `where` chooses, in the grid's order."""

@@ -4,7 +4,6 @@ from gotu_pl.theory.activations import read_activation
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.transform import inverse_walsh_hadamard, walsh_hadamard
 from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.ideals import vanishing_ideal
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.multi_index import MultiIndexReduction, multi_index_reduction
 from gotu_pl.theory.polynomial import Polynomial
@@ -19,7 +18,7 @@ from gotu_pl.theory.random_features import (
     strongly_expressive_degree,
 )
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.task import Task, expand
+from gotu_pl.theory.task import Task, expand, vanishing_ideal
 
 __all__ = [
     "Alphabet",

@@ -5,9 +5,11 @@ letter occurs in it. A *cell* fixes the state of some blocks. The cells that pas
 no condition links get separate tables.
 """
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from typing import Self, TypeVar
@@ -15,11 +17,13 @@ from typing import Self, TypeVar
 import torch
 from torch import Tensor
 
-from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.evaluation import evaluate_at
-from gotu_pl.theory.expressions.nodes import Node, Opaque, conjuncts, walk
+from gotu_pl.theory.expressions.nodes import ASSOCIATIVE, Apply, Node, Opaque, Weight, conjuncts, walk
 
+Block = tuple[int, ...]
+
+_COMMUTATIVE = ASSOCIATIVE | {"==", "!="}
 MAX_CELLS = 2**22
 _MAX_TABLE_ENTRIES = 2**27
 _MAX_OPERATIONS = 2**29
@@ -27,6 +31,36 @@ _SECOND_TRIES = 4
 
 _Cover = TypeVar("_Cover", bound=Cover)
 _Table = TypeVar("_Table", bound="CellTable")
+
+
+def interchangeable_blocks(conditions: Sequence[Node]) -> list[Block]:
+    """Split the variables of the conditions into blocks, within which any permutation leaves their `and` unchanged.
+
+    Two variables share a block when they play the same roles: each is the only variable of an equal operand of the
+    same commutative operations, and both are counted by the same weights. This reads the tree alone, so it may miss
+    a symmetry, but never claims a false one.
+    """
+    roles: dict[int, Counter[Hashable]] = defaultdict(Counter)
+    places = itertools.count()
+
+    def visit(node: Node) -> None:
+        place = next(places)
+        if not isinstance(node, Apply):
+            for index in node.variables:
+                roles[index][place if isinstance(node, Weight) else (place, index)] += 1
+            return
+        for position, operand in enumerate(node.operands):
+            if len(operand.variables) == 1:
+                role = operand.relabel(lambda _: 0) if node.operation in _COMMUTATIVE else position
+                roles[min(operand.variables)][place, role] += 1
+            else:
+                visit(operand)
+
+    visit(Apply("and", tuple(conditions)))
+    blocks = defaultdict(list)
+    for index in sorted(roles):
+        blocks[frozenset(roles[index].items())].append(index)
+    return [tuple(block) for block in blocks.values()]
 
 
 @cache

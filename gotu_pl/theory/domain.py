@@ -60,6 +60,7 @@ class Domain(ABC):
     """Independent coordinates with one law. The orthonormal basis is the products of that law's polynomials.
 
     A new domain writes `letters`, `_basis` and `cover`. The rest is derived, and overridden only for speed or reach.
+    A subclass may also have no `_basis`, and write what is derived from it.
 
     Args:
         dimension: The number of coordinates, at most 1000.
@@ -81,10 +82,9 @@ class Domain(ABC):
         def letters(self) -> tuple[complex, ...] | None:
             """The values that a coordinate takes, or None where they are infinitely many."""
 
-    @property
-    @abstractmethod
-    def _basis(self) -> Basis:
-        """The orthogonal polynomials of one coordinate."""
+        @property
+        def _basis(self) -> Basis:
+            """The orthogonal polynomials of one coordinate."""
 
     @abstractmethod
     def cover(self, condition: Node) -> Cover:
@@ -203,10 +203,14 @@ class Domain(ABC):
 
     def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
         """The squared sizes of the coefficients in the orthonormal basis, for a sum of plain monomials."""
-        if self._basis.period:
+        if self._plain_is_orthonormal:
             return {monomial: squared(value) for monomial, value in terms.items()}
         orthogonal = substitute(terms, self._basis.of_power)
         return {monomial: squared(value) * self._basis.mass(monomial) for monomial, value in orthogonal.items()}
+
+    @property
+    def _plain_is_orthonormal(self) -> bool:
+        return not hasattr(self, "_basis") or bool(self._basis.period)
 
     def check_measurable(self, monomial: Monomial) -> None:  # noqa: B027
         """Raise LimitError if rounding would swamp the coefficient, were it worked out from a function's values."""
@@ -278,6 +282,8 @@ class Domain(ABC):
 
     def coefficient_table(self, values: Tensor) -> Tensor:
         """As `transform`, but the coefficients that are reported."""
+        if self._plain_is_orthonormal:
+            return self.transform(values)
         return self._along_each(self._basis.to_plain, values, self.dimension)
 
     def _along_each(self, step: Callable[[Tensor], Tensor], values: Tensor, count: int) -> Tensor:

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 from gotu_pl.errors import require_at_least
-from gotu_pl.theory.activations import Activation, read_activation
+from gotu_pl.theory.activations import Activation, hermite_masses, read_activation
 from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.hermite import hermite_masses
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.scalars import magnitude, real_part

@@ -1,4 +1,4 @@
-"""A learning problem in the sense of Definition 2."""
+"""A learning problem in the sense of Definition 2, with its target's expansion and its seen set's ideal."""
 
 from torch import Tensor
 
@@ -90,3 +90,20 @@ def expand(task: Task) -> Polynomial:
     if not task.has_target:
         raise LimitError(NO_TARGET)
     return task.domain.expand(task.target)
+
+
+def vanishing_ideal(region: Region) -> list[Polynomial]:
+    """Definition 29: polynomials v_1, ..., v_n of low degree whose common zeros are the region's points.
+
+    With the domain's own equations (x_i² − 1 on the cube) they generate every polynomial that is 0 on the region, so
+    the interpolators of f are the functions f + Δ_1 v_1 + ... + Δ_n v_n. The whole domain needs none.
+
+    Example:
+        >>> from gotu_pl.theory import BooleanCube
+        >>> print(*vanishing_ideal(Region(BooleanCube(15), "x0 == 1 or x1 == 1")))
+        x0*x1 - x0 - x1 + 1
+
+    Raises:
+        LimitError: The region or its generators are out of reach. The message names the limit.
+    """
+    return region.domain.ideal(region)

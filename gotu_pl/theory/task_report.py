@@ -7,13 +7,12 @@ from decimal import Context, Decimal
 from typing import Any
 
 from gotu_pl.theory import notation
-from gotu_pl.theory.ideals import vanishing_ideal
 from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude, parts, real_part
-from gotu_pl.theory.task import NO_TARGET, Task
+from gotu_pl.theory.task import NO_TARGET, Task, vanishing_ideal
 
 _TERMS_SHOWN, _GENERATORS_SHOWN, _MOST_EXPRESSIVE = 40, 6, 20
 _LONGEST_READABLE_NUMBER = 16

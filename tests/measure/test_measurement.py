@@ -5,11 +5,11 @@ import math
 import pytest
 import torch
 
-from gotu_pl.measure.evaluation import Evaluation
+from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory import BooleanCube, Task
-from gotu_pl.theory.cube.kernels import krawtchouk
+from gotu_pl.theory.cube.domain import krawtchouk
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.predictors.predictor import Predictor
 
@@ -19,10 +19,7 @@ F2 = {"target": "x0*x1", "seen": "x0 == 1 or x1 == 1"}
 def measure(model, dimension, size=None, seed=0, **task):
     """The measurement of a model that is written as an expression."""
     cube = BooleanCube(dimension)
-    points, function = EvaluationSet(Task(cube, **task), size, seed), Task(cube, model).labels
-    evaluation = Evaluation(points)
-    evaluation.update(function(points.points), torch.arange(len(points)))
-    return evaluation.measurement(function)
+    return evaluate(Task(cube, model).labels, EvaluationSet(Task(cube, **task), size, seed))
 
 
 def summary(*arguments, **options):
@@ -95,14 +92,11 @@ class Zero(PredictedFunction):
 
 @pytest.mark.parametrize("dimension", [5, 60])
 def test_another_predictor_needs_only_its_values(dimension):
-    first = measure("0.25*x0*x1", dimension, 200, **F2)
-    usual = first.summary()
-    points = first.points.against(Predictor("zero function", "zero", lambda task: Zero()))
-    found = dataclasses.replace(first, points=points).summary()
+    task, zero = Task(BooleanCube(dimension), **F2), Predictor("zero function", "zero", lambda task: Zero())
+    found = evaluate(lambda x: 0.25 * task.labels(x), EvaluationSet(task, 200, predictor=zero)).summary()
     assert (found["leakage"], found["distance_to_interpolator"]) == pytest.approx((0.25, 0.25**2))
     assert found["interpolator"] is found["theory"]["full_loss"] is None
     assert "only by its values" in found["notes"]["theory.full_loss"]
-    assert first.summary() == usual
 
 
 def test_exact_masses_are_those_of_definition_5():

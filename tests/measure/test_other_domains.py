@@ -4,9 +4,8 @@ import pytest
 import torch
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.metrics import Outputs, SquaredError
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
@@ -20,11 +19,7 @@ TERNARY = (-1, 0, 1)
 
 def measure(model, domain, size=None, **task):
     """The measurement of a model that is written as an expression."""
-    points, function = EvaluationSet(Task(domain, **task), size), Task(domain, model).labels
-    outputs, loss = Outputs(points), SquaredError(points)
-    for metric in (outputs, loss):
-        metric.update(function(points.points), torch.arange(len(points)))
-    return Measurement(points, function, outputs.compute()[0], {"loss": points.estimates(loss.compute())})
+    return evaluate(Task(domain, model).labels, EvaluationSet(Task(domain, **task), size))
 
 
 def summary(measurement):

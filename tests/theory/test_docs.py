@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gotu_pl.cli.main import main
-from gotu_pl.theory import ideals, polynomial, random_features
+from gotu_pl.theory import polynomial, random_features, task
 from gotu_pl.theory.predictors import min_degree
 
 PAGE = (Path(__file__).parents[2] / "docs" / "theory.md").read_text(encoding="utf-8")
@@ -28,7 +28,7 @@ def test_the_command_prints_what_the_page_shows(capsys, monkeypatch):
     assert capsys.readouterr().out == output
 
 
-@pytest.mark.parametrize("module", [ideals, min_degree, polynomial, random_features])
+@pytest.mark.parametrize("module", [min_degree, polynomial, random_features, task])
 def test_the_examples_in_docstrings(module):
     results = doctest.testmod(module)
     assert results.attempted

@@ -89,3 +89,13 @@ def test_a_new_finite_domain_gets_the_tuned_path():
     task = Task(FactoredTernary(30), "x0*x1", "x0 == 1 or x1 == 1")
     assert min_degree_interpolator(task).polynomial.named() == pytest.approx({"1": -1, "x0": 1, "x1": 1})
     assert list(map(str, vanishing_ideal(task.seen))) == ["x0*x1 - x0 - x1 + 1"]
+
+
+def test_a_domain_without_a_basis_writes_what_is_derived_from_it():
+    cube = Domain.from_text("boolean", 3)
+    own = ["tokens", "points", "cover", "reduce", "basis_function", "transform", "degrees", "evaluate"]
+    members = {name: staticmethod(getattr(cube, name)) for name in own}
+    bits = type("Bits", (Domain,), {"letters": (1, -1), **members})(3)
+    task = Task(bits, "x0*x1", "x0 == 1 or x1 == 1")
+    assert min_degree_interpolator(task).mass_by_degree == pytest.approx([1, 2, 0, 0])
+    assert measure_model(lambda x: x[:, 0] * x[:, 1], task).coefficient("x0*x1").value == 1

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gotu_pl.theory.algebra.degree_by_degree import Columns
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix
-from gotu_pl.theory.algebra.minimisation import Columns
 from gotu_pl.theory.monomials import Monomial
 
 # Relative to a column's norm, a smaller distance from the span of the others is rounding error.

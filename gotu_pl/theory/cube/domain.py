@@ -1,5 +1,6 @@
 """The Boolean cube."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import cast
@@ -11,14 +12,13 @@ from typing_extensions import override
 from gotu_pl.errors import InputError
 from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.algebra.basis import Characters
-from gotu_pl.theory.cube import features, interpolation, kernels
+from gotu_pl.theory.cube import features, interpolation
 from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import find_factors, seen_factors
 from gotu_pl.theory.cube.terms import to_polynomial
-from gotu_pl.theory.cube.transform import walsh_hadamard
-from gotu_pl.theory.cube.values import negative_bits, values_at
+from gotu_pl.theory.cube.transform import negative_bits, values_at, walsh_hadamard
 from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
@@ -29,6 +29,8 @@ from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.scalars import Coefficient, Scalar
 from gotu_pl.theory.task import Task
+
+_PAIRS_AT_ONCE = 2**21
 
 
 class BooleanCube(Domain):
@@ -74,11 +76,18 @@ class BooleanCube(Domain):
             raise InputError(f"{self} needs 2^{self.dimension} values on the last axis, not {tuple(values.shape)}.")
         return walsh_hadamard(values)
 
-    coefficient_table = transform
-
     @override
     def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
-        return kernels.degree_projections(points, values, degrees)
+        """A sum over one degree depends only on the distance of two points, so the values are first summed by that."""
+        count, dimension = points.shape
+        by_distance = torch.zeros(count, dimension + 1, dtype=torch.float64)
+        rows = max(1, _PAIRS_AT_ONCE // count)
+        for block, sums in zip(points.split(rows), by_distance.split(rows), strict=True):
+            distances = (block @ points.T).mul_(-0.5).add_(dimension / 2).long()
+            sums.scatter_add_(1, distances, values.expand(len(block), count))
+        by_distance[:, 0] -= values
+        table = [[float(value) for value in krawtchouk(dimension, degree)] for degree in degrees]
+        return by_distance @ torch.tensor(table, dtype=torch.float64).T / (count - 1)
 
     @override
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
@@ -114,3 +123,11 @@ class BooleanCube(Domain):
     @override
     def least_norm_fit(self, task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
         return features.least_norm_fit(task, masses)
+
+
+def krawtchouk(dimension: int, degree: int) -> list[int]:
+    """Entry j is Σ_{|T| = degree} χ_T(x) χ_T(y), for points x and y at Hamming distance j."""
+    values = [0, math.comb(dimension, degree)]
+    for j in range(dimension):
+        values.append(((dimension - 2 * degree) * values[-1] - j * values[-2]) // (dimension - j))
+    return values[1:]

@@ -16,8 +16,7 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.terms import collect, grid
 from gotu_pl.theory.cube.terms import MaskTerms, divided, from_table, indices_of, numerators, to_table, union
 from gotu_pl.theory.cube.transform import integer_transform, walsh_hadamard
-from gotu_pl.theory.expressions.coins import coins
-from gotu_pl.theory.expressions.evaluation import evaluate
+from gotu_pl.theory.expressions.evaluation import coins, evaluate
 from gotu_pl.theory.expressions.expression import Expression, expanding
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Variable, Weight
 from gotu_pl.theory.scalars import clear_denominators, is_exact

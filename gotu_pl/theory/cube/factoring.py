@@ -9,11 +9,10 @@ from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.algebra.factoring import independent_parts
-from gotu_pl.theory.blocks import Block
+from gotu_pl.theory.cell_tables import Block
 from gotu_pl.theory.cube.balls import Ball
 from gotu_pl.theory.cube.cells import Cells
-from gotu_pl.theory.cube.factor import CubeFactor
-from gotu_pl.theory.cube.parities import Parity
+from gotu_pl.theory.cube.factor import CubeFactor, Parity
 from gotu_pl.theory.cube.point_sets import PointSet
 from gotu_pl.theory.cube.terms import mask_of
 from gotu_pl.theory.region import Region

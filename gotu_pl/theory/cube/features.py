@@ -9,7 +9,7 @@ import torch
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.activations import Activation, hermite_masses
 from gotu_pl.theory.algebra.degree_by_degree import Rounded
 from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.algebra.terms import grid
@@ -25,7 +25,6 @@ from gotu_pl.theory.cube.terms import (
     union,
     without_rounding,
 )
-from gotu_pl.theory.hermite import hermite_masses
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.scalars import as_float
 from gotu_pl.theory.task import Task

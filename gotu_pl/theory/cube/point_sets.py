@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from fractions import Fraction
+from functools import cache, cached_property
 from itertools import accumulate, combinations
 
 import numpy as np
@@ -11,16 +12,29 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.algebra.elimination import Matrix, TooCostlyError
-from gotu_pl.theory.algebra.minimisation import Minimisation, exact_if_cheap
-from gotu_pl.theory.algebra.terms import collect
-from gotu_pl.theory.blocks import Block
+from gotu_pl.theory.algebra.degree_by_degree import Minimisation, exact_if_cheap
+from gotu_pl.theory.algebra.elimination import Elimination, Matrix, TooCostlyError
+from gotu_pl.theory.algebra.relations import relations
+from gotu_pl.theory.algebra.terms import collect, next_degree
+from gotu_pl.theory.cell_tables import Block
 from gotu_pl.theory.cube.factor import CubeFactor, shells_generator
-from gotu_pl.theory.cube.generators import indicator_generator, least_degree_generators
-from gotu_pl.theory.cube.terms import MaskTerms, characters, mask_of, monomials_of_degree, split, without_rounding
+from gotu_pl.theory.cube.terms import (
+    MaskTerms,
+    characters,
+    from_table,
+    indices_of,
+    mask_of,
+    monomials_of_degree,
+    split,
+    to_table,
+    without_rounding,
+)
+from gotu_pl.theory.cube.transform import integer_transform
+from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.scalars import Scalar, is_exact
 
 MOST_EXACT_POINTS = 512
+_OPERATIONS_FOR_A_CANDIDATE = 1024
 
 
 class PointSet(CubeFactor):
@@ -145,12 +159,68 @@ class PointSet(CubeFactor):
         listable = self.size * count <= limits.MAX_MATRIX_ENTRIES
         if listable:
             with suppress(TooCostlyError):
-                return least_degree_generators(self._points(seen=True), self.indices)
+                return _least_degree_generators(self._points(seen=True), self.indices)
         if symmetric:
             return [shells_generator(self.variables, 0, self.cells[:, 0].tolist())]
         if listable and 2**count <= limits.MAX_TERMS:
-            return [indicator_generator(self._points(seen=True), self.indices)]
+            # The indicator of all other points generates the ideal alone, but its degree may reach k.
+            indicator = integer_transform(_lacking(self._points(seen=True)).astype(np.int64))
+            return [_primitive(from_table(indicator, self.indices, "The generator"))]
         raise LimitError(
             f"The set ties {count} variables together, in {limits.count_text(self.size)} points with no closed form. "
             f"The limit for the ideal of such a set is {limits.MAX_TERMS.bit_length() - 1} variables."
         )
+
+
+def _least_degree_generators(points: Matrix, indices: Sequence[int]) -> list[MaskTerms]:
+    """Generators whose largest degree is the least possible, for points that are bools (n, k): true where −1.
+
+    Where the cube on these variables can be listed, a polynomial is kept only if it rules out a point that those
+    before it let through, and the search ends when no such point is left.
+    """
+    integers = Elimination()
+    basis = _groebner_basis(points, indices, integers)
+    if 2 ** len(indices) > limits.MAX_TERMS:
+        return [_primitive(relation) for relation in basis]
+    generators, wrongly_zero = [], _lacking(points)
+    for relation in basis:
+        integers.spend(len(wrongly_zero) * len(indices))
+        nonzero = integer_transform(to_table(relation, indices, object)) != 0
+        if (wrongly_zero & nonzero).any():
+            generators.append(_primitive(relation))
+            wrongly_zero &= ~nonzero
+        if not wrongly_zero.any():
+            break
+    return generators
+
+
+def _groebner_basis(points: Matrix, indices: Sequence[int], integers: Elimination) -> Iterator[dict[int, int]]:
+    @cache
+    def mask(monomial: Monomial) -> int:
+        return mask_of(indices[place] for place in monomial)
+
+    def multiples(monomials: list[Monomial]) -> list[Monomial]:
+        integers.spend(len(monomials) * len(indices) * _OPERATIONS_FOR_A_CANDIDATE)
+        return sorted(next_degree(monomials, len(indices), 2), key=lambda monomial: monomial[::-1])
+
+    def columns(monomials: list[Monomial]) -> tuple[Matrix, list[int]]:
+        if len(points) * len(monomials) > limits.MAX_MATRIX_ENTRIES:
+            raise TooCostlyError
+        return characters(points, indices, list(map(mask, monomials))), [1] * len(monomials)
+
+    for relation in relations(multiples, columns, integers):
+        yield {mask(monomial): value for monomial, value in relation.items()}
+
+
+def _lacking(points: Matrix) -> Matrix:
+    """Which points of the whole cube are not listed: bools (2^k,)."""
+    lacking = np.ones(2 ** points.shape[1], dtype=bool)
+    lacking[points @ (1 << np.arange(points.shape[1]))] = False
+    return lacking
+
+
+def _primitive(terms: dict[int, int]) -> MaskTerms:
+    """The multiple whose coefficients are whole, with no common factor, and whose first printed term is positive."""
+    first = min(terms, key=lambda mask: (-mask.bit_count(), indices_of(mask)))
+    common = math.gcd(*terms.values()) * (1 if terms[first] > 0 else -1)
+    return {mask: Fraction(value // common) for mask, value in terms.items()}

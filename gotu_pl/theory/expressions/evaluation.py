@@ -1,15 +1,17 @@
 """The value of a tree at many points, in double precision."""
 
+import hashlib
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from typing import Protocol
+from typing import Any, Protocol
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory.expressions.coins import coins
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Plane, Root, Variable, Weight
 from gotu_pl.theory.scalars import root_of_unity
 
@@ -147,3 +149,14 @@ def _call(node: Opaque, points: Tensor) -> Tensor:
     if values.is_complex() and not points.is_complex():
         raise InputError(f"{node.name} must return real numbers on a real domain, not {values.dtype}.")
     return values.reshape(-1) if node.condition else _doubled(values.reshape(-1))
+
+
+def coins(seed: int, places: NDArray[Any]) -> NDArray[np.int64]:
+    """For each place k, -1 if bit k of SHAKE-128("junta <seed>") is set, and otherwise 1. Low bits come first.
+
+    These are the random signs behind `junta`. The hash is standard, so no platform or release can change them.
+    """
+    places = places.astype(np.int64)
+    digest = hashlib.shake_128(f"junta {seed}".encode()).digest(int(places.max(initial=0)) // 8 + 1)
+    bits = np.unpackbits(np.frombuffer(digest, dtype=np.uint8), bitorder="little")
+    return 1 - 2 * bits[places].astype(np.int64)

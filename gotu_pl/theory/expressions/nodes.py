@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import cached_property
 
 from torch import Tensor
-from typing_extensions import override
 
 COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 ASSOCIATIVE = frozenset({"add", "mul", "min", "max", "and", "or"})
@@ -15,23 +14,43 @@ ASSOCIATIVE = frozenset({"add", "mul", "min", "max", "and", "or"})
 class Node:
     """A number-valued expression, or a condition."""
 
-    @property
+    @cached_property
     def variables(self) -> frozenset[int]:
         """The indices of the variables that occur."""
-        return frozenset()
+        match self:
+            case Variable(index):
+                return frozenset({index})
+            case Weight(indices):
+                return frozenset(indices)
+            case Plane(slopes):
+                return frozenset(index for index, _ in slopes)
+            case Apply(_, operands):
+                return frozenset().union(*(operand.variables for operand in operands))
+        return frozenset(range(self.dimension) if isinstance(self, Opaque) else ())
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of operations and operands."""
-        return 1
+        if isinstance(self, Apply):
+            return 1 + sum(operand.size for operand in self.operands)
+        return len(self.indices) if isinstance(self, Weight) else 1
 
     @property
     def is_condition(self) -> bool:
         """Whether the value is true or false, rather than a number."""
-        return False
+        if isinstance(self, Apply):
+            return self.operation in COMPARISONS or self.operation in ("and", "or", "not")
+        return self.condition if isinstance(self, Opaque) else isinstance(self, Plane)
 
-    def relabel(self, index: Callable[[int], int]) -> "Node":
-        """The same expression with each x_i replaced by x_index(i)."""
+    def relabel(self, place: Callable[[int], int]) -> "Node":
+        """The same expression with each x_i replaced by x_place(i)."""
+        match self:
+            case Variable(index):
+                return Variable(place(index))
+            case Weight(indices):
+                return Weight(tuple(map(place, indices)))
+            case Apply(operation, operands):
+                return Apply(operation, tuple(operand.relabel(place) for operand in operands))
         return self
 
 
@@ -55,35 +74,12 @@ class Variable(Node):
 
     index: int
 
-    @cached_property
-    @override
-    def variables(self) -> frozenset[int]:
-        return frozenset({self.index})
-
-    @override
-    def relabel(self, index: Callable[[int], int]) -> Node:
-        return Variable(index(self.index))
-
 
 @dataclass(frozen=True)
 class Weight(Node):
     """How many of the given coordinates differ from 1."""
 
     indices: tuple[int, ...]
-
-    @cached_property
-    @override
-    def variables(self) -> frozenset[int]:
-        return frozenset(self.indices)
-
-    @property
-    @override
-    def size(self) -> int:
-        return len(self.indices)
-
-    @override
-    def relabel(self, index: Callable[[int], int]) -> Node:
-        return Weight(tuple(map(index, self.indices)))
 
 
 @dataclass(frozen=True)
@@ -92,16 +88,6 @@ class Plane(Node):
 
     slopes: tuple[tuple[int, Fraction], ...]
     offset: Fraction
-
-    @cached_property
-    @override
-    def variables(self) -> frozenset[int]:
-        return frozenset(index for index, _ in self.slopes)
-
-    @property
-    @override
-    def is_condition(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
@@ -115,25 +101,6 @@ class Apply(Node):
     operation: str
     operands: tuple[Node, ...]
 
-    @cached_property
-    @override
-    def variables(self) -> frozenset[int]:
-        return frozenset().union(*(operand.variables for operand in self.operands))
-
-    @cached_property
-    @override
-    def size(self) -> int:
-        return 1 + sum(operand.size for operand in self.operands)
-
-    @property
-    @override
-    def is_condition(self) -> bool:
-        return self.operation in COMPARISONS or self.operation in ("and", "or", "not")
-
-    @override
-    def relabel(self, index: Callable[[int], int]) -> Node:
-        return Apply(self.operation, tuple(operand.relabel(index) for operand in self.operands))
-
 
 @dataclass(frozen=True, eq=False)
 class Opaque(Node):
@@ -143,16 +110,6 @@ class Opaque(Node):
     name: str
     dimension: int
     condition: bool
-
-    @cached_property
-    @override
-    def variables(self) -> frozenset[int]:
-        return frozenset(range(self.dimension))
-
-    @property
-    @override
-    def is_condition(self) -> bool:
-        return self.condition
 
 
 def combine(operation: str, operands: Iterable[Node]) -> Node:

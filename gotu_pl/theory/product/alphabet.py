@@ -21,11 +21,10 @@ from gotu_pl.theory.algebra.basis import Discrete, Series
 from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.algebra.terms import Terms, grid, orthonormal, substitute, weighted_sum
 from gotu_pl.theory.domain import Probes
-from gotu_pl.theory.expressions.coins import coins
+from gotu_pl.theory.expressions.evaluation import coins
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable, Weight
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.product.finite import FiniteDomain
-from gotu_pl.theory.product.probes import plain_probes
 from gotu_pl.theory.scalars import Coefficient, clear_denominators
 
 _MOST_EXACT_VALUES, _MOST_EXACT_LETTERS = 2**14, 32
@@ -33,6 +32,10 @@ _LARGEST_PLAIN_EXPONENT = 4
 _MOST_SHOWN = 8
 _FOLDS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 _MAPS = {"neg": np.negative, "abs": np.abs, "sign": np.sign, "inv": lambda values: Fraction(1) / values}
+_MOST_PROBES = 2**14
+_FEWEST_ROWS = 2**8
+# By how much the drawn coordinates may multiply the noise.
+_MOST_GAIN = 32
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,41 @@ class Alphabet(FiniteDomain):
 
     @override
     def probes(self, monomial: Monomial, generator: torch.Generator) -> Probes:
-        return plain_probes(monomial, self._basis.rounded_lagrange, self._letters, self.dimension, generator)
+        """The coefficient is Σ_x f(x) Π_i w_i(x_i), where w_i takes values at the letters to that of x_i's power.
+
+        Uniform draws cannot estimate that: on {-1, 0, 1}^15 the variance is about 3^15. But w_i is often 0. If 0 is a
+        letter, it is the only one that counts for a variable outside the monomial. Where the sum is short, all of it is
+        taken. Otherwise a few coordinates are summed over, and the rest drawn by |w_i|.
+        """
+        exponents, letters = Counter(monomial), self._letters
+        duals = self._basis.rounded_lagrange[[exponents[index] for index in range(self.dimension)]]
+        sizes = duals.count_nonzero(dim=1).tolist()
+        whole = math.prod(sizes) <= _MOST_PROBES
+        tokens, weights = duals.abs().argmax(1)[None], duals.new_ones(1)
+        drawn = []
+        for index in sorted(range(self.dimension), key=lambda index: not exponents[index]):
+            if whole or sizes[index] == 1 or len(weights) * sizes[index] * _FEWEST_ROWS <= _MOST_PROBES:
+                support = duals[index].nonzero()[:, 0]
+                if len(support) > 1:
+                    tokens = tokens.repeat_interleave(len(support), dim=0)
+                    tokens[:, index] = support.repeat(len(weights))
+                weights = torch.outer(weights, duals[index, support]).flatten()
+            else:
+                drawn.append(index)
+        if not drawn:
+            return Probes(letters[tokens][None], weights[None])
+        gain = float(duals[drawn].abs().sum(1).prod())
+        if gain > _MOST_GAIN:
+            raise LimitError(
+                f"The coefficient of a plain monomial here is a sum over more than {_MOST_PROBES:,} points, and a "
+                f"sample of them magnifies its noise {gain:.2g} times; the limit is {_MOST_GAIN}. The sum is short for "
+                "a monomial in few variables if 0 is a letter, and is exact on any domain that is enumerated."
+            )
+        rows = _MOST_PROBES // len(weights)
+        draws = torch.multinomial(duals[drawn].abs(), rows, replacement=True, generator=generator)
+        tokens = tokens.repeat(rows, 1, 1)
+        tokens[:, :, drawn] = draws.T[:, None]
+        return Probes(letters[tokens], torch.outer(gain * duals[drawn].gather(1, draws).sign().prod(0), weights))
 
     @cached_property
     def _fractions(self) -> Matrix:

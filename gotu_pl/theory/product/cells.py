@@ -15,8 +15,15 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.theory.blocks import Block, interchangeable_blocks
-from gotu_pl.theory.cell_tables import MAX_CELLS, CellTable, binomials, smallest_cover, tabulate
+from gotu_pl.theory.cell_tables import (
+    MAX_CELLS,
+    Block,
+    CellTable,
+    binomials,
+    interchangeable_blocks,
+    smallest_cover,
+    tabulate,
+)
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import Node, Variable, walk

@@ -17,8 +17,8 @@ from torch import Tensor
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.basis import Basis
+from gotu_pl.theory.algebra.degree_by_degree import Columns, Minimisation, exact_if_cheap
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix, TooCostlyError
-from gotu_pl.theory.algebra.minimisation import Columns, Minimisation, exact_if_cheap
 from gotu_pl.theory.algebra.relations import DEPENDENT, relations
 from gotu_pl.theory.algebra.terms import (
     Terms,

@@ -1,5 +1,7 @@
 """What real alphabets and roots of unity have in common."""
 
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,19 +12,20 @@ from typing_extensions import override
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.factoring import independent_parts
 from gotu_pl.theory.algebra.terms import Terms, grid, without_rounding
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.arithmetic import difference, literal
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Opaque, rewritten
-from gotu_pl.theory.product.cells import find_cover
+from gotu_pl.theory.product.cells import LetterCells, find_cover
 from gotu_pl.theory.product.domain import ProductDomain
 from gotu_pl.theory.product.factor import PointFactor
-from gotu_pl.theory.product.token_sets import find_factors
 from gotu_pl.theory.region import Region
 
 # A Python function may work in single precision.
 _SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-6, 1e-12
+_MOST_LISTED = 2**17
 
 
 class FiniteDomain(ProductDomain):
@@ -76,7 +79,25 @@ class FiniteDomain(ProductDomain):
 
     @override
     def _factors(self, region: Region) -> list[PointFactor]:
-        return find_factors(region, self._exact_points)
+        cover = region.cover
+        assert isinstance(cover, LetterCells)
+        lists: list[tuple[list[int], Tensor]] = []
+        if cover.unmet:
+            _check_listed(region, cover.size)
+            lists.append((list(range(cover.dimension)), self.tokens(region.points())))
+        for table in [] if cover.unmet else cover.tables:
+            if (free := table.free_tokens()) is not None:
+                lists += [([index], tokens[:, None]) for index, tokens in free.items()]
+            else:
+                _check_listed(region, table.size)
+                lists.append((list(table.places), table.tokens().long()))
+        factors: list[PointFactor] = []
+        for indices, tokens in lists:
+            for places, part in independent_parts(tokens.numpy()[:, np.argsort(indices)]):
+                variables, base = tuple(np.sort(indices)[places].tolist()), len(self.letters)
+                if (mass := Fraction(len(part), base ** len(places))) < 1:
+                    factors.append(_TokenSet(variables, mass, len(places) * (base - 1), part, self))
+        return sorted(factors, key=lambda factor: factor.indices)
 
     @override
     def _tabulated(self, node: Node, what: str) -> Terms:
@@ -102,3 +123,31 @@ class FiniteDomain(ProductDomain):
         monomials = (tuple(variables[place] for place in self.monomial_at(at)) for at in positions.tolist())
         terms = dict(zip(monomials, table[positions].tolist(), strict=True))
         return without_rounding(terms, terms.items(), self._basis.radius)
+
+
+@dataclass(frozen=True, eq=False)
+class _TokenSet(PointFactor):
+    """The points whose tokens are the rows of `tokens` (n, k)."""
+
+    tokens: Matrix
+    domain: FiniteDomain
+
+    @override
+    def count(self, degree: int) -> int:
+        return len(self.tokens)
+
+    @override
+    def points(self, degree: int) -> Tensor:
+        return self.domain._letters[torch.tensor(self.tokens)]
+
+    @override
+    def exact_points(self, degree: int) -> Matrix | None:
+        return self.domain._exact_points(self.tokens)
+
+
+def _check_listed(region: Region, count: float) -> None:
+    if count > _MOST_LISTED:
+        raise LimitError(
+            f"Theory on '{region}' means listing {limits.count_text(count)} points of the variables that it ties "
+            f"together; the limit on {region.domain} is {_MOST_LISTED:,}."
+        )
