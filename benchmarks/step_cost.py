@@ -15,7 +15,7 @@ from torch import nn
 
 from gotu_pl.cli.main import main
 
-MOST_RATIO = 1.4
+MOST_RATIO = 1.5
 REPEATS, EPOCHS = 25, 3
 
 

@@ -1,8 +1,9 @@
 import json
+import multiprocessing
 import os
 import struct
-import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,9 +83,12 @@ class Outcome:
 
 
 @pytest.fixture
-def gotu(workdir, capsys):
-    """Runs the command in this process."""
+def gotu(workdir, capsys, request, monkeypatch):
+    """Runs the command in this process. Figures are half of a short run's time, so only marked tests get them."""
     from gotu_pl.cli.main import main
+
+    if not request.node.get_closest_marker("figures"):
+        monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])
 
     def run(*arguments):
         capsys.readouterr()
@@ -94,14 +98,53 @@ def gotu(workdir, capsys):
     return run
 
 
-@pytest.fixture
-def gotu_process(workdir):
-    """Runs the command as a user does."""
+# What makes a forked process like one that was started with this environment, in this folder.
+PRELUDE = """\
+import os, signal, sys
+from lightning.pytorch.utilities import rank_zero_only
+os.environ.clear()
+os.environ.update(environment)
+rank_zero_only.rank = int(os.environ.get("RANK", os.environ.get("SLURM_PROCID", 0)))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number, name in enumerate(streams, 1):
+    os.dup2(os.open(name, os.O_WRONLY), number)
+exec(compile(script, "<script>", "exec"), vars(sys.modules["__main__"]))
+"""
 
-    def run(*arguments, python=sys.executable):
-        command = [python, "-m", "gotu_pl", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900)
-        return Outcome(done.returncode, done.stdout, done.stderr)
+
+class Forked:
+    """A script in a process of its own. It is forked from a server that has done the slow imports."""
+
+    def __init__(self, script, **environment):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["gotu_pl.experiment.training", "wandb"])
+        self._streams = [tempfile.NamedTemporaryFile("w+") for _ in range(2)]  # noqa: SIM115
+        names = {"script": script, "streams": [each.name for each in self._streams]}
+        names["environment"] = {**os.environ, **{name: str(value) for name, value in environment.items()}}
+        self.process = context.Process(target=exec, args=(PRELUDE, names))
+        self.process.start()
+
+    def outcome(self):
+        self.process.join(600)
+        self.process.kill()
+        return Outcome(self.process.exitcode, *(each.read() for each in self._streams))
+
+
+@pytest.fixture
+def forked(workdir):
+    started = []
+    yield lambda script, **environment: started.append(Forked(script, **environment)) or started[-1]
+    for each in started:
+        each.process.kill()
+
+
+@pytest.fixture
+def gotu_process(forked):
+    """Runs the command in a process of its own."""
+
+    def run(*arguments, **environment):
+        script = f"import sys; from gotu_pl.cli.main import main; sys.exit(main({list(map(str, arguments))}))"
+        return forked(script, **environment).outcome()
 
     return run
 

@@ -35,7 +35,9 @@ def test_the_plain_trainer_comes_near_the_infinite_width_limit(workdir, capsys):
 def test_the_notebook_runs_and_ends_in_a_figure(workdir):
     notebook = nbformat.read(Path(__file__).parents[1] / "examples/question_to_figure.ipynb", 4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": str(workdir)}}).execute()
-    theory, training, figure = (cell.outputs for cell in notebook.cells if cell.cell_type == "code")
+    theory, training, figure, reopened = (cell.outputs for cell in notebook.cells if cell.cell_type == "code")
     assert "its unseen loss: 2 = 4 times the influence of x0, 1/2" in "".join(output.text for output in theory)
-    assert "".join(output.text for output in training).count("converged") == 3
+    assert "".join(output.get("text", "") for output in training).count("Converged") == 3
+    assert "<td>converged</td>" in training[-1].data["text/html"]
     assert "image/png" in figure[-1].data
+    assert {kind for output in reopened for kind in output.data} >= {"image/png", "text/html"}

@@ -45,7 +45,7 @@ class LossRule(Callback, ABC):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         add_basic_callbacks(trainer, stage)
         self._train_loss, self._has_validated = train_loss_of(trainer), False
-        self._waits_for_logs = any(rule.monitor is not None for rule in callbacks_of(trainer, LossRule))  # type: ignore[type-abstract]
+        self._waits_for_logs = any(rule.monitor is not None for rule in callbacks_of(trainer, LossRule))
         if stage == "fit" and self._waits_for_logs:
             add_last(trainer, AfterEpoch(self._end_epoch_that_ran))
 

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 import torch
-from lightning.pytorch.utilities.data import sized_len
+from lightning.fabric.utilities.data import sized_len
 from torch import Tensor
 
 from gotu_pl.errors import InputError

@@ -41,7 +41,7 @@ class MetricsLogger(DummyLogger):
         return rows
 
     @override
-    def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:  # type: ignore[override]
+    def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
         if (trainer := self._trainer) is None or trainer.global_step < self._row.get("step", 0):
             return  # a resumed fit has not loaded its step yet
         if trainer.global_step != self._row.get("step"):

@@ -31,7 +31,9 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule) ->
     ):
         raise InputError("target: its square is too large for float32. Scale it down, or set trainer.precision to 64.")
     curricula = callbacks_of(trainer, DegreeCurriculum)
-    for callback in (*curricula, *callbacks_of(trainer, PeriodicMeasurement)):  # type: ignore[type-abstract]
+    for curriculum in curricula:
+        curriculum.prepare(data)
+    for callback in callbacks_of(trainer, PeriodicMeasurement):
         callback.prepare(data)
     trainer.strategy.connect(model)
     model.trainer = trainer

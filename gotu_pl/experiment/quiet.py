@@ -16,6 +16,7 @@ _LOGGERS = {
 _HARMLESS = (
     r"The number of training batches .* is smaller than the logging interval",  # rows are logged by epoch
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # between Lightning and torch
+    r"You passed in a `val_dataloader` but have no `validation_step`",  # such a module is measured all the same
     r"The `srun` command is available on your system but is not used",
 )
 

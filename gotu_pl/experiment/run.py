@@ -129,9 +129,8 @@ def fit(
         settings = layer if isinstance(layer, Mapping) else {"config": layer}
         return [as_option(key, value) for key, value in settings.items()]
 
-    arguments = [
-        word for layer in (config if isinstance(config, list | tuple) else [config]) for word in options(layer)
-    ]  # type: ignore[arg-type]
+    layers: Sequence[Any] = config if isinstance(config, list | tuple) else [config]
+    arguments = [word for layer in layers for word in options(layer)]
     if isinstance(overrides, Mapping):
         arguments += options(overrides)
     elif isinstance(overrides, str | Sequence):

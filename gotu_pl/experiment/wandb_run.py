@@ -41,7 +41,7 @@ class _RowsLogger(WandbLogger):
 
     @override
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
-        self.rows.log_metrics(metrics, step)
+        self.rows.log_metrics(dict(metrics), step)
         if media := {name: value for name, value in metrics.items() if not is_number(value)}:
             super().log_metrics(media, step)
 
@@ -99,6 +99,7 @@ class WandbRun:
                 elif self._asked == "online":
                     self._remark = ", as there are no credentials"
             if self._failed:
+                self._restart_client()
                 self._failed, self._remark = False, f", as online failed (see {self._log})"
         if self._run is None and self._mode != "disabled":
             with self._guarded():
@@ -162,8 +163,7 @@ class WandbRun:
                 run.finish(exit_code)
         if not self._failed:
             return line
-        with self._guarded(), suppress(SystemExit):
-            wandb.teardown()  # the next run of this process must not find a broken service
+        self._restart_client()
         return f"W&B failed (see {self._log}). The folder is complete without it. To upload what it has: {upload}"
 
     def _open(self, mode: str) -> None:
@@ -175,6 +175,15 @@ class WandbRun:
         resume = self._arguments.get("resume") if mode == "online" else None
         self._arguments.update(mode=mode, settings=settings, resume=resume)
         self._run = self._logger.experiment
+
+    def _restart_client(self) -> None:
+        """After a failure, W&B still holds the run's id, and would hand the run to the next logger of this process."""
+        import wandb
+
+        if not self._is_borrowed:
+            with self._guarded(), suppress(SystemExit):
+                wandb.run = None
+                wandb.teardown()
 
     def _harmless(self, method: Callable[..., None]) -> Callable[..., None]:
         def call(*args: Any, **kwargs: Any) -> None:

@@ -137,7 +137,7 @@ class GotuModule(LightningModule):
     def measurement(self) -> Measurement:
         """What the weights as they are now do on the task of the latest fit or validation. Each call is a new pass."""
         trainer = late_network.trainer_of(self)
-        data = self.trained_on or (trainer and measured_data(trainer))
+        data = self.trained_on or (measured_data(trainer) if trainer else None)
         if data is None:
             raise InputError(
                 "This model has no task. Call measure_model(model, task), or Trainer().validate(model, datamodule)."
@@ -194,7 +194,7 @@ class GotuModule(LightningModule):
             self._objective.prepare_for_loader(trainer, self.domain)
         self.check_trainer(trainer)
 
-    @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
+    @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:
         """A Trainer that takes the model gets the callback that builds it.
 
@@ -220,7 +220,7 @@ class GotuModule(LightningModule):
     def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
         """Lightning's, except that no import path in the checkpoint is followed. Keywords replace its arguments."""
         with arguments.loading_with(kwargs):
-            return super().load_from_checkpoint(*args, **kwargs, **NO_INSTANTIATOR)
+            return super().load_from_checkpoint(*args, **kwargs | NO_INSTANTIATOR)
 
     @override
     def double(self) -> Self:

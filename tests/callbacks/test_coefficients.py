@@ -45,7 +45,7 @@ def test_on_a_large_cube_they_are_those_of_the_whole_cube_with_standard_errors(t
 def test_they_are_logged_at_their_pace_after_each_stage_and_at_the_end(train):
     callbacks = WalshCoefficients(["x0"], every_n_epochs=4), DegreeCurriculum(2, max_epochs_per_stage=5)
     rows = train(Known(), SeenDomainDataModule(6, "parity"), *callbacks, max_epochs=11).logger.rows
-    assert [row["epoch"] for row in rows.values() if "coef/x0" in row] == [0, 4, 5, 8, 10, 11]
+    assert [epoch for epoch, row in enumerate(rows.values()) if "coef/x0" in row] == [0, 4, 5, 8, 10, 11]
 
 
 def test_a_monitor_scores_each_checkpoint_by_its_own_weights(train):

@@ -6,6 +6,7 @@ import torch
 from gotu_pl import MLP
 
 
+@pytest.mark.figures
 def test_masses_over_time_are_the_models_and_get_their_figure(fit):
     outcome = fit("--config=callbacks/full_spectrum.yaml", "--spectrum.every_n_epochs=3")
     points = torch.tensor(list(itertools.product([1.0, -1.0], repeat=6)))
@@ -22,6 +23,7 @@ def test_masses_over_time_are_the_models_and_get_their_figure(fit):
     assert not (fit().folder / "spectrum.png").exists()
 
 
+@pytest.mark.figures
 def test_on_a_large_cube_the_degrees_within_reach_are_logged_with_errors(fit):
     outcome = fit("--spectrum={}", "--data={dimension: 40, train_size: 32, eval_size: 1000}")
     columns = {column for column in outcome.metrics if column.startswith("mass")}

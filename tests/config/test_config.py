@@ -169,6 +169,7 @@ def test_each_shipped_task_and_preset_trains(fit, name):
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_files() if Path(name).parent == Path("configs")])
+@pytest.mark.figures
 def test_each_shipped_config_trains(gotu, name):
     short = "--trainer.max_steps=1 --data.eval_size=64 --data.train_size=64 --wandb.mode=disabled"
     assert gotu("fit", "--config", name, *short.split()).summary["steps"] == 1

@@ -75,6 +75,7 @@ def test_balls_are_refused_where_they_have_no_meaning_but_other_stages_are_not(a
     assert [stage.samples for stage in curriculum.plan] == [int((data.sample[0][:, 0] > 1).sum()), 50]
 
 
+@pytest.mark.figures
 def test_a_gaussian_run_with_fresh_points_has_the_summary_and_figures_of_any_other(fit, gotu, workdir):
     (workdir / "task.yaml").write_text(
         "class_path: RealDataModule\n"

@@ -1,4 +1,4 @@
-"""Several CPU processes (gloo), started in each of the three ways."""
+"""Several CPU processes (gloo), as Lightning, torchrun and srun start them."""
 
 import json
 import os
@@ -23,6 +23,14 @@ CURRICULUM = [
 JOBS = {
     "curriculum": CURRICULUM,
     "regularized": [*CURRICULUM, "--model.symmetry={group: auto, samples: 5}", "--trainer.max_epochs=25"],
+    # Its own step takes a plain mean over shares that are unequal, and at first empty.
+    "stranger": [
+        *CURRICULUM[:1],
+        *CURRICULUM[2:],
+        "--model=own.Stranger",
+        "--optimizer=null",
+        "--trainer.max_epochs=25",
+    ],
     "complex": [
         "--data={class_path: RootsOfUnityDataModule, order: 3, dimension: 3, batch_size: 5}",
         "--model={class_path: ComplexRandomFeatures, width: 32}",
@@ -45,6 +53,28 @@ JOBS = {
         "--trainer.precision=64-true",
     ],
 }
+OWN = """
+import torch
+from lightning import LightningModule
+from torch import nn
+
+class Stranger(LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Sequential(nn.Linear(6, 16), nn.Tanh(), nn.Linear(16, 1))
+
+    def forward(self, x):
+        return self.net(x)[:, 0]
+
+    def training_step(self, batch, batch_idx):
+        return nn.functional.mse_loss(self(batch[0]), batch[1])
+
+    def validation_step(self, batch, batch_idx):
+        x, y = batch
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.1)
+"""
 FAULT = """
 import os
 from lightning import Callback
@@ -71,45 +101,30 @@ def assert_alike(several, one, relative=None):
         assert several["coefficients"][name] == pytest.approx(value, abs=1e-6, rel=relative)
 
 
+def launched(launcher, rank, processes):
+    """The variables that a launcher sets for one of its processes."""
+    if launcher == "torchrun":
+        sizes = dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], processes)
+        return {"TORCHELASTIC_RUN_ID": "run", "GROUP_RANK": 0, "RANK": rank, "LOCAL_RANK": rank, **sizes}
+    sizes = dict.fromkeys(["SLURM_NTASKS", "SLURM_NTASKS_PER_NODE"], processes)
+    return {"SLURM_JOB_NAME": "gotu", "SLURM_NODEID": 0, "SLURM_PROCID": rank, "SLURM_LOCALID": rank, **sizes}
+
+
 @pytest.mark.parametrize(("launcher", "processes"), [("torchrun", 2), ("srun", 3)])
-def test_several_processes_train_and_measure_like_one(fit, tiny, launcher, processes):
+def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launcher, processes):
+    Path("own.py").write_text(OWN)
     devices = [f"--trainer.devices={processes}", "--trainer.strategy=ddp"]
     commands = [["fit", f"--config={tiny}", *job, f"--run_dir={name}", *devices] for name, job in JOBS.items()]
     commands.append(["validate", "sampled", "--json", *devices])
-    Path("jobs.py").write_text(f"from gotu_pl.cli.main import main\nassert not any(map(main, {commands}))\n")
-    address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "OMP_NUM_THREADS": "1"}
-    if launcher == "torchrun":
-        options = [
-            f"--nproc-per-node={processes}",
-            "--master-addr=127.0.0.1",
-            f"--master-port={address['MASTER_PORT']}",
-        ]
-        launches = [([sys.executable, "-m", "torch.distributed.run", *options, "jobs.py"], {})]
-    else:
-        job = {
-            "SLURM_NTASKS": processes,
-            "SLURM_NTASKS_PER_NODE": processes,
-            "SLURM_JOB_NAME": "gotu",
-            "SLURM_NODEID": 0,
-        }
-        launches = [
-            ([sys.executable, "jobs.py"], {**job, "SLURM_PROCID": r, "SLURM_LOCALID": r}) for r in range(processes)
-        ]
-    started = [
-        subprocess.Popen(
-            command,
-            env={**os.environ, **address, **{k: str(v) for k, v in own.items()}},
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        for command, own in launches
-    ]
-    try:
-        printed = "".join(process.communicate(timeout=300)[0] for process in started)
-    finally:
-        for process in started:
-            process.terminate()
-    assert [process.returncode for process in started] == [0] * len(started)
+    script = (
+        "from gotu_pl.experiment import training; training.draw_figures = lambda *_: []\n"
+        f"from gotu_pl.cli.main import main; assert not any(map(main, {commands}))"
+    )
+    address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    started = [forked(script, **address, **launched(launcher, rank, processes)) for rank in range(processes)]
+    outcomes = [each.outcome() for each in started]
+    assert [(each.code, "Warning" in each.err) for each in outcomes] == [(0, False)] * processes, outcomes
+    printed = "".join(each.out for each in outcomes)
     assert printed.count("Files in") == len(JOBS)
     for name, job in JOBS.items():
         one = fit(*job)
@@ -127,18 +142,16 @@ def test_several_processes_train_and_measure_like_one(fit, tiny, launcher, proce
     [(1, signal.SIGKILL, 1, "Another process of this run has died"), (0, signal.SIGTERM, 143, "Interrupted after")],
 )
 def test_a_process_that_is_lost_ends_the_run_clearly_and_one_process_can_finish_it(
-    fit, tiny, gotu_process, monkeypatch, victim, number, code, told
+    fit, tiny, victim, number, code, told
 ):
     Path("fault.py").write_text(FAULT)
     job = ["--trainer.callbacks=[fault.Fault]", "--trainer.precision=64-true"]
-    with monkeypatch.context() as patch:
-        patch.setenv("VICTIM", str(victim))
-        patch.setenv("SIGNAL", str(int(number)))
-        broken = gotu_process(
-            "fit", "--config", tiny, *job, "--trainer.devices=2", "--wandb.mode=offline", "--run_dir=a"
-        )
-    assert (broken.code, "Traceback" in broken.err) == (code, False), broken.err
-    assert told in broken.out + broken.err
+    options = ["--config", tiny, *job, "--trainer.devices=2", "--wandb.mode=offline", "--run_dir=a"]
+    environment = {**os.environ, "VICTIM": str(victim), "SIGNAL": str(int(number))}
+    command = [sys.executable, "-m", "gotu_pl", "fit", *options]  # Lightning starts the second process from this line
+    broken = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert (broken.returncode, "Traceback" in broken.stderr) == (code, False), broken.stderr
+    assert told in broken.stdout + broken.stderr
     assert len(list(Path("a/wandb").glob("offline-run-*"))) == 1
     assert_alike(fit(*job, "--run_dir=a").summary, fit(*job).summary)
 

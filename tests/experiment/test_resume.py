@@ -1,8 +1,5 @@
-import multiprocessing
 import random
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -89,18 +86,10 @@ def test_a_run_that_lost_only_its_summary_trains_no_further(fit, ending):
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_ends_the_run_as_interrupted_and_the_same_command_finishes_it(job, tiny, monkeypatch, number, code):
-    with monkeypatch.context() as patch:
-        patch.setenv("AT_STEP", "20")
-        patch.setenv("SIGNAL", str(int(number)))
-        stopped = subprocess.run(
-            [sys.executable, "-m", "gotu_pl", "fit", "--config", tiny, "--config=job.yaml", "--run_dir=stopped"],
-            capture_output=True,
-            text=True,
-            # A shell makes its background jobs ignore Ctrl-C.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-    assert (stopped.returncode, "Traceback" in stopped.stderr) == (code, False)
+def test_a_signal_ends_the_run_as_interrupted_and_the_same_command_finishes_it(job, tiny, gotu_process, number, code):
+    options = "--config", tiny, "--config=job.yaml", "--run_dir=stopped"
+    stopped = gotu_process("fit", *options, AT_STEP=20, SIGNAL=int(number))
+    assert (stopped.code, "Traceback" in stopped.err) == (code, False)
     assert '"status": "interrupted"' in Path("stopped/summary.json").read_text()
     assert_same(job("--run_dir=stopped"), job())
 
@@ -126,11 +115,8 @@ def test_a_checkpoint_alone_names_its_run(fit, gotu):
     assert_same(continued, fit("--model.symmetry.group=cyclic", "--run_dir=at_once"))
 
 
-def test_sigkill_at_ten_random_moments_changes_nothing(job, tiny):
+def test_sigkill_at_ten_random_moments_changes_nothing(job, tiny, forked):
     undisturbed = job("--run_dir=calm", "--trainer.max_epochs=120", "--curriculum.threshold=0.01")
-    # Each attempt is forked from a server that has done the slow imports.
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["gotu_pl.experiment.training"])
     options = ["--run_dir=killed", "--trainer.max_epochs=120", "--curriculum.threshold=0.01"]
     script = (
         "from gotu_pl.experiment import checkpointing as c; c._SECONDS_BETWEEN, c._SHARE_OF_TIME = 0, 0.5\n"
@@ -139,8 +125,7 @@ def test_sigkill_at_ten_random_moments_changes_nothing(job, tiny):
     rng, metrics, steps = random.Random(0), RunFolder("killed").metrics, set()
     for goal in sorted(rng.sample(range(1, undisturbed.summary["epochs"] - 20), 10)):
         before = RunFolder("killed").state()[0]
-        attempt = context.Process(target=exec, args=(script, {}))
-        attempt.start()
+        attempt = forked(script).process
         while attempt.is_alive() and (RunFolder("killed").state()[0] == before or len(metrics.read()) < goal):
             time.sleep(0.003)
         time.sleep(0.02 * rng.random())

@@ -26,6 +26,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.figures
 def test_the_summary_is_true_of_the_checkpoint(fit):
     outcome = fit("--coefficients.terms", "[1, x1*x0]")
     summary, folder = outcome.summary, outcome.folder
@@ -47,6 +48,7 @@ def test_the_summary_is_true_of_the_checkpoint(fit):
 @pytest.mark.parametrize(
     "arguments", ["--data.seen=null --data.target=x0+x1 --coefficients=null", "--optimizer.lr=1e30"]
 )
+@pytest.mark.figures
 def test_each_null_has_its_reason(fit, arguments):
     summary = fit(*arguments.split()).summary
     nulls = [key for key, value in summary.items() if value is None]
@@ -107,6 +109,7 @@ def test_a_users_model_is_part_of_the_experiment_and_is_kept_with_it(fit, gotu):
     assert gotu("fit", "--config", first.folder / "config.yaml").results == first.results
 
 
+@pytest.mark.figures
 def test_a_diverged_run_exits_with_1_and_keeps_a_finite_checkpoint(fit):
     outcome = fit("--optimizer=SGD", "--optimizer.lr=1e9")
     weights = torch.load(outcome.folder / "checkpoints/last.ckpt")["state_dict"].values()

@@ -1,9 +1,6 @@
 """What each model must do with the rest of the package."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -37,8 +34,7 @@ def test_a_model_from_python_learns_and_reloads(train, name, arguments, precisio
 
 
 @each_model
-def test_a_run_in_float64_resumes_exactly_and_reloads(fit, monkeypatch, name, arguments):
-    monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])  # most of so short a run's time
+def test_a_run_in_float64_resumes_exactly_and_reloads(fit, name, arguments):
     model = json.dumps({"class_path": name, "init_args": {**arguments, "symmetry": {"group": "cyclic", "samples": 8}}})
     options = [
         f"--model={model}",
@@ -58,7 +54,7 @@ def test_a_run_in_float64_resumes_exactly_and_reloads(fit, monkeypatch, name, ar
 
 # The first stage has one sample and the regularizer one pair, so the second process gets an empty share of each.
 SCRIPT = """
-import json, os, sys
+import json
 import torch
 from lightning import Trainer, seed_everything
 import gotu_pl
@@ -69,9 +65,9 @@ class Mixed(gotu_pl.Regularizer):
         size = sum(each.square().sum() for each in network.parameters())
         return size + network(drawn).square().mean() + (network(-points) - labels).square().mean()
 
-def results(devices):
+def results(devices, strategy):
     found = {}
-    for key, (name, arguments) in json.loads(sys.argv[1]).items():
+    for key, (name, arguments) in MODELS.items():
         seed_everything(0)
         data = gotu_pl.SeenDomainDataModule(4, "x0*x1 + x2", seen="x0 == 1 or x1 == 1", batch_size=5)
         optimizer = {"class_path": "SGD", "init_args": {"lr": 0.02}}
@@ -80,29 +76,26 @@ def results(devices):
         model = getattr(gotu_pl, name)(**arguments, optimizer=optimizer, symmetry=gotu_pl.Symmetry("cyclic", 0.5, 1))
         curriculum = gotu_pl.DegreeCurriculum(radii=[0, 1], max_epochs_per_stage=2)
         off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
-        where = {"accelerator": "cpu", "devices": devices, "precision": "64-true"}
+        where = {"accelerator": "cpu", "devices": devices, "precision": "64-true", "strategy": strategy}
         trainer = Trainer(max_epochs=6, callbacks=[curriculum], **where, **off)
         trainer.fit(model, data)
         history = model.history
-        numbers = [*history.terms.values(), *model(data.task.domain.points().double()).tolist()]
-        found[key] = [trainer.world_size, history.stages, numbers]
-    return found, trainer.is_global_zero
+        outputs = model(data.task.domain.points().double()).tolist()
+        numbers = [*history.terms.values(), *outputs, model.measurement().scores["loss"]["unseen"].value]
+        found[key] = [trainer.num_devices, [history.status, *history.stages], numbers]
+    return found
 
-alone, _ = results(1) if "LOCAL_RANK" not in os.environ else (None, None)
-together, first = results(2)
-if first:
-    json.dump([alone, together], open("results.json", "w"))
+print(json.dumps([results(1, "auto"), results(2, "ddp_notebook")]))
 """
 
 
-def test_two_processes_train_every_model_as_one_does(workdir):
-    Path("both.py").write_text(SCRIPT)
-    done = subprocess.run([sys.executable, "both.py", json.dumps(MODELS)], capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    alone, together = json.loads(Path("results.json").read_text())
-    assert len(alone["deep"][2]) == 4 + 16
+def test_two_forked_processes_train_every_model_as_one_does_and_hand_it_back_with_its_task(forked):
+    done = forked(f"MODELS = {MODELS}{SCRIPT}").outcome()
+    assert done.code == 0, done.err
+    alone, together = json.loads(done.out.splitlines()[-1])
+    assert len(alone["deep"][2]) == 4 + 16 + 1
     for key in MODELS:
         (one, stages, numbers), (two, shared_stages, shared_numbers) = alone[key], together[key]
-        assert (one, two, stages[0]["samples"]) == (1, 2, 1)
+        assert (one, two, stages[1]["samples"]) == (1, 2, 1)
         assert shared_stages == stages, key
         assert shared_numbers == pytest.approx(numbers, abs=1e-8), key

@@ -212,8 +212,7 @@ def test_a_loaded_model_predicts_without_the_users_code_and_trains_only_with_it(
     assert again.history.terms.keys() == model.history.terms.keys()
 
 
-def test_a_run_with_all_four_resumes_exactly(fit, gotu, mine, monkeypatch):
-    monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])
+def test_a_run_with_all_four_resumes_exactly(fit, gotu, mine):
     options = ["--model.loss=mine.quartic", "--model.init_scale=0.5", "--model.initializer=mine.orthogonal"]
     options += ["--model.regularizer=mine.Mixed", "--model.regularizer.power=1", "--model.regularizer.weight=0.1"]
     whole = fit(*options, "--run_dir=whole")

@@ -1,4 +1,4 @@
-"""The paper's summary_fields, through the shipped configs, where that takes only seconds."""
+"""The paper's findings, through the shipped configs, where that takes only seconds."""
 
 import pytest
 

@@ -13,6 +13,7 @@ from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.results import Results
 
 
+@pytest.mark.figures
 def test_seeds_are_grouped_and_the_dashboard_shows_what_they_log(sweep, records):
     text = """\
 grid: {optimizer.lr: [0.01, 0.1]}
@@ -26,7 +27,7 @@ set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max
     assert [(run.run_group, run.job_type) for run in runs] == [
         ("study", kind) for kind in ("lr 0.01", "lr 0.01", "lr 0.1", "lr 0.1", "report")
     ]
-    config = {item.key: json.loads(item.value_json) for item in runs[3].config.update}
+    config = {item.key: json.loads(item.value_json) for record in stored[3] for item in record.config.update}
     assert (config["seed_everything"], config["optimizer"]["init_args"]["lr"]) == (1, 0.1)
     table = json.loads(next(waiting[-1].rglob("runs*.table.json")).read_text())
     logged = [row[table["columns"].index("loss.full")] for row in table["data"]]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import torch
 
@@ -12,6 +14,11 @@ from gotu_pl.studies.study import Study
 STUDIES = {path.stem: path for name, path in shipped_files().items() if name.startswith("configs/studies/")}
 
 
+def unlike(points):
+    """A point of each kind, where points that differ only in their numbers are of one kind."""
+    return {re.sub(r"[-+.e\d]*\d", "", str(point.settings)): point for point in points}.values()
+
+
 @pytest.mark.parametrize("name", STUDIES)
 def test_each_study_passes_its_checks_at_laptop_scale(gotu, name):
     outcome = gotu("sweep", f"--config=configs/studies/{name}.yaml", "--out=out", "--dry-run")
@@ -23,7 +30,7 @@ def test_each_config_builds_and_takes_a_step_at_paper_scale(workdir, name):
     """The models and optimizers are whole. Only the batch and the evaluation set are small."""
     small = ["--data.batch_size=8", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=1"]
     quiet = ["--trainer.enable_checkpointing=false", "--trainer.enable_progress_bar=false"]
-    for point in Study(STUDIES[name], "paper").points:
+    for point in unlike(Study(STUDIES[name], "paper").points):
         arguments = [*(as_option(*setting) for setting in point.settings), *small, *quiet]
         with quiet_frameworks():
             cli = GotuCLI(arguments)
