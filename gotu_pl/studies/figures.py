@@ -79,7 +79,6 @@ def _add_legend(figure: Figure, entries: Sequence[tuple[str, Line2D]]) -> None:
     if entries:
         names, handles = zip(*entries, strict=True)
         legend = figure.legend(handles, ["-"] * len(names), loc="outside right center", frameon=False)
-        for text, name in zip(
-            legend.get_texts(), names, strict=True
-        ):  # matplotlib would drop a name that starts with _
+        # matplotlib would drop a name that starts with _
+        for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)

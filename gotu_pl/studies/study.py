@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,13 +50,7 @@ def point_name(labels: Labels) -> str:
 
 def axis_name(axis: str) -> str:
     """An axis as tables and figures call it."""
-    return (
-        axis.replace(".init_args", "")
-        .removeprefix("data.")
-        .removeprefix("model.")
-        .removeprefix("optimizer.")
-        .removeprefix("trainer.")
-    )
+    return re.sub(r"^(data\.)?(model\.)?(optimizer\.)?(trainer\.)?", "", axis.replace(".init_args", ""))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.theory.cell_tables import CellTable
 from gotu_pl.theory.cube.cells import Cells
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.sampling import Sampler
@@ -59,11 +58,7 @@ class BiasedSampler(Sampler):
     @cached_property
     def _log_cells(self) -> list[Tensor]:
         """For each table, log D_μ of each of its cells."""
-
-        def of(table: CellTable) -> Tensor:
-            return table.sizes.log() + self._log_point(table.states.sum(0), len(table.places))
-
-        return list(map(of, self._cells.tables))
+        return [each.sizes.log() + self._log_point(each.states.sum(0), len(each.places)) for each in self._cells.tables]
 
     def _log_point(self, weights: Tensor, bits: int) -> Tensor:
         """log D_μ of one point on so many bits, for each of these Hamming weights."""
