@@ -8,7 +8,7 @@ import timeit
 import torch
 
 from gotu_pl import MLP
-from gotu_pl.measure.evaluation import Evaluation
+from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.theory import BooleanCube, Task
 
@@ -23,10 +23,7 @@ def forward(model: MLP, points: torch.Tensor) -> None:
 def spectrum(model: MLP) -> None:
     """All that a run does for it: list and label the cube, evaluate, and transform."""
     points = EvaluationSet(Task(model.domain, "x0*x1", seen="x0 == 1 or x1 == 1"))
-    evaluation = Evaluation(points)
-    for batch, rows in zip(points.points.split(BATCH_SIZE), torch.arange(len(points)).split(BATCH_SIZE), strict=True):
-        evaluation.update(model(batch), rows)
-    assert len(evaluation.measurement(model).spectrum()) == 2**model.domain.dimension
+    assert len(evaluate(model, points).spectrum()) == 2**model.domain.dimension
 
 
 if __name__ == "__main__":

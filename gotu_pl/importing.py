@@ -1,4 +1,4 @@
-"""Objects by their import path, and packages whose exports load on first use."""
+"""Objects by their import path."""
 
 import importlib
 import pkgutil
@@ -106,17 +106,6 @@ def import_path(value: Any) -> str | None:
         if getattr(sys.modules.get(package), name, None) is value:
             return f"{package}.{name}"
     return None
-
-
-def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module-level `__getattr__` that finds each name in the given submodule of `package`."""
-
-    def find(name: str) -> Any:
-        if name not in modules:
-            raise AttributeError(f"module '{package}' has no attribute '{name}'")
-        return getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
-
-    return find
 
 
 def look_for_modules_in(*folders: Path) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
 
 # An override of `load_from_checkpoint` needs it to go on refusing a call on an instance, which would load nothing.
@@ -26,6 +27,11 @@ def waive_minimums(trainer: Trainer) -> None:
 def training_loader(trainer: Trainer) -> Any:
     """The training batches as the user gave them. `trainer.train_dataloader` is only set after the optimizer is."""
     return trainer.fit_loop._data_source.dataloader()
+
+
+def source_of_batches(trainer: Trainer) -> Any:
+    """What the latest call was given. `trainer.datamodule` outlives a later call on plain loaders."""
+    return getattr(trainer, f"{(trainer.state.fn or TrainerFn.FITTING).value}_loop")._data_source.instance
 
 
 def start_a_new_epoch(trainer: Trainer) -> None:

@@ -16,8 +16,6 @@ def import_graph(package):
     graph = {}
     for name, path in paths.items():
         tree, used = ast.parse(path.read_text(encoding="utf-8")), set()
-        if path.stem == "__init__":  # its exports for type checkers are loaded on first use
-            tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING:")]
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 used |= {alias.name for alias in node.names}

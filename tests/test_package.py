@@ -49,7 +49,7 @@ def test_the_wheel_holds_everything_under_one_name_and_finds_its_configs(tmp_pat
     assert packed == {
         path.as_posix() if path.parts[0] == "gotu_pl" else f"gotu_pl/_shipped/{path.as_posix()}"
         for path in files
-        if path.suffix in (".py", ".yaml", ".typed", ".html")
+        if path.suffix in (".py", ".pyi", ".yaml", ".typed", ".html")
     }
     script = "from gotu_pl.config.shipped import find_file; print(find_file('configs/mlp.yaml'))"
     found = subprocess.check_output(

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from torch import Tensor
@@ -13,6 +14,7 @@ from gotu_pl.runs.versioned import FORMAT
 TERMS = {"train": "loss", "criterion": "criterion", "symmetry": "penalty", "regularizer": "regularizer"}
 
 
+@dataclass(eq=False)
 class History:
     """The training loss, the time spent, the stages, and why training ended. `TrainLoss` keeps it.
 
@@ -27,14 +29,13 @@ class History:
         step_terms: The terms of the step under way, if `GotuModule.training_step` has worked them out.
     """
 
-    def __init__(self) -> None:
-        self.terms: dict[str, float] = {}
-        self.seconds = 0.0
-        self.stages: list[dict[str, Any]] = []
-        self.notes: dict[str, str] = {}
-        self.status: str | None = None
-        self.step_terms: Mapping[str, Tensor] | None = None
-        self._since: float | None = None
+    terms: dict[str, float] = field(default_factory=dict)
+    seconds: float = 0.0
+    stages: list[dict[str, Any]] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    status: str | None = None
+    step_terms: Mapping[str, Tensor] | None = field(default=None, repr=False)
+    _since: float | None = field(default=None, repr=False)
 
     @property
     def loss(self) -> float | None:

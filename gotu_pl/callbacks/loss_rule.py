@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 from typing_extensions import override
@@ -25,6 +26,7 @@ class LossRule(Callback, ABC):
         self._train_loss = TrainLoss()
         self._waits_for_logs = self._has_validated = False
         self._stale: Tensor | None = None
+        self._of_steps: list[tuple[Tensor, int]] = []
 
     @property
     def history(self) -> History:
@@ -52,7 +54,13 @@ class LossRule(Callback, ABC):
     @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         if batch_idx == 0 and self.monitor is not None:
-            self._stale = trainer.callback_metrics.get(self.monitor)
+            self._stale, self._of_steps = trainer.callback_metrics.get(self.monitor), []
+
+    @override
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        value = None if self.monitor is None else trainer.callback_metrics.get(self.monitor)
+        if value is not None and value is not self._stale:
+            self._of_steps.append((value, self._train_loss.size))
 
     @override
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -83,5 +91,9 @@ class LossRule(Callback, ABC):
         # Lightning keeps a value until it is logged again, and one from an earlier stage must not end this one.
         if (value := logged.get(name)) is None or value is self._stale:
             return None
+        # Of a value that is logged with each step, the last batch alone must not decide.
+        if len(self._of_steps) == self._train_loss.batches and torch.equal(value, self._of_steps[-1][0]):
+            total = sum(size for _, size in self._of_steps)
+            value = sum((each * size / total for each, size in self._of_steps if size), torch.zeros_like(value))
         strategy = trainer.strategy
         return float(strategy.reduce(value.to(strategy.root_device, copy=True)) if trainer.world_size > 1 else value)

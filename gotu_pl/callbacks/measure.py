@@ -1,17 +1,20 @@
 """When a model is measured during a fit: one pass at a time, shared by all who log from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import WeightAveraging
+from lightning.pytorch.utilities.model_helpers import is_overridden
 from typing_extensions import override
 
 from gotu_pl.callbacks.logs import log, log_now
 from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
-from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction, check_task
 from gotu_pl.measure.evaluation import Share, evaluate
@@ -76,6 +79,16 @@ class Measure(Callback):
         self._latest, self._logged = None, {}
 
     @override
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if data_in_use(trainer) is not None:
+            lend_step(pl_module, "validation_step")
+
+    @override
+    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        for name in [name for name, value in vars(pl_module).items() if value is _no_step]:
+            delattr(pl_module, name)
+
+    @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._stage = getattr(measured_data(trainer), "stage", None)
         # A resumed fit has logged this step already, but its monitors start empty.
@@ -132,7 +145,7 @@ class Measure(Callback):
         waiting = [each for each in askers if trainer.evaluating or self._logged.get(each) != step]
         if not waiting or measured_data(trainer) is None:
             return
-        with train_loss_of(trainer).history.off_the_clock():
+        with train_loss_of(trainer).history.off_the_clock(), _as_in_validation(trainer):
             measurement, values = self.current(trainer), {}
             if self in waiting or self._logged.get(self) != step:
                 values = _scores(measurement) | diagnostics_of(trainer.lightning_module)
@@ -140,6 +153,27 @@ class Measure(Callback):
                 values |= each.values(measurement) if isinstance(each, PeriodicMeasurement) else {}
             self._logged |= dict.fromkeys([self, *waiting], step)
             write(values)
+
+
+def lend_step(module: LightningModule, name: str) -> None:
+    """Without a step Lightning has no loop, and `EarlyStopping` and `ModelCheckpoint` would wait for one in vain."""
+    if not is_overridden(name, module):
+        setattr(module, name, _no_step)
+
+
+def _no_step(*_: Any, **__: Any) -> None:
+    pass
+
+
+@contextmanager
+def _as_in_validation(trainer: Trainer) -> Iterator[None]:
+    """With the weights that validation sees, so that no column mixes averaged weights with trained ones."""
+    averaging = [] if trainer.evaluating else callbacks_of(trainer, WeightAveraging)
+    for each in averaging:
+        each.on_validation_epoch_start(trainer, trainer.lightning_module)
+    yield
+    for each in averaging:
+        each.on_validation_epoch_end(trainer, trainer.lightning_module)
 
 
 def _scores(measurement: Measurement) -> dict[str, float]:
@@ -160,7 +194,7 @@ def measurement_of(trainer: Trainer) -> Measurement:
 
 def measured_data(trainer: Trainer) -> GotuDataModule | None:
     """What has the task to measure on: the trainer's DataModule, or else one for a callback's `task`."""
-    if isinstance(data := getattr(trainer, "datamodule", None), GotuDataModule):
+    if (data := data_in_use(trainer)) is not None:
         return data
     return next((each.own_data for each in callbacks_of(trainer, PeriodicMeasurement) if each.own_data), None)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.data import extract_batch_size
 from torch import Tensor
 from typing_extensions import override
@@ -13,7 +14,7 @@ from typing_extensions import override
 from gotu_pl.callbacks.history import TERMS, History
 from gotu_pl.callbacks.logs import log
 from gotu_pl.callbacks.placement import AfterEpoch, callbacks_of
-from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.module import data_in_use
 from gotu_pl.lightning_internals import epochs_done, waive_minimums
 
 Status = Literal["converged", "out_of_budget", "diverged"]
@@ -28,6 +29,7 @@ class TrainLoss(Callback):
     Attributes:
         history: The record of the latest fit.
         batches: The batches of the current epoch so far.
+        size: This process's samples in the latest of them.
     """
 
     def __init__(self) -> None:
@@ -41,7 +43,8 @@ class TrainLoss(Callback):
     def epoch_is_whole(self, trainer: Trainer) -> bool:
         """False for an epoch that a budget cut short, or that was resumed in its middle."""
         planned = trainer.num_training_batches
-        return self.batches >= planned if math.isfinite(planned) else trainer.is_last_batch
+        ran_out = self.batches >= planned if math.isfinite(planned) else trainer.is_last_batch
+        return ran_out or not (self._skipped or trainer.should_stop or trainer.global_step == trainer.max_steps)
 
     @override
     def setup(self, trainer: Any, pl_module: LightningModule, stage: str) -> None:
@@ -58,14 +61,14 @@ class TrainLoss(Callback):
     @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         self.history.step_terms = None
-        self._size = len(batch[0]) if type(batch) is tuple and torch.is_tensor(batch[0]) else extract_batch_size(batch)
-        self._even_share = samples_in_step(trainer, self._size, batch_idx) / trainer.world_size
+        self.size, self._skipped = _size_of(batch), batch_idx - self.batches
+        self._even_share = samples_in_step(trainer, self.size, batch_idx) / trainer.world_size
 
     @override
     def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Tensor) -> None:
         # Processes average their gradients. For means over unequal shares, this makes that the whole batch's gradient.
-        if self._size != self._even_share and self.history.step_terms is None:
-            loss.register_hook(lambda gradient: gradient * (self._size / self._even_share))
+        if self.size != self._even_share and self.history.step_terms is None:
+            loss.register_hook(lambda gradient: gradient * (self.size / self._even_share))
 
     @override
     def on_train_batch_end(
@@ -74,7 +77,10 @@ class TrainLoss(Callback):
         self.batches += 1
         terms, weight = self.history.step_terms, self._even_share
         if terms is None:
-            terms, weight = _returned_terms(trainer, outputs), self._size
+            terms, weight = _returned_terms(trainer, outputs), self.size
+        elif outputs and len(outputs) > 1:  # a subclass has named terms of its own
+            named = {name: term for name, term in _returned_terms(trainer, outputs).items() if name in outputs}
+            terms = {**terms, **named}
         self._weight += weight if terms else 0
         for name, term in terms.items():
             # Running sums on the device: reading a value would wait for it, and keeping each fragments the heap.
@@ -114,7 +120,17 @@ class TrainLoss(Callback):
     def _forget_epoch(self) -> None:
         self._sums: dict[str, Tensor] = {}
         self._weight = 0.0
-        self.batches = 0
+        self.batches: int = 0
+        self._skipped = 0
+
+
+def _size_of(batch: Any) -> int:
+    if type(batch) is tuple and torch.is_tensor(batch[0]):
+        return len(batch[0])
+    try:
+        return extract_batch_size(batch)
+    except MisconfigurationException:  # it holds no tensor, so all steps count alike
+        return 1
 
 
 def _returned_terms(trainer: Trainer, outputs: Mapping[str, Any] | None) -> dict[str, Tensor]:
@@ -128,7 +144,7 @@ def _returned_terms(trainer: Trainer, outputs: Mapping[str, Any] | None) -> dict
 
 def samples_in_step(trainer: Trainer, own: int, batch_idx: int) -> int:
     """The samples that all processes have in a step, of which this one has `own`."""
-    if trainer.world_size > 1 and isinstance(data := getattr(trainer, "datamodule", None), GotuDataModule):
+    if trainer.world_size > 1 and (data := data_in_use(trainer)) is not None:
         return data.samples_in_batch(batch_idx)
     return own * trainer.world_size
 

@@ -4,8 +4,12 @@ import dis
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
+
+_READS_A_THIRD = (("UNPACK_SEQUENCE", 3), ("LOAD_CONST", 2), ("LOAD_SMALL_INT", 2))
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,17 @@ class Batches:
             yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
 
 
-def takes_rows(module: nn.Module, step: str) -> bool:
-    """Whether a module's evaluation step is written for `(points, labels, rows)`, and not for the usual pair.
+def asks_for_rows(trainer: Any, kind: str) -> bool:
+    """Whether a `validation`, `test` or `predict` hook reads a third part of its batch.
 
-    Both must work, and only the step's first unpacking, such as `x, y = batch`, tells them apart. Where it has none,
-    a GotuModule gets all three.
+    Hooks that are written for the usual pair must work too, and only their code tells the two apart.
     """
-    instructions = dis.get_instructions(inspect.unwrap(getattr(type(module), step)))
-    count = next((each.arg for each in instructions if each.opname == "UNPACK_SEQUENCE"), None)
-    return count != 2 if hasattr(module, "build_network") else count == 3
+    names = f"{kind}_step", f"on_{kind}_batch_start", f"on_{kind}_batch_end"
+    hooks = (
+        getattr(type(each), name, None) for each in (trainer.lightning_module, *trainer.callbacks) for name in names
+    )
+    return any(
+        load.argval in ("batch", *hook.__code__.co_varnames[1:2]) and (use.opname, use.argval) in _READS_A_THIRD
+        for hook in filter(inspect.isfunction, map(inspect.unwrap, filter(None, hooks)))
+        for load, use in pairwise(dis.get_instructions(hook))
+    )

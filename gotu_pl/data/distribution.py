@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory import Region
-from gotu_pl.theory.sampling import Sampler
+from gotu_pl.theory.region import Region, Sampler
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from lightning import LightningDataModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.data.batches import Batches, takes_rows
+from gotu_pl.data.batches import Batches, asks_for_rows
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.lightning_internals import source_of_batches
 from gotu_pl.measure.evaluation import at_precision
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.theory import Region, Task
@@ -28,8 +29,8 @@ LIVE_DATA: "WeakValueDictionary[str, GotuDataModule]" = WeakValueDictionary()
 class GotuDataModule(LightningDataModule):
     """Trains on a task's seen set, and evaluates on its whole domain.
 
-    A training batch is `(points, labels)`. An evaluation batch is `(points, labels, rows)`, where `rows` index the
-    `evaluation_set`; a `validation_step` or `test_step` that expects a pair gets the first two.
+    A batch is `(points, labels)`. An evaluation batch also has `rows`, which index the `evaluation_set`, outside a
+    Trainer, or where a hook reads `points, labels, rows = batch` or `batch[2]`.
     Every draw and shuffle depends on the seed and the epoch alone.
 
     Args:
@@ -133,15 +134,15 @@ class GotuDataModule(LightningDataModule):
 
     @override
     def val_dataloader(self) -> Batches:
-        return self._evaluation_batches("validation_step")
+        return self._evaluation_batches("validation")
 
     @override
     def test_dataloader(self) -> Batches:
-        return self._evaluation_batches("test_step")
+        return self._evaluation_batches("test")
 
     @override
     def predict_dataloader(self) -> Batches:
-        return self._evaluation_batches("predict_step")
+        return self._evaluation_batches("predict")
 
     @override
     def state_dict(self) -> dict[str, Any]:
@@ -151,13 +152,13 @@ class GotuDataModule(LightningDataModule):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._use_seed(state_dict["seed"])
 
-    def _evaluation_batches(self, step: str) -> Batches:
+    def _evaluation_batches(self, kind: str) -> Batches:
         points, trainer = self.evaluation_set, self.trainer
         columns = (points.points, at_precision(points.labels, self._dtype), torch.arange(len(points)))
         count = 3
         if trainer is not None and trainer.state.status == "running":
             columns = (at_precision(points.points, self._dtype), *columns[1:])
-            count = 3 if takes_rows(trainer.lightning_module, step) else 2
+            count = 3 if asks_for_rows(trainer, kind) else 2
         return self._batches(lambda: columns[:count], len(points), BATCH_SIZE)
 
     def _use_seed(self, seed: int) -> None:
@@ -221,9 +222,13 @@ class GotuDataModule(LightningDataModule):
         return Batches(rows, count, batch_size, self.trainer.global_rank, self.trainer.world_size)
 
 
+def data_in_use(trainer: Trainer) -> GotuDataModule | None:
+    """The DataModule of the trainer's latest call, if that is one of ours."""
+    return source if isinstance(source := source_of_batches(trainer), GotuDataModule) else None
+
+
 def data_of(trainer: Trainer, who: str = "This") -> GotuDataModule:
     """The trainer's DataModule, which must be one of ours."""
-    data = getattr(trainer, "datamodule", None)
-    if not isinstance(data, GotuDataModule):
+    if (data := data_in_use(trainer)) is None:
         raise InputError(f"{who} needs a GotuDataModule, as in trainer.fit(model, SeenDomainDataModule(...)).")
     return data

@@ -1,5 +1,6 @@
 """checkpoints/last.ckpt: saved between epochs, and resumed so that the run goes on as if it had never stopped."""
 
+import copy
 import math
 import time
 from pathlib import Path
@@ -7,10 +8,11 @@ from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.callbacks import Checkpoint, WeightAveraging
 from typing_extensions import override
 
 from gotu_pl.callbacks.measure import measurement_of
+from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError, RunError
@@ -69,6 +71,7 @@ class Checkpointer(Checkpoint):
         self.path, self.identity, self.logger = path, identity, logger
         self._started, self._earlier_seconds = started, 0.0
         self._due, self._saving = -math.inf, False
+        self._unaveraged: dict[str, Any] = {}
         self._resumed: dict[str, Any] | None = None
 
     @property
@@ -87,6 +90,7 @@ class Checkpointer(Checkpoint):
             trainer.strategy.broadcast(trainer.global_step) == trainer.global_step
         ):
             raise RunError(f"The processes see different files at {self.path}. All nodes must share the run folder.")
+        self.on_train_epoch_end(trainer, pl_module)
         if self._resumed is not None:
             start_a_new_epoch(trainer)
             trainer.should_stop = self._resumed["status"] is not None
@@ -100,6 +104,12 @@ class Checkpointer(Checkpoint):
         (torch.default_generator if pl_module.device.type == "cpu" else torch).manual_seed(seed)
 
     @override
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Averaging overwrites the weights as the fit ends, and a larger budget must go on from those that were trained.
+        if callbacks_of(trainer, WeightAveraging):
+            self._unaveraged = copy.deepcopy(pl_module.state_dict())
+
+    @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if measurement_of(trainer).outputs.isfinite().all():
             self._save(trainer)
@@ -107,7 +117,9 @@ class Checkpointer(Checkpoint):
     @override
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         status = train_loss_of(trainer).history.status
-        make_plain(checkpoint)
+        make_plain(checkpoint, pl_module)
+        if self._saving and self._unaveraged and "current_model_state" in checkpoint:
+            checkpoint["current_model_state"] = self._unaveraged
         ours = {"between_epochs": self._saving, "status": status, "seconds": self.seconds}
         checkpoint.setdefault("gotu", {}).update(
             identity=self.identity, domain=data_of(trainer).task.domain.spec, **ours

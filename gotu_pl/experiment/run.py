@@ -56,10 +56,13 @@ class Run:
         """The LightningModule with the last checkpoint's weights, on the CPU and in evaluation mode."""
         return self._saved.cli.model
 
-    @property
+    @cached_property
     def task(self) -> Task:
         """The domain, the target and the seen set."""
-        return self._saved.cli.datamodule.task
+        from gotu_pl.config.task_file import read_task
+
+        with undoing_imports_from(self.folder):
+            return read_task(str(self._files.config))
 
     @cached_property
     def measurement(self) -> Measurement:

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lightning import LightningModule
-from lightning.pytorch.callbacks import Checkpoint
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint, LambdaCallback
 from lightning.pytorch.utilities.model_helpers import is_overridden
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
-from gotu_pl.callbacks.measure import Measure, measurement_of
+from gotu_pl.callbacks.measure import Measure, lend_step, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.identity import HARDWARE, Identity
 from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.checkpointing import read_checkpoint
@@ -60,13 +61,21 @@ class SavedRun:
 
     def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
         arguments = plain_values(model.hparams)
+        # Where the run's own config has the value too, it was training that changed it, as a tuner does.
+        own = read_mapping(self.folder.config).get("model", {}).get("init_args", {}) if self.folder.record() else {}
         for name, trained in checkpoint.get("hyper_parameters", {}).items():
-            if (now := arguments.get(name, trained)) != trained and name not in (*FOR_TRAINING, "lr_interval"):
+            now = arguments.get(name, trained)
+            if now not in (trained, own.get(name, trained)) and name not in (*FOR_TRAINING, "lr_interval"):
                 raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now}.")
         if (domain := Domain.from_spec(checkpoint["gotu"]["domain"])) != data.task.domain:
             raise InputError(f"This model was built for {domain}, and cannot take data from {data.task.domain}.")
         if isinstance(model, GotuModule):
             model.build(domain).trained_on = data
+        if is_overridden("setup", model):
+            model.trainer = trainer = Trainer(accelerator="cpu", devices=1, barebones=True)
+            trainer.datamodule = data  # type: ignore[attr-defined]
+            model.setup("fit")
+            model.trainer = None
         model.configure_model()
         build_to_load(model, None, checkpoint["state_dict"])
         model.on_load_checkpoint(checkpoint)
@@ -76,15 +85,17 @@ class SavedRun:
     def measure(self, *, new_draws: bool = False) -> Measurement | None:
         """The measurement; None on all processes but the first. `new_draws` takes points that the run never used."""
         data, model, supervisor = self.cli.datamodule, self.cli.model, Supervisor()
+        weights = self._checkpoint["state_dict"]
         if new_draws:
             data.seed = stream(data.seed, "test").initial_seed()
-        if not is_overridden(step := "test_step" if new_draws else "validation_step", model):
-            setattr(model, step, lambda *_: None)  # Lightning has no loop without one
+        lend_step(model, "test_step" if new_draws else "validation_step")
         arguments = self.cli.trainer_arguments()
         theirs = [each for each in as_list(arguments["callbacks"]) if not isinstance(each, Checkpoint)]
         silent = {"enable_checkpointing": False, "enable_progress_bar": False}
         whole = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
-        callbacks = [TrainLoss(), *theirs, supervisor, Measure()]
+        # A module's `setup` may make its layers anew.
+        hooks = dict.fromkeys(["on_validation_start", "on_test_start"], lambda *_: model.load_state_dict(weights))
+        callbacks = [TrainLoss(), LambdaCallback(**hooks), *theirs, supervisor, Measure()]
         trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks})
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)

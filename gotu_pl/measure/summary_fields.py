@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
-
-from torch import Tensor
+from typing import Any
 
 from gotu_pl.errors import InputError, LimitError
-from gotu_pl.measure.evaluation_set import REGIONS, ComplexEstimate, Estimate, EvaluationSet
-from gotu_pl.measure.leakage import Leakage, why_no_leakage
+from gotu_pl.measure.evaluation_set import REGIONS, Estimate
+from gotu_pl.measure.leakage import why_no_leakage
 from gotu_pl.theory.monomials import Monomial
 
 _FIELDS = (
@@ -21,25 +19,7 @@ _FIELDS = (
     "leakage_reliable",
     "distance_to_interpolator",
 )
-
-
-class _Measurement(Protocol):
-    """What is read of a `Measurement`."""
-
-    @property
-    def points(self) -> EvaluationSet: ...
-    @property
-    def outputs(self) -> Tensor: ...
-    @property
-    def scores(self) -> dict[str, dict[str, Estimate]]: ...
-    @property
-    def mass_by_degree(self) -> list[Estimate]: ...
-    @property
-    def leakage(self) -> Leakage | None: ...
-    @property
-    def distance_to_interpolator(self) -> Estimate | None: ...
-    def coefficient(self, monomial: Monomial) -> Estimate | ComplexEstimate: ...
-    def loss_by_weight(self) -> list[Estimate]: ...
+_Measurement = Any  # a Measurement, whose `summary` is made here
 
 
 class SummaryFields:

@@ -51,11 +51,11 @@ def save(model: LightningModule, **replaced: Any) -> None:
     model.save_hyperparameters(replaced or model.__dict__.pop("_noted"))
 
 
-def make_plain(checkpoint: dict[str, Any]) -> None:
+def make_plain(checkpoint: dict[str, Any], model: LightningModule) -> None:
     """Leave no object among a checkpoint's hyperparameters, whoever saved them."""
     for key in ("hyper_parameters", "datamodule_hyper_parameters"):
         if isinstance(checkpoint.get(key), dict):
-            checkpoint[key] = plain_values(checkpoint[key])
+            checkpoint[key] = _stored(type(model), checkpoint[key])
 
 
 @contextmanager
@@ -99,10 +99,14 @@ def _plain_arguments(kind: type, arguments: tuple[Any, ...], keywords: Mapping[s
             named.update(value)
         elif signature.parameters[name].kind is not inspect.Parameter.VAR_POSITIONAL:
             named[name] = value
-    defaults = {name for name, each in signature.parameters.items() if named.get(name) is each.default}
-    return {
-        name: value for name, value in plain_values(named).items() if not (name in defaults and _is_not_stored(value))
-    }
+    return _stored(kind, named)
+
+
+def _stored(kind: type, named: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as plain values. An object that is the constructor's default is not missed, and is left out."""
+    parameters = inspect.signature(kind.__init__).parameters  # type: ignore[misc]
+    defaults = {name for name, each in parameters.items() if named.get(name) is each.default}
+    return {name: each for name, each in plain_values(named).items() if not (name in defaults and _is_not_stored(each))}
 
 
 def plain_values(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,8 @@ class Initialization:
     @torch.no_grad()
     def apply(self, network: nn.Module) -> None:
         """Change the network's parameters in place."""
+        if (self.initializer or self.scale != 1) and not network.state_dict():
+            raise InputError("init_scale and initializer need the layers of build_network, or of the constructor.")
         if self.initializer is not None:
             before = _fingerprint(network)
             try:

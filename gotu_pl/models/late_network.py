@@ -43,7 +43,7 @@ class Builder(Callback):
         add_basic_callbacks(trainer, stage)
         if (data := measured_data(trainer)) is not None:
             pl_module.build(data.task.domain)
-        elif stage == "fit" and pl_module.domain is None:
+        elif stage == "fit" and pl_module.domain is None and pl_module._needs_a_domain():
             pl_module.build(domain_of(training_loader(trainer)))
         # Lightning converts only after it has loaded a checkpoint's weights, which would round them to float32.
         if trainer.precision == "64-true":
@@ -52,8 +52,12 @@ class Builder(Callback):
     @override
     def on_fit_start(self, trainer: Trainer, pl_module: Model) -> None:
         if _is_ours(pl_module):
-            pl_module.history = train_loss_of(trainer).history
             pl_module._begin_fit(trainer)
+
+    @override
+    def on_train_start(self, trainer: Trainer, pl_module: Model) -> None:
+        if _is_ours(pl_module):  # only now has the last checkpoint been loaded: LearningRateFinder loads one too
+            pl_module.history = train_loss_of(trainer).history
 
     @override
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Model, checkpoint: dict[str, Any]) -> None:
@@ -94,7 +98,7 @@ def make_network(model: Model, domain: Domain, initialization: Initialization) -
 
 def describe_in(checkpoint: dict[str, Any], model: Model) -> None:
     """Add what loading needs, in values that load without running code."""
-    make_plain(checkpoint)
+    make_plain(checkpoint, model)
     model.history.save_in(checkpoint)
     checkpoint["gotu"]["domain"] = model.domain and model.domain.spec
 
@@ -127,6 +131,8 @@ def _write_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metad
 
 def _read_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
     if model.domain is None:
+        if any(True for _ in model.parameters()):  # layers from the constructor, whose weights are now trained ones
+            model._initialization = Initialization(None, 1)
         build_to_load(model, metadata.get("domain"), weights)
     if "status" in metadata:
         model.history, model.trained_on = History.saved_in(metadata), LIVE_DATA.get(metadata["data"])

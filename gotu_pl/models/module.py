@@ -13,7 +13,7 @@ from gotu_pl.callbacks.logs import log_now
 from gotu_pl.callbacks.measure import measured_data
 from gotu_pl.callbacks.train_loss import Status, samples_in_step, stop
 from gotu_pl.data.loaders import points_and_labels
-from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method
 from gotu_pl.measure.any_model import ModelFunction, measure_on
@@ -77,7 +77,7 @@ class GotuModule(LightningModule):
         self.optimizer_factory, self.lr_scheduler_factory, self.lr_interval = optimizer, lr_scheduler, lr_interval
         self.domain: Domain | None = None
         self.history = History()  # that of the latest fit, which its `TrainLoss` callback keeps
-        self.trained_on: GotuDataModule | None = None  # set where that fit ran in another process
+        self.trained_on: GotuDataModule | None = None  # likewise
         late_network.let_state_dicts_build(self)
 
     __new__ = arguments.noting_new(__init__)
@@ -125,19 +125,19 @@ class GotuModule(LightningModule):
 
     @override
     def predict_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> Tensor:
-        assert self.domain is not None
-        return ModelFunction(self, self.domain)(batch if isinstance(batch, Tensor) else batch[0])
+        function = self if self.domain is None else ModelFunction(self, self.domain)
+        return function(batch if isinstance(batch, Tensor) else batch[0])
 
     def _log_held_out(self, name: str, batch: Any) -> None:
         # A GotuDataModule's evaluation set is left to the `Measure` callback, which weights its two parts.
-        if not isinstance(getattr(self.trainer, "datamodule", None), GotuDataModule):
+        if data_in_use(self.trainer) is None:
             points, labels = points_and_labels(batch)
             self.log(name, square(self(points), labels).mean(), sync_dist=True, batch_size=len(labels))
 
     def measurement(self) -> Measurement:
         """What the weights as they are now do on the task of the latest fit or validation. Each call is a new pass."""
         trainer = late_network.trainer_of(self)
-        data = self.trained_on or (measured_data(trainer) if trainer else None)
+        data = (measured_data(trainer) if trainer else None) or self.trained_on
         if data is None:
             raise InputError(
                 "This model has no task. Call measure_model(model, task), or Trainer().validate(model, datamodule)."
@@ -186,11 +186,17 @@ class GotuModule(LightningModule):
         if self.domain and self.domain.is_complex and trainer.precision in ("16-true", "bf16-true"):
             raise InputError(f"There are no complex numbers at the precision {trainer.precision}.")
 
+    def _needs_a_domain(self) -> bool:
+        """A model with layers and steps of its own takes batches of any form, unless it uses this class's options."""
+        options = self.symmetry, self._objective.regularizer, self._initialization.initializer
+        own = type(self).build_network is GotuModule.build_network and self._objective.is_square
+        return not own or any(options) or self._initialization.scale != 1
+
     def _begin_fit(self, trainer: Trainer) -> None:
-        if isinstance(data := getattr(trainer, "datamodule", None), GotuDataModule):
+        self.trained_on = measured_data(trainer)
+        if (data := data_in_use(trainer)) is not None:
             self.prepare(data)
-        else:
-            assert self.domain is not None
+        elif self.domain is not None:
             self._objective.prepare_for_loader(trainer, self.domain)
         self.check_trainer(trainer)
 
@@ -203,7 +209,6 @@ class GotuModule(LightningModule):
         """
         LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
         if trainer is not None and trainer.lightning_module is self:
-            self.trained_on = None
             late_network.Builder.join(trainer)
 
     @override
@@ -212,7 +217,8 @@ class GotuModule(LightningModule):
 
     @override
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history = History.saved_in(checkpoint)
+        if not self.history.terms:  # a test of a fit's best checkpoint leaves the fit's history
+            self.history = History.saved_in(checkpoint)
         late_network.build_to_load(self, checkpoint.get("gotu", {}).get("domain"), checkpoint["state_dict"])
 
     @class_only_method

@@ -168,8 +168,14 @@ def test_each_shipped_task_and_preset_trains(fit, name):
     assert (outcome.code, outcome.summary["steps"], outcome.err) == (0, 2, f"Using the packaged {name}.\n")
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_files() if Path(name).parent == Path("configs")])
-@pytest.mark.figures
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.figures] * any(kind in name for kind in ("roots", "real_s", "/curr")))
+        for name in shipped_files()
+        if Path(name).parent == Path("configs")
+    ],
+)
 def test_each_shipped_config_trains(gotu, name):
     short = "--trainer.max_steps=1 --data.eval_size=64 --data.train_size=64 --wandb.mode=disabled"
     assert gotu("fit", "--config", name, *short.split()).summary["steps"] == 1

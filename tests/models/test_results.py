@@ -1,4 +1,4 @@
-"""The paper's findings, through the shipped configs, where that takes only seconds."""
+"""The paper's findings, through the shipped configs, hurried where they take more than seconds."""
 
 import pytest
 
@@ -12,17 +12,17 @@ def shipped(gotu):
 
 
 def test_relu_features_leak_as_equation_15_says(shipped):
-    summary = shipped("random_features")
+    summary = shipped("random_features", "--optimizer.lr=0.00004", "--trainer.max_epochs=10")
     assert summary["leakage"] == pytest.approx(0.076, abs=0.015)
 
 
 def test_the_mean_field_network_leaks_about_a_third(shipped):
-    summary = shipped("mean_field", "--trainer.max_epochs=1")
+    summary = shipped("mean_field", "--trainer.max_epochs=1", "--model.width=16384", "--optimizer.lr=250")
     assert summary["leakage"] == pytest.approx(0.36, abs=0.03)
 
 
 def test_a_diagonal_network_meets_remark_21(shipped):
-    summary = shipped("diagonal_linear")
+    summary = shipped("diagonal_linear", "--optimizer.lr=0.005")
     assert summary["status"] == "converged"
     assert summary["loss"]["unseen"] == pytest.approx(4 * 1**2, rel=0.05)
 

@@ -6,7 +6,7 @@ import pandas
 import pytest
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
@@ -168,3 +168,39 @@ def test_an_iterable_without_a_length_has_whole_epochs(train):
             return iter([(CUBE, PARITY)] * 2)
 
     assert train(Plain(), Endless(), StopAtLoss(99), max_epochs=9).current_epoch == 1
+
+
+def test_monitors_that_wait_for_validation_work_without_a_validation_step(train):
+    model, stopper = Plain(), EarlyStopping("loss/seen", min_delta=10, patience=1)
+    trainer = train(model, parity(), WalshCoefficients(), stopper, check_val_every_n_epoch=2, max_epochs=100)
+    assert (trainer.current_epoch, "validation_step" in vars(model)) == (4, False)
+
+
+@pytest.mark.parametrize("on_epoch", [False, True])
+def test_a_monitor_that_is_logged_by_step_goes_by_the_epochs_mean(train, on_epoch):
+    class Logging(Plain):
+        def training_step(self, batch, batch_idx):
+            self.log("mine", loss := super().training_step(batch, batch_idx), on_step=True, on_epoch=on_epoch)
+            return loss
+
+    mean = loss_of(Plain())
+    for factor, epochs in [(1.001, 1), (0.999, 20)]:
+        stopper = StopAtLoss(factor * mean, monitor="mine")
+        assert train(Logging(lr=0), parity(), stopper, max_epochs=20).current_epoch == epochs
+
+
+def test_an_epoch_that_the_module_ends_early_counts(train):
+    class Short(Plain):
+        def on_train_batch_start(self, batch, batch_idx):
+            return -1 if batch_idx == 2 else None
+
+    assert train(Short(), parity(), StopAtLoss(99), max_epochs=9).current_epoch <= 1
+
+
+def test_a_step_may_take_the_iterator(train):
+    class Fetching(Plain):
+        def training_step(self, dataloader_iter):
+            return super().training_step(*next(dataloader_iter)[:2])
+
+    train(Fetching(), parity(), stopper := StopAtLoss(99), max_epochs=9)
+    assert stopper.history.status == "converged"

@@ -33,6 +33,13 @@ class Stranger(Bare):
     def configure_optimizers(self):
         return torch.optim.RMSprop(self.parameters(), 0.01)
 
+class Late(Stranger):
+    def setup(self, stage):
+        self.layers = nn.Linear(self.trainer.datamodule.task.domain.dimension, 1)
+
+    def on_train_end(self):
+        self.hparams.width += 1
+
 class OneCycle(MLP):
     def configure_optimizers(self):
         optimizer = torch.optim.Adam(self.parameters())
@@ -154,3 +161,19 @@ def test_a_logger_of_the_users_gets_the_config_and_the_metrics(fit):
     assert all(text in (folder / "hparams.yaml").read_text() for text in ("widths:", "target: x0*x1", "lr: 0.003"))
     for column in ("loss/train", "loss/unseen", "coef/x0_x1"):
         assert logged[column].dropna().tolist() == outcome.metrics[column].dropna().tolist()
+
+
+def test_layers_from_setup_and_arguments_that_training_changed_open_again(fit, gotu):
+    outcome = fit("--model=own.Late", STRANGER[1])
+    assert gotu_pl.load_run(outcome.folder).measurement.summary()["leakage"] == outcome.summary["leakage"]
+    assert json.loads(gotu("validate", outcome.folder, "--json").out)["leakage"] == outcome.summary["leakage"]
+    (outcome.folder / "checkpoints/last.ckpt").unlink()
+    assert gotu_pl.load_run(outcome.folder).task.seen.size == 48
+
+
+def test_a_larger_budget_goes_on_from_the_weights_before_averaging(fit):
+    averaging = "--trainer.callbacks+=WeightAveraging"
+    fit(averaging)
+    assert (
+        fit(averaging, "--trainer.max_epochs=7").results == fit(averaging, "--trainer.max_epochs=7", "--fresh").results
+    )

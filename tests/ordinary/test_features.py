@@ -6,7 +6,12 @@ from functools import partial
 import pytest
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.callbacks import LearningRateMonitor, StochasticWeightAveraging, WeightAveraging
+from lightning.pytorch.callbacks import (
+    LearningRateFinder,
+    LearningRateMonitor,
+    StochasticWeightAveraging,
+    WeightAveraging,
+)
 from torch.nn.utils import parameters_to_vector
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -161,3 +166,30 @@ def test_muon_gets_the_matrices_and_adamw_the_rest_also_after_resuming(train):
     train(resumed, loader(), ckpt_path="half.ckpt", max_epochs=4)
     torch.testing.assert_close(weights(resumed), weights(network))
     assert [value for name, value in trainer.logger.rows[1].items() if name.startswith("lr-")] == [0.01, 0.01]
+
+
+def test_every_row_is_of_the_averaged_weights_within_validation_or_not(train):
+    def coefficients(pace):
+        callbacks = WalshCoefficients(["x0*x1"]), WeightAveraging()
+        rows = train(made("mlp"), data(), *callbacks, max_epochs=6, check_val_every_n_epoch=pace).logger.rows
+        return [row["coef/x0_x1"] for row in rows.values()]
+
+    assert coefficients(4) == coefficients(1)
+
+
+def test_a_loader_is_not_mistaken_for_the_datamodule_of_an_earlier_call(train):
+    trainer = train(model := made("mlp"), data())
+    (logged,) = trainer.test(model, loader(labels=-LABELS), verbose=False)
+    assert logged == {"loss/test": pytest.approx((model(CUBE) + LABELS).square().mean().item())}
+    assert model.measurement().scores["loss"]["full"].value == pytest.approx(
+        (model(CUBE) - LABELS).square().mean().item()
+    )
+
+
+def test_the_history_survives_a_tuner_and_a_test_of_the_best_checkpoint(train):
+    model = made("mlp")
+    model.lr = 0.1
+    finder = LearningRateFinder(num_training_steps=25)
+    trainer = train(model, data(), finder, gotu_pl.StopAtLoss(99), enable_checkpointing=True, max_epochs=50)
+    trainer.test(model, data(), ckpt_path="best", verbose=False)
+    assert (model.history.status, model.history.loss) == ("converged", trainer.logger.rows[1]["loss/train"])

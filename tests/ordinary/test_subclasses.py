@@ -9,6 +9,7 @@ import torch
 from lightning import LightningModule
 from lightning.pytorch.core.hooks import CheckpointHooks, ModelHooks
 from torch import nn
+from torch.utils.data import DataLoader
 
 from gotu_pl import MLP, DegreeCurriculum, GotuModule, InputError, SeenDomainDataModule, WalshCoefficients
 from gotu_pl.theory import BooleanCube
@@ -145,3 +146,66 @@ def test_one_trainer_keeps_each_models_history_apart(train):
     trainer.fit_loop.max_epochs = trainer.current_epoch + 1
     trainer.fit(second, data())
     assert (first.history.stages, second.history.stages[0]["epochs"], second.history.status) == (stages, 1, None)
+
+
+def test_a_returned_dict_names_terms_beside_those_of_the_base_step(train):
+    class Penalized(MLP):
+        def training_step(self, batch, batch_idx):
+            return {"loss": super().training_step(batch, batch_idx) + 7, "regularizer": 7.0}
+
+    assert fitted(train, Penalized)[0].history.terms == {**fitted(train, MLP)[0].history.terms, "regularizer": 7}
+
+
+class SharedStep(MLP):
+    def validation_step(self, batch, batch_idx):
+        self.parts = self.count(*batch)
+
+    def count(self, x, y):
+        return 2
+
+
+class UnpacksRows(MLP):
+    def validation_step(self, given, batch_idx):
+        _, _ = given[0].shape
+        _, _, rows = given
+        self.parts = 3 if rows.tolist() == list(range(16)) else None
+
+
+class IndexesRows(MLP):
+    def on_validation_batch_end(self, outputs, batch, batch_idx):
+        self.parts = 3 if batch[2].tolist() == list(range(16)) else None
+
+
+@pytest.mark.parametrize(("kind", "parts"), [(SharedStep, 2), (UnpacksRows, 3), (IndexesRows, 3)])
+def test_an_evaluation_batch_is_a_pair_unless_a_hook_reads_its_rows(train, kind, parts):
+    train(model := kind([4]), data())
+    assert model.parts == parts
+
+
+class OwnLayer(GotuModule):
+    def __init__(self, activation=nn.Tanh, **kwargs):
+        super().__init__(**kwargs)
+        self.save_hyperparameters()
+        self.layer = nn.Sequential(nn.Linear(4, 1), activation())
+
+    def forward(self, x):
+        return self.layer(x)[:, 0]
+
+    def training_step(self, batch, batch_idx):
+        return (self(batch["x"]) - batch["y"]).square().mean()
+
+
+def test_own_layers_and_steps_take_any_batch_and_reload_with_a_default_that_is_a_class(train):
+    model = OwnLayer(optimizer=partial(torch.optim.Adam, lr=0.3))
+    trainer = train(model, DataLoader([{"x": x, "y": x[0]} for x in CUBE], 16), max_epochs=1)
+    trainer.save_checkpoint("own.ckpt")
+    assert model.history.loss > (model(CUBE) - CUBE[:, 0]).square().mean()
+    assert torch.equal(trainer.predict(OwnLayer.load_from_checkpoint("own.ckpt"), DataLoader(CUBE, 16))[0], model(CUBE))
+
+
+def test_the_initial_scale_is_never_applied_to_loaded_weights_or_to_nothing():
+    trained, loaded = OwnLayer(), OwnLayer(init_scale=0.1)
+    loaded.load_state_dict(dict(trained.state_dict()))
+    assert torch.equal(loaded.build(BooleanCube(4))(CUBE), trained(CUBE))
+    with pytest.raises(InputError, match="init_scale and initializer need"):
+        GotuModule(init_scale=0.1).build(BooleanCube(4))

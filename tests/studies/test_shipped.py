@@ -15,8 +15,12 @@ STUDIES = {path.stem: path for name, path in shipped_files().items() if name.sta
 
 
 def unlike(points):
-    """A point of each kind, where points that differ only in their numbers are of one kind."""
-    return {re.sub(r"[-+.e\d]*\d", "", str(point.settings)): point for point in points}.values()
+    """A point of each kind. Those that differ only in their numbers, or in tasks that any scale has, are of one."""
+
+    def kind(point):
+        return re.sub(r"[-+.e\d]*\d", "", str([each for each in point.settings if not each[0].startswith("data")]))
+
+    return {kind(point): point for point in points}.values()
 
 
 @pytest.mark.parametrize("name", STUDIES)

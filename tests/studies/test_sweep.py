@@ -1,12 +1,12 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas
+import psutil
 import pytest
 
 from gotu_pl.runs.lock import locked
@@ -32,6 +32,14 @@ class Own(GotuModule):
             raise KeyError("my bug")
         if self.fault == "crash":
             os._exit(9)
+"""
+# Its workers are forked, which spares them the imports.
+SWEEP = """
+import multiprocessing, sys
+from gotu_pl.cli.main import main
+fork = multiprocessing.get_context("fork")
+multiprocessing.get_context = lambda _=None: fork
+sys.exit(main(["sweep", "--config=study.yaml", "--out=out", "--jobs=1"]))
 """
 
 
@@ -184,17 +192,18 @@ def test_runs_that_raise_or_crash_are_reported_and_stop_no_other(gotu, tiny):
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
-def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, number, code):
+def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, forked, number, code):
     text = "seeds: 4\nset: {trainer.max_epochs: 20}"
     sweep(text, "--dry-run")
-    command = [sys.executable, "-m", "gotu_pl", "sweep", "--config=study.yaml", "--out=out", "--jobs=1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        while len(summaries()) < 2 and process.poll() is None:
-            time.sleep(0.01)
-        finished = summaries()
-        process.send_signal(number)
-        process.communicate(timeout=120)  # the pipe closes once no worker is left
-    assert (process.returncode, len(finished)) == (code, 2)
+    process = forked(SWEEP).process
+    while len(summaries()) < 2 and process.is_alive():
+        time.sleep(0.01)
+    finished, workers = summaries(), psutil.Process(process.pid).children()
+    os.kill(process.pid, number)
+    process.join(120)
+    assert (process.exitcode, len(finished), len(workers)) == (code, 2, 1)
+    with suppress(psutil.NoSuchProcess):
+        assert any(workers[0].status() == psutil.STATUS_ZOMBIE or time.sleep(0.01) for _ in range(6000))
     assert sweep(text).code == 0
     assert finished.items() < summaries().items()
     assert results()["epochs"].tolist() == [20] * 4

@@ -10,7 +10,7 @@ from gotu_pl.callbacks.curriculum import DegreeCurriculum
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.data.loaders import sample_of
-from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.module import data_in_use
 from gotu_pl.lightning_internals import training_loader
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.objectives.symmetry import SymmetryRegularizer
@@ -40,8 +40,7 @@ class DirectFit:
         self._samples: Hashable = None
         self._stage: object = None
         self._terms: dict[str, Tensor] = {}
-        data = getattr(model.trainer, "datamodule", None)
-        self._data = data if isinstance(data, GotuDataModule) else None
+        self._data = data_in_use(model.trainer)
         self._loaded = None if self._data else sample_of(training_loader(model.trainer))
 
     @torch.compiler.disable  # it branches on values throughout

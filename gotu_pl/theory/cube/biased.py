@@ -8,8 +8,7 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.theory.cube.cells import Cells
-from gotu_pl.theory.region import Region
-from gotu_pl.theory.sampling import Sampler
+from gotu_pl.theory.region import Region, Sampler
 
 
 class BiasedSampler(Sampler):
