@@ -42,7 +42,19 @@ def run(seed: int) -> tuple[float, int, bool]:
         f"accuracy {accuracy:.2%}, {seconds:.0f} s, {peak / 1e9:.2f} GB",
         flush=True,
     )
-    return seconds, peak, summary["status"] == "converged" and loss <= 0.03 and accuracy >= 0.99
+    learnt = summary["status"] == "converged" and loss <= 0.03 and accuracy >= 0.99
+    return seconds, peak, learnt and control(seed, summary["steps"]) > 0.9
+
+
+def control(seed: int, steps: int) -> float:
+    """The full loss after as many steps without the curriculum."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = [f"--seed_everything={seed}", f"--trainer.max_steps={steps}", "--wandb.mode=disabled"]
+        command = [sys.executable, "-m", "gotu_pl", "fit", "--config=configs/no_curriculum_parity30.yaml", *options]
+        subprocess.run([*command, f"--run_dir={folder}"], stdout=subprocess.DEVNULL, check=True)
+        loss = json.loads(Path(folder, "summary.json").read_text())["loss"]["full"]
+    print(f"  without the curriculum: full loss {loss:.4f}", flush=True)
+    return loss
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import yaml
 from gotu_pl import MLP
 
 
-def test_the_curriculum_learns_30_parity_and_as_many_plain_steps_do_not(gotu_process, gotu):
+def test_the_curriculum_learns_30_parity_and_plain_steps_do_not(gotu_process, gotu):
     outcome = gotu_process("fit", "--config", "configs/curriculum_parity30.yaml")
     summary = outcome.summary
     assert (outcome.code, outcome.err) == (0, "Using the packaged configs/curriculum_parity30.yaml.\n")
@@ -21,9 +21,8 @@ def test_the_curriculum_learns_30_parity_and_as_many_plain_steps_do_not(gotu_pro
     assert (outputs.sign() == points.prod(1)).float().mean() >= 0.99
 
     control = ["--config=configs/no_curriculum_parity30.yaml", "--wandb.mode=disabled"]
-    plain = gotu("fit", *control, "--trainer.max_steps", summary["steps"]).summary
-    assert plain["steps"] == summary["steps"]
-    assert plain["loss"]["full"] > 0.9
+    plain = gotu("fit", *control, "--trainer.max_steps=3000").summary  # benchmarks/main_job.py gives it as many
+    assert plain["loss"]["full"] > 0.9 > 0.3 > outcome.metrics.query("step <= 3000")["loss/train"].iloc[-1]
 
 
 def test_the_control_differs_only_in_the_curriculum_and_the_pace_of_measuring(gotu):

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import LimitError
 from gotu_pl.measure.evaluation_set import ComplexEstimate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import coefficient_column
@@ -35,9 +36,8 @@ class WalshCoefficients(PeriodicMeasurement):
     def __init__(
         self, terms: Sequence[str | int] | None = None, every_n_epochs: int = 1, task: Task | None = None
     ) -> None:
+        check_arguments(WalshCoefficients, locals())
         super().__init__(every_n_epochs, task)
-        if isinstance(terms, str):
-            raise InputError(f"terms must be a list of monomials, as in ['{terms}'].")
         self.terms = terms
         self.monomials: list[Monomial] = []
 

@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from lightning import LightningModule, Trainer
 from torch import Tensor
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.logs import log
 from gotu_pl.callbacks.loss_rule import LossRule
 from gotu_pl.callbacks.placement import callbacks_of
@@ -58,6 +60,7 @@ class DegreeCurriculum(LossRule):
         max_epochs_per_stage: int | None = None,
         monitor: str | None = None,
     ) -> None:
+        check_arguments(DegreeCurriculum, locals())
         super().__init__(monitor)
         if sum(choice is not None for choice in (leap, radii, stages)) > 1:
             raise InputError("curriculum: give only one of leap, radii and stages.")
@@ -67,10 +70,6 @@ class DegreeCurriculum(LossRule):
         require_positive(threshold=threshold, final_threshold=final_threshold)
         if any(later <= earlier for earlier, later in pairwise(radii or ())):
             raise InputError(f"curriculum: the radii must increase, and {radii} do not.")
-        if isinstance(stages, str):
-            raise InputError(f"curriculum: stages must be a list of conditions, as in ['{stages}'].")
-        if access not in ("random", "query"):
-            raise InputError(f"curriculum: access must be 'random' or 'query', not {access!r}.")
         self.leap, self.stages = leap, stages
         self.radii = radii and [int(radius) for radius in radii]  # a checkpoint cannot hold NumPy's integers
         self.threshold, self.final_threshold = threshold, final_threshold
@@ -145,11 +144,11 @@ class DegreeCurriculum(LossRule):
     @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         super().on_train_batch_start(trainer, pl_module, batch, batch_idx)
-        self._open_record()  # after some resumptions, Lightning leaves out the next hook
+        self._open_stage(trainer)  # after some resumptions, Lightning leaves out the next hook
 
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._open_record()
+        self._open_stage(trainer)
 
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -163,10 +162,14 @@ class DegreeCurriculum(LossRule):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._place, self._stall = state_dict["place"], StallWatch(state_dict["best"], state_dict["warned"])
 
-    def _open_record(self) -> None:
+    def _open_stage(self, trainer: Trainer) -> None:
         if len(records := self.history.stages) <= self._place:
             stage = self.plan[self._place]
             records.append({"radius": stage.radius, "samples": stage.samples, "epochs": 0, "converged": False})
+            # A new stage raises the loss, which is no plateau: its epochs are compared with each other alone.
+            for scheduler in (config.scheduler for config in trainer.lr_scheduler_configs):
+                if isinstance(scheduler, ReduceLROnPlateau):
+                    scheduler.best, scheduler.num_bad_epochs = scheduler.mode_worse, 0
 
     def _rule_for(self, stage: Stage) -> LossRule:
         """Whose loss ends the stage: a `StopAtLoss` with a monitor brings its own for the last."""

@@ -20,8 +20,6 @@ class LossRule(Callback, ABC):
     """Decides something after each epoch, from its training loss or from a logged value."""
 
     def __init__(self, monitor: str | None) -> None:
-        if not isinstance(monitor, str | None):
-            raise InputError(f"monitor must be a logged name, such as 'loss/seen', not {monitor!r}.")
         self.monitor = monitor
         self._train_loss = TrainLoss()
         self._waits_for_logs = self._has_validated = False

@@ -16,7 +16,7 @@ from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.measure.any_model import ModelFunction, check_task
+from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.evaluation import Share, evaluate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory import Task
@@ -28,7 +28,7 @@ class PeriodicMeasurement(Callback, ABC):
     def __init__(self, every_n_epochs: int, task: Task | None = None) -> None:
         require_at_least(1, every_n_epochs=every_n_epochs)
         self.every_n_epochs = every_n_epochs
-        self.own_data = None if task is None else GotuDataModule(check_task(task), seed=0)
+        self.own_data = None if task is None else GotuDataModule(task, seed=0)
 
     @abstractmethod
     def values(self, measurement: Measurement) -> dict[str, float]:

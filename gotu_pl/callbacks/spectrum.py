@@ -4,6 +4,7 @@ import math
 
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import mass_column
@@ -22,6 +23,7 @@ class Spectrum(PeriodicMeasurement):
     """
 
     def __init__(self, every_n_epochs: int = 10, task: Task | None = None) -> None:
+        check_arguments(Spectrum, locals())
         super().__init__(every_n_epochs, task)
 
     @override

@@ -3,6 +3,7 @@
 from lightning import Trainer
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.loss_rule import LossRule
 from gotu_pl.callbacks.measure import measured_data
 from gotu_pl.callbacks.train_loss import stop
@@ -20,6 +21,7 @@ class StopAtLoss(LossRule):
     """
 
     def __init__(self, loss: float, monitor: str | None = None) -> None:
+        check_arguments(StopAtLoss, locals())
         super().__init__(monitor)
         require_positive(stop_at_loss=loss)
         self.loss = loss

@@ -3,6 +3,7 @@
 import argparse
 import errno
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -21,12 +22,17 @@ _COMMANDS = {
     "dashboard": "upload a study's runs to Weights & Biases, and create its dashboard",
     "list": "show the shipped configs, tasks, presets and studies",
 }
-_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OF_THE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `gotu` with these arguments (default: the command line's), and return the exit code."""
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has σ
+    if sys.platform == "win32":
+        print("gotu: on Windows, WSL is needed (wsl --install). Without it, this command may fail.", file=sys.stderr)
     try:
         if command in ("-h", "--help"):
             print(_help())
@@ -47,6 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"gotu: error: {error}", file=sys.stderr)
         return 1
     except OSError as error:
+        if error.errno in _OF_THE_PATH and error.filename:
+            print(f"gotu: error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
+            return 2
         if error.errno not in _OF_THE_DISK:
             raise
         where = f"Cannot write {error.filename}" if error.filename else "Cannot write"

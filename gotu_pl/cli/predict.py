@@ -1,5 +1,6 @@
 """`gotu predict`: a saved run's outputs, point by point."""
 
+import os
 from pathlib import Path
 
 from gotu_pl.cli.saved import make_parser, opened_run
@@ -17,8 +18,10 @@ def run(arguments: list[str]) -> int:
     with opened_run(others) as saved:
         from gotu_pl.runs.predictions import write_predictions
 
+        beside = saved.folder.predictions if saved.folder.path.is_dir() else Path(saved.folder.predictions.name)
+        if not os.access((out := options.out or beside).parent, os.W_OK):
+            raise InputError(f"The folder {out.parent} is read-only. Name a file elsewhere with --out.")
         if (measurement := saved.measure()) is not None:
-            beside = saved.folder.predictions if saved.folder.path.is_dir() else Path(saved.folder.predictions.name)
-            write_predictions(options.out or beside, measurement)
-            print(f"{saved}\nWrote {len(measurement.points):,} rows to {options.out or beside}.")
+            write_predictions(out, measurement)
+            print(f"{saved}\nWrote {len(measurement.points):,} rows to {out}.")
     return 0

@@ -2,20 +2,23 @@
 
 import hashlib
 import json
+import re
 import secrets
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import copy_name
+from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.data.table_file import is_npz, table_bytes
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_object, is_import_path, users_file
+from gotu_pl.runs.folder import RunFolder
 
 BUDGET = ("max_epochs", "max_steps", "max_time")
 HARDWARE = {"accelerator": "auto", "devices": 1, "num_nodes": 1, "strategy": "auto"}
@@ -27,6 +30,8 @@ _INCIDENTAL_TO_TRAINER = (
     *("enable_progress_bar", "enable_model_summary", "enable_checkpointing"),
     *("logger", "log_every_n_steps", "profiler", "default_root_dir"),
 )
+# Lightning reads 1 here as one batch or epoch, and 1.0 as all of them.
+_COUNT_OR_SHARE = re.compile(r'"(limit_\w+_batches|overfit_batches|val_check_interval|swa_epoch_start)": 1\.0\b')
 
 
 @dataclass(frozen=True)
@@ -36,14 +41,18 @@ class Identity:
     Only values that differ from their defaults count, so a release that adds an option keeps every identity.
 
     Args:
-        digest: A hash of all this but the seed.
+        base: A hash of all this but the seed and `wholes`.
+        wholes: The Trainer's keys that are 1.0, where 1 would mean something else.
         seed: The seed.
         sources: The contents of the table, and of those modules that are single files, by their names in a run folder.
+        code: A hash of each of the user's modules that has a file, by its name.
     """
 
-    digest: str
+    base: str
+    wholes: tuple[str, ...]
     seed: int
     sources: Mapping[str, bytes]
+    code: Mapping[str, str]
 
     @classmethod
     def of(cls, config: Mapping[str, Any], defaults: Mapping[str, Any]) -> "Identity":
@@ -62,16 +71,48 @@ class Identity:
         code = {
             name: path.read_text(encoding="latin-1") if path else secrets.token_hex() for name, path in files.items()
         }
-        digest = hashlib.sha256(json.dumps([_comparable(essence), code], sort_keys=True).encode()).hexdigest()
         single = {path.name: path.read_bytes() for name, path in files.items() if path and path.name == f"{name}.py"}
-        return cls(digest[:16], config["seed_everything"], single | table)
+        hashes = {name: file_hash(path) for name, path in files.items() if path}
+        base = _hash([_comparable(essence), code])
+        return cls(base, _wholes(config), config["seed_everything"], single | table, hashes)
+
+    @property
+    def digest(self) -> str:
+        """A hash of all but the seed."""
+        return _hash([self.base, self.wholes]) if self.wholes else self.base
 
     def __str__(self) -> str:
         return f"{self.digest}-seed{self.seed}"
 
-    def folder(self, name: str) -> Path:
-        """The default run folder, for a config of this name."""
-        return Path("runs", f"{name}-{self.digest[:8]}-seed{self.seed}")
+    def placed(self, run_dir: str | None, name: str) -> tuple["Identity", RunFolder]:
+        """The run's folder, by default one for a config of this name, and the identity by which that knows it.
+
+        A folder may have recorded an identity without its `wholes`, and then only its config tells 1 from 1.0.
+        """
+
+        def folder_of(identity: Identity) -> RunFolder:
+            return RunFolder(run_dir or Path("runs", f"{name}-{identity.digest[:8]}-seed{self.seed}"))
+
+        folder = folder_of(bare := replace(self, wholes=()))
+        if folder.config.is_file() and (folder.record() or {}).get("identity") == str(bare):
+            if (wholes := _wholes(read_mapping(folder.config))) == self.wholes:
+                return bare, folder
+            if not self.wholes:
+                raise InputError(f"{folder.path} holds a run whose {wholes[0]} is 1.0, not 1. Choose another run_dir.")
+        return self, folder_of(self)
+
+
+def file_hash(path: Path) -> str:
+    """A hash of a source file, whatever its line ends."""
+    return _hash(path.read_text(encoding="latin-1"))
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _wholes(config: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(_COUNT_OR_SHARE.findall(json.dumps(config.get("trainer"), sort_keys=True)))
 
 
 def _table_by_contents(data: dict[str, Any] | None) -> dict[str, bytes]:

@@ -182,6 +182,10 @@ class MergedConfig:
             raise InputError(f"{section.key} needs a class_path, as in --{section.key} NAME.")
         kind = self._classes.get(section.key, section.base)
         accepted = section.defaults(kind)
+        if kind.__module__.startswith("torch.") and set(accepted) <= set(current["init_args"]):
+            # A config with every argument is one that a run wrote, maybe under a torch with more, which are off.
+            arguments = current["init_args"].items()
+            current["init_args"] = {k: v for k, v in arguments if k in accepted or not (v is None or v is False)}
         for name in current["init_args"]:
             if name in section.supplied:
                 source = "The task is that of `data`." if name == "task" else "It is a top-level key."

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from torch import Tensor
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.data.table_reading import table_task
 from gotu_pl.data.tasks import hamming_ball_task, seen_domain_task
@@ -44,6 +45,7 @@ class HammingBallDataModule(GotuDataModule):
     def __init__(
         self, dimension: int, target: str | int | float | Callable[[Tensor], Tensor], radius: int, **kwargs: Any
     ) -> None:
+        check_arguments(HammingBallDataModule, locals())
         super().__init__(hamming_ball_task(dimension, target, radius), **kwargs)
 
 
@@ -68,4 +70,5 @@ class TableDataModule(GotuDataModule):
         bit_labels: bool | None = None,
         **kwargs: Any,
     ) -> None:
+        check_arguments(TableDataModule, locals())
         super().__init__(table_task(path, label, true_is, bit_labels), **kwargs)

@@ -10,11 +10,13 @@ from lightning import LightningDataModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.data.batches import Batches, asks_for_rows
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.lightning_internals import source_of_batches
+from gotu_pl.measure.any_model import check_task
 from gotu_pl.measure.evaluation import at_precision
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.theory import Region, Task
@@ -63,6 +65,7 @@ class GotuDataModule(LightningDataModule):
         label_flips: float = 0.0,
     ) -> None:
         super().__init__()
+        check_arguments(GotuDataModule, locals())
         require_at_least(1, train_size=train_size, batch_size=batch_size)
         require_at_least(2, eval_size=eval_size)
         require_at_least(0, seed=seed)
@@ -71,7 +74,7 @@ class GotuDataModule(LightningDataModule):
         self.distribution = Distribution(bias, biased_share, label_noise, label_flips)
         if self.distribution.is_biased and train_size is None:
             raise InputError("bias needs train_size: without it, training takes every seen point once.")
-        self.task = task
+        self.task = check_task(task)
         self.train_size = train_size
         self.resample = resample
         self.batch_size = batch_size

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.data.tasks import real_task, roots_of_unity_task
 
@@ -53,4 +54,5 @@ class RootsOfUnityDataModule(GotuDataModule):
         unseen: str | Callable[[Tensor], Tensor] | None = None,
         **kwargs: Any,
     ) -> None:
+        check_arguments(RootsOfUnityDataModule, locals())
         super().__init__(roots_of_unity_task(dimension, target, order, seen, unseen), **kwargs)

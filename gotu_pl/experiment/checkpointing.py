@@ -8,12 +8,13 @@ from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint, WeightAveraging
+from lightning.pytorch.callbacks import Checkpoint, Timer, WeightAveraging
 from typing_extensions import override
 
 from gotu_pl.callbacks.measure import measurement_of
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.config.identity import Identity
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
@@ -48,11 +49,24 @@ def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:
     epoch, step = checkpoint["epoch"], checkpoint["global_step"]
     if checkpoint["gotu"].get("identity") != identity:
         raise InputError(f"{path} belongs to another experiment: only budgets, devices, display and wandb may change.")
-    if trainer.max_epochs is not None and 0 <= trainer.max_epochs < epoch:
-        raise InputError(
-            f"{path} is at epoch {epoch}, past trainer.max_epochs. Raise that, or start over with --fresh."
-        )
+    check_budget(path, trainer, epoch, step)
     return int(step)
+
+
+def check_budget(path: Path, trainer: Trainer, epochs: int, steps: int, seconds: float = 0) -> None:
+    """Refuse a run that has gone further than the Trainer would, since its results are not those that are asked for."""
+    time_limit = next((timer.time_remaining() for timer in callbacks_of(trainer, Timer)), None)
+    limits = {
+        "epochs": (epochs, trainer.max_epochs),
+        "steps": (steps, trainer.max_steps),
+        "time": (seconds, time_limit),
+    }
+    for unit, (used, most) in limits.items():
+        if most is not None and 0 <= most < used:
+            raise InputError(
+                f"{path} is at epoch {epochs:,} and step {steps:,}, past trainer.max_{unit}. For the shorter run, "
+                "choose another --run_dir, or replace this one with --fresh."
+            )
 
 
 class Checkpointer(Checkpoint):
@@ -67,7 +81,7 @@ class Checkpointer(Checkpoint):
         started: When this attempt began, by `time.perf_counter`.
     """
 
-    def __init__(self, path: Path, identity: str, logger: MetricsLogger, started: float) -> None:
+    def __init__(self, path: Path, identity: Identity, logger: MetricsLogger, started: float) -> None:
         self.path, self.identity, self.logger = path, identity, logger
         self._started, self._earlier_seconds = started, 0.0
         self._due, self._saving = -math.inf, False
@@ -120,10 +134,13 @@ class Checkpointer(Checkpoint):
         make_plain(checkpoint, pl_module)
         if self._saving and self._unaveraged and "current_model_state" in checkpoint:
             checkpoint["current_model_state"] = self._unaveraged
-        ours = {"between_epochs": self._saving, "status": status, "seconds": self.seconds}
-        checkpoint.setdefault("gotu", {}).update(
-            identity=self.identity, domain=data_of(trainer).task.domain.spec, **ours
-        )
+        ours: dict[str, Any] = {"between_epochs": self._saving, "status": status, "seconds": self.seconds}
+        ours |= {
+            "identity": str(self.identity),
+            "code": self.identity.code,
+            "domain": data_of(trainer).task.domain.spec,
+        }
+        checkpoint.setdefault("gotu", {}).update(ours)
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:

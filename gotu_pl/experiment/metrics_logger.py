@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
-from lightning import Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers.logger import DummyLogger
 from torch import Tensor
 from typing_extensions import override
@@ -70,3 +70,20 @@ class MetricsLogger(DummyLogger):
     @override
     def save_dir(self) -> str:
         return str(self._folder.path)
+
+
+class LearningRate(Callback):
+    """Adds the rate of each epoch's last step to its row, as `lr`. A value that the module logs so takes its place."""
+
+    def __init__(self, logger: MetricsLogger) -> None:
+        self._logger = logger
+        self._rate: float | None = None
+
+    @override
+    def on_before_optimizer_step(self, trainer: Trainer, pl_module: LightningModule, optimizer: Any) -> None:
+        self._rate = optimizer.param_groups[0].get("lr")
+
+    @override
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not getattr(pl_module, "full_batch", False):  # a solver has none
+            self._logger.log_metrics({"lr": self._rate})

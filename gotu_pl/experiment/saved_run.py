@@ -12,9 +12,10 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import Measure, lend_step, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.framework_errors import as_input_error
-from gotu_pl.config.identity import HARDWARE, Identity
+from gotu_pl.config.identity import HARDWARE, Identity, file_hash
 from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.sections import class_path
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError
@@ -53,20 +54,34 @@ class SavedRun:
             raise InputError("Name a run: by its folder, or with --ckpt_path.")
         one_device = [f"--trainer.{key}={value}" for key, value in HARDWARE.items() if f"trainer.{key}" not in given]
         self.cli = cli = GotuCLI([*arguments, *one_device, "--trainer.logger=false"])
-        self.folder = RunFolder(cli.config.run_dir or self._default_folder(given))
+        beside, identity = Path(given.get("config", "")).parent, Identity.of(cli.stored, cli.defaults)
+        named = cli.config.run_dir or (beside if (beside / "run.json").exists() else None)
+        self.folder = RunFolder(named) if named else identity.placed(None, cli.name)[1]
         self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
         self._checkpoint = read_checkpoint(self.path)
+        self._check_model(identity)
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
             self._load(cli.model, cli.datamodule, self._checkpoint)
 
+    def _check_model(self, identity: Identity) -> None:
+        """Refuse code or arguments that the weights were not trained with: they would load, as another function."""
+        home, model = RunFolder(self.path.absolute().parent.parent), self.cli.model
+        copies = {file.stem: file_hash(file) for file in home.path.glob("*.py")} if home.record() else {}
+        for name, trained in self._checkpoint["gotu"].get("code", copies).items():
+            if identity.code.get(name, trained) != trained:
+                copy = f", or name the run by its folder alone, which has a copy: {home.path}" * (name in copies)
+                raise InputError(f"The module {name} has been edited since {self.path} was trained. Restore it{copy}.")
+        before, now = self._checkpoint.get("hyper_parameters", {}), plain_values(model.hparams)
+        if home.record() and home.config.is_file():  # it has every argument, and none that a tuner has changed
+            section = read_mapping(home.config)["model"]
+            before, now = section.get("init_args", {}), self.cli.stored["model"].get("init_args", {})
+            if section["class_path"] not in map(class_path, type(model).__mro__):
+                raise InputError(f"{self.path} does not fit this model: it is of {section['class_path']}.")
+        for name, trained in before.items():
+            if now.get(name, trained) != trained and name not in (*FOR_TRAINING, "lr_interval"):
+                raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now[name]}.")
+
     def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
-        arguments = plain_values(model.hparams)
-        # Where the run's own config has the value too, it was training that changed it, as a tuner does.
-        own = read_mapping(self.folder.config).get("model", {}).get("init_args", {}) if self.folder.record() else {}
-        for name, trained in checkpoint.get("hyper_parameters", {}).items():
-            now = arguments.get(name, trained)
-            if now not in (trained, own.get(name, trained)) and name not in (*FOR_TRAINING, "lr_interval"):
-                raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now}.")
         if (domain := Domain.from_spec(checkpoint["gotu"]["domain"])) != data.task.domain:
             raise InputError(f"This model was built for {domain}, and cannot take data from {data.task.domain}.")
         if isinstance(model, GotuModule):
@@ -126,12 +141,6 @@ class SavedRun:
 
     def __str__(self) -> str:
         return "{} ({status}), at epoch {epochs:,} and step {steps:,}.".format(self.path, **self.progress())
-
-    def _default_folder(self, given: dict[str, str]) -> Path:
-        beside = Path(given.get("config", "")).parent
-        if (beside / "run.json").exists():
-            return beside
-        return Identity.of(self.cli.stored, self.cli.defaults).folder(self.cli.name)
 
 
 def _largest_terms(measurement: Measurement, count: int) -> list[Monomial]:

@@ -14,8 +14,8 @@ from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.identity import BUDGET, Identity
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.errors import InputError, Interrupted
-from gotu_pl.experiment.checkpointing import Checkpointer, check_checkpoint
-from gotu_pl.experiment.metrics_logger import MetricsLogger
+from gotu_pl.experiment.checkpointing import Checkpointer, check_budget, check_checkpoint
+from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.progress import Progress
@@ -24,7 +24,6 @@ from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_run import WandbRun
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.figures import draw_figures
-from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.lock import locked
 from gotu_pl.runs.terminal import terminal
 
@@ -42,11 +41,10 @@ class Training:
 
     def __init__(self, cli: GotuCLI, started: float, study: Mapping[str, Any] | None = None) -> None:
         self.cli, self.console, self._study = cli, terminal(), study or {}
-        self.identity = Identity.of(cli.stored, cli.defaults)
-        self.folder = RunFolder(cli.config.run_dir or self.identity.folder(cli.name))
+        self.identity, self.folder = Identity.of(cli.stored, cli.defaults).placed(cli.config.run_dir, cli.name)
         self.budget = {key: cli.stored["trainer"][key] for key in BUDGET}
         self.logger = MetricsLogger(self.folder)
-        self.checkpointer = Checkpointer(self.folder.checkpoint, str(self.identity), self.logger, started)
+        self.checkpointer = Checkpointer(self.folder.checkpoint, self.identity, self.logger, started)
         self.supervisor = Supervisor()
         self.trainer = self._make_trainer()
         self.console.quiet = not self.trainer.is_global_zero
@@ -123,7 +121,7 @@ class Training:
         for callback in theirs:
             if isinstance(callback, ModelCheckpoint):  # it would choose a folder by the first logger's name
                 callback.dirpath = callback.dirpath or str(self.folder.checkpoint.parent.resolve())
-        callbacks = [TrainLoss(), self.supervisor, *self.cli.callbacks, *theirs, Measure()]
+        callbacks = [TrainLoss(), LearningRate(self.logger), self.supervisor, *self.cli.callbacks, *theirs, Measure()]
         if arguments["enable_progress_bar"] is not False and not any(isinstance(each, ProgressBar) for each in theirs):
             callbacks.append(Progress(self.console))
         if arguments["enable_checkpointing"] is not False:
@@ -143,6 +141,8 @@ class Training:
         summary, record = self.folder.summary(), self.folder.record()
         if summary is None or record is None or summary["status"] == "interrupted":
             return None
+        seconds = 0 if record["budget"]["max_time"] == self.budget["max_time"] else summary["train_seconds"]
+        check_budget(self.folder.path, self.trainer, summary["epochs"], summary["steps"], seconds)
         limits = {"epochs": self.budget["max_epochs"], "steps": self.budget["max_steps"]}
         room = all(limit in (None, -1) or summary[unit] < limit for unit, limit in limits.items())
         # A status with a note was decided by a callback, which a larger budget would not overrule.

@@ -48,7 +48,9 @@ def noting_new(init: Callable[..., None]) -> Any:
 
 def save(model: LightningModule, **replaced: Any) -> None:
     """Make the noted arguments the model's hyperparameters, or else replace some of those."""
-    model.save_hyperparameters(replaced or model.__dict__.pop("_noted"))
+    # From a frame with no caller: Lightning would compare the constructor's arguments with these, and arrays refuse.
+    alone: Any = (None for _ in ())
+    model.save_hyperparameters(replaced or model.__dict__.pop("_noted"), frame=alone.gi_frame)
 
 
 def make_plain(checkpoint: dict[str, Any], model: LightningModule) -> None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
@@ -29,6 +30,7 @@ class DeepLinear(GotuModule):
     network: "_Network"
 
     def __init__(self, depth: int = 4, width: int = 256, **kwargs: Any) -> None:
+        check_arguments(DeepLinear, locals())
         super().__init__(**kwargs)
         require_at_least(1, depth=depth, width=width)
         self.depth, self.width = depth, width

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
@@ -27,6 +28,7 @@ class DiagonalLinear(GotuModule):
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-3}}
 
     def __init__(self, depth: int = 2, init_scale: float = 0.01, **kwargs: Any) -> None:
+        check_arguments(DiagonalLinear, locals())
         super().__init__(init_scale=init_scale, **kwargs)
         require_at_least(1, depth=depth)
         self.depth = depth

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
 from gotu_pl.models import two_layer
 from gotu_pl.models.module import GotuModule
@@ -28,6 +29,7 @@ class MeanField(GotuModule):
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1000.0}}
 
     def __init__(self, width: int = 2**16, **kwargs: Any) -> None:
+        check_arguments(MeanField, locals())
         super().__init__(**kwargs)
         require_at_least(1, width=width)
         self.width = width

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.pairs import FromPair, ToPairs
@@ -28,6 +29,7 @@ class MLP(GotuModule):
     takes_complex_inputs = True
 
     def __init__(self, widths: Sequence[int] = (512, 1024, 512, 64), **kwargs: Any) -> None:
+        check_arguments(MLP, locals())
         super().__init__(**kwargs)
         require_at_least(1, **{f"widths[{layer}]": width for layer, width in enumerate(widths)})
         self.widths = tuple(widths)

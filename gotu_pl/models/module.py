@@ -8,6 +8,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.history import History
 from gotu_pl.callbacks.logs import log_now
 from gotu_pl.callbacks.measure import measured_data
@@ -70,6 +71,7 @@ class GotuModule(LightningModule):
         initializer: str | Initializer | None = None,
     ) -> None:
         super().__init__()
+        check_arguments(GotuModule, locals())
         arguments.save(self)
         # A checkpoint's weights replace the initial ones, so its initializer is not missed.
         self._initialization = Initialization(None if arguments.withheld(initializer) else initializer, init_scale)

@@ -10,6 +10,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.placement import AfterEpoch, add_last
 from gotu_pl.errors import InputError, LimitError, require_at_least, require_positive
 from gotu_pl.measure.evaluation import at_precision
@@ -59,11 +60,10 @@ class RandomFeatures(GotuModule):
         feature_scale: float | None = None,
         **kwargs: Any,
     ) -> None:
+        check_arguments(RandomFeatures, locals())
         super().__init__(**kwargs)
         require_at_least(1, width=width, steps_per_epoch=steps_per_epoch)
         require_positive(feature_scale=feature_scale)
-        if solver not in ("optimizer", *_SOLVERS):
-            raise InputError(f"solver must be 'optimizer', 'line_search' or 'min_norm', not {solver!r}.")
         self.width, self.normalize, self.solver, self.steps_per_epoch = width, normalize, solver, steps_per_epoch
         self.feature_scale = feature_scale
         # A module would become a child of this one, and Lightning would save and train it beside the network.

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.pairs import FromPair
@@ -51,6 +52,7 @@ class Transformer(GotuModule):
         positions: bool = True,
         **kwargs: Any,
     ) -> None:
+        check_arguments(Transformer, locals())
         super().__init__(**kwargs)
         require_at_least(2, width=width)  # LayerNorm makes a token of size 1 constant
         require_at_least(1, depth=depth, heads=heads, head_width=head_width, mlp_width=mlp_width)

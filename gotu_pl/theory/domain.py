@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
@@ -95,6 +96,7 @@ class Domain(ABC):
             Domain._kinds[cls.kind] = cls
 
     def __post_init__(self) -> None:
+        check_arguments(Domain, vars(self))
         require_at_least(1, dimension=self.dimension)
         object.__setattr__(self, "dimension", int(self.dimension))  # a checkpoint cannot hold NumPy's integers
         if self.dimension > limits.MAX_DIMENSION:

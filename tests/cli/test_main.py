@@ -1,8 +1,11 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from gotu_pl.cli.main import main
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -39,3 +42,18 @@ def test_fit_explains_its_options(gotu, arguments, shown):
     outcome = gotu("fit", *arguments.split())
     assert outcome.code == 0
     assert shown in " ".join(outcome.out.split())
+
+
+@pytest.mark.parametrize(
+    "words", ["fit --model.help=RandomFeatures", "fit --curriculum.help", "interpolate --target ω"]
+)
+def test_a_terminal_without_greek_gets_the_text_all_the_same(monkeypatch, words):
+    monkeypatch.setattr(sys, "stdout", screen := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main([*words.split(), *["--domain=roots:3"] * ("ω" in words)]) == 0
+    assert b"\\u03" in screen.buffer.getvalue()
+
+
+def test_windows_is_told_at_once_that_it_needs_wsl(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert main(["--help"]) == 0
+    assert "WSL is needed" in capsys.readouterr().err

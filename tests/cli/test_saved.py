@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 from pathlib import Path
 
 import pandas
@@ -90,3 +91,65 @@ def test_nor_through_the_config_beside_it(fit, gotu, old, new):
     (folder / "config.yaml").write_text((folder / "config.yaml").read_text().replace(old, new))
     assert "may run code" in gotu("validate", "--ckpt_path", folder / "checkpoints/last.ckpt").err
     assert not Path("ran").exists()
+
+
+NET = """
+from torch import nn
+from gotu_pl import GotuModule
+
+class Net(GotuModule):
+    def build_network(self, domain):
+        return nn.Sequential(nn.Linear(domain.dimension, 8), nn.ReLU(), nn.Linear(8, 1))
+
+class Twin(GotuModule):
+    def build_network(self, domain):
+        return nn.Sequential(nn.Linear(domain.dimension, 8), nn.Tanh(), nn.Linear(8, 1))
+"""
+
+
+@pytest.mark.parametrize(("module", "has_hashes"), [("net", True), ("net", False), ("mine.net", True)])
+def test_weights_never_go_through_edited_source(fit, gotu, tiny, module, has_hashes):
+    (file := Path(*module.split(".")).with_suffix(".py")).parent.mkdir(exist_ok=True)
+    file.write_text(NET)
+    if "." in module:
+        file.with_name("__init__.py").touch()
+    outcome = fit(model := f"--model={module}.Net", "--run_dir=run")
+    if not has_hashes:
+        checkpoint = torch.load("run/checkpoints/last.ckpt")
+        del checkpoint["gotu"]["code"]
+        torch.save(checkpoint, "run/checkpoints/last.ckpt")
+    assert f"it is of {module}.Net" in gotu("validate", "run", f"--model={module}.Twin").err
+    file.write_text(NET.replace("ReLU", "Sigmoid"))
+    for name in ("--run_dir=run", "--ckpt_path=run/checkpoints/last.ckpt"):
+        refused = gotu("validate", f"--config={tiny}", model, name)
+        assert (refused.code, f"{module} has been edited" in refused.err) == (2, True), refused.err
+    by_folder = gotu("validate", "run", "--json")
+    if module == "net":
+        assert json.loads(by_folder.out)["loss"]["full"] == outcome.summary["loss"]["full"]
+    else:
+        assert (by_folder.code, "copy" in by_folder.err) == (2, False)
+
+
+READ_ONLY = """
+import errno, os, sys
+from gotu_pl.cli.main import main
+
+def refuse_writing(event, arguments):
+    if event == "open" and ".draft." in str(arguments[0]):
+        raise PermissionError(errno.EACCES, "Permission denied", arguments[0])
+
+sys.addaudithook(refuse_writing)
+codes = [main(["predict", "study/runs/" + os.listdir("study/runs")[0]]), main(["report", "study"])]
+os.access = lambda *_: False
+sys.exit(codes + [main(["predict", "study/runs/" + os.listdir("study/runs")[0]])] != [2, 2, 2])
+"""
+
+
+def test_a_read_only_folder_gets_a_line_that_names_it(forked):
+    shutil.copytree(Path(__file__).parents[1] / "formats/version1_kinds/study", "study")
+    outcome = forked(READ_ONLY).outcome()
+    predicted, reported, early = outcome.err.splitlines()
+    assert outcome.code == 0
+    assert predicted.endswith("predictions.csv: Permission denied.")
+    assert reported.startswith("gotu: error: Cannot use study/")
+    assert "--out" in early

@@ -16,7 +16,7 @@ from gotu_pl.runs.folder import RunFolder
 CURRICULUM = [
     "--data={target: parity, seen: null, batch_size: 15}",
     "--model.widths=[64, 64]",
-    "--curriculum={radii: [0, 1, 2, 3], threshold: 0.05}",
+    "--curriculum={radii: [0, 1, 2], threshold: 0.2}",
     "--coefficients={terms: [1, x0, x0*x1, parity], every_n_epochs: 50}",
     "--trainer={max_epochs: 400, check_val_every_n_epoch: 50, precision: 64-true}",
 ]
@@ -35,7 +35,7 @@ JOBS = {
         "--data={class_path: RootsOfUnityDataModule, order: 3, dimension: 3, batch_size: 5}",
         "--model={class_path: ComplexRandomFeatures, width: 32}",
         "--curriculum={radii: [0, 1], threshold: 0.05}",
-        "--trainer={max_epochs: 60, precision: 64-true}",
+        "--trainer={max_epochs: 20, precision: 64-true}",
     ],
     "complex_solver": [
         "--data={class_path: RootsOfUnityDataModule, order: 3, dimension: 3}",

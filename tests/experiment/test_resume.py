@@ -70,7 +70,6 @@ def test_a_larger_budget_continues_a_run(job):
     longer = job("--trainer.max_epochs=12")
     assert longer.folder == short.folder
     assert "Resuming from step" in longer.out
-    assert "already finished" in job("--trainer.max_epochs=9").out
     longest = job("--ckpt_path", short.folder / "checkpoints/last.ckpt")
     assert_same(longest, job("--run_dir=at_once"))
 

@@ -127,3 +127,64 @@ def test_the_display_shows_each_stage(fit):
         ["2/2", "6", "48", "2", "6"],
     ]
     assert lines[start + 2][7] == f"{outcome.summary['loss']['unseen']:.3g}"
+
+
+@pytest.mark.parametrize("smaller", ["max_epochs=3", "max_steps=11", "max_time={microseconds: 1}"])
+def test_a_smaller_budget_is_never_answered_with_the_longer_run(fit, smaller):
+    folder = fit().folder
+    before, refused = contents(folder), fit(f"--trainer.{smaller}")
+    assert (refused.code, f"past trainer.{smaller.partition('=')[0]}" in refused.err) == (2, True), refused.err
+    assert contents(folder) == before
+    if "time" not in smaller:
+        (folder / "summary.json").unlink()
+        assert fit(f"--trainer.{smaller}").code == 2
+
+
+def test_a_smaller_budget_that_the_run_never_reached_finds_it_finished(fit):
+    assert fit("--stop_at_loss=9").summary["epochs"] == 1
+    assert "already finished" in fit("--stop_at_loss=9", "--trainer.max_epochs=1", "--trainer.max_steps=3").out
+
+
+def test_one_batch_and_all_batches_are_two_experiments(fit):
+    one, whole = (fit(f"--trainer.limit_train_batches={limit}") for limit in ("1", "1.0"))
+    assert (one.summary["steps"], whole.summary["steps"]) == (4, 12)
+    assert fit("--trainer.limit_train_batches=1.0", f"--run_dir={one.folder}").code == 2
+    assert fit("--trainer.limit_train_batches=1", f"--run_dir={whole.folder}").code == 2
+
+
+def test_a_folder_whose_identity_does_not_tell_them_apart_goes_on_as_what_it_is(fit, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("gotu_pl.config.identity._wholes", lambda _: ())
+        folder = fit("--trainer.limit_train_batches=1.0").folder
+    assert "is 1.0, not 1" in fit("--trainer.limit_train_batches=1").err
+    longer = fit("--trainer.limit_train_batches=1.0", "--trainer.max_epochs=5")
+    assert (longer.folder, "Resuming from step 12" in longer.out) == (folder, True)
+
+
+def test_each_epochs_row_has_the_rate_that_it_was_trained_at(fit):
+    rates = fit("--lr_scheduler={class_path: ExponentialLR, gamma: 0.5}").metrics["lr"]
+    assert rates[1:].tolist() == pytest.approx([0.003 * 0.5**epoch for epoch in range(4)])
+
+
+def test_a_plateau_is_judged_within_a_stage(fit):
+    options = "--curriculum={leap: 1, max_epochs_per_stage: 12}", "--data.target=parity", "--trainer.max_epochs=99"
+    plateau = {"factor": 0.9, "patience": 3, "threshold": 0.03}
+    rows = fit(*options, "--lr_scheduler=ReduceLROnPlateau", f"--lr_scheduler.init_args={plateau}").metrics[1:]
+    optimizer, expected = torch.optim.SGD([torch.zeros(1)], 0.003), []
+    for _, stage in rows.groupby("stage"):
+        anew = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, **plateau)
+        for loss in stage["loss/train"]:
+            expected.append(optimizer.param_groups[0]["lr"])
+            anew.step(loss)
+    assert rows["lr"].tolist() == pytest.approx(expected)
+    assert (rows["stage"].nunique(), expected[-1] < 0.003) == (5, True)
+
+
+def test_a_config_that_a_newer_torch_wrote_is_the_same_run_unless_it_uses_what_is_new(fit, gotu):
+    folder = fit().folder
+    config, text = folder / "config.yaml", (folder / "config.yaml").read_text()
+    config.write_text(text.replace("    amsgrad:", "    newer: false\n    amsgrad:"))
+    assert "already finished" in gotu("fit", f"--config={config}", f"--run_dir={folder}").out
+    assert gotu("validate", folder).code == 0
+    assert "no argument 'newer'" in gotu("validate", folder, "--optimizer.newer=true").err
+    assert "no argument 'fuesd'" in fit("--optimizer.fuesd=false").err

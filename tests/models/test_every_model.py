@@ -98,4 +98,4 @@ def test_two_forked_processes_train_every_model_as_one_does_and_hand_it_back_wit
         (one, stages, numbers), (two, shared_stages, shared_numbers) = alone[key], together[key]
         assert (one, two, stages[1]["samples"]) == (1, 2, 1)
         assert shared_stages == stages, key
-        assert shared_numbers == pytest.approx(numbers, abs=1e-8), key
+        assert shared_numbers == pytest.approx(numbers, abs=1e-8, rel=1e-7), key

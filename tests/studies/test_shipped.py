@@ -31,7 +31,7 @@ def test_each_study_passes_its_checks_at_laptop_scale(gotu, name):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_each_config_builds_and_takes_a_step_at_paper_scale(workdir, name):
-    """The models and optimizers are whole. Only the batch and the evaluation set are small."""
+    """The models and optimizers are whole. Only the batches and the evaluation set are small."""
     small = ["--data.batch_size=8", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=1"]
     quiet = ["--trainer.enable_checkpointing=false", "--trainer.enable_progress_bar=false"]
     for point in unlike(Study(STUDIES[name], "paper").points):
@@ -40,6 +40,8 @@ def test_each_config_builds_and_takes_a_step_at_paper_scale(workdir, name):
             cli = GotuCLI(arguments)
             if cli.model.full_batch:
                 cli = GotuCLI([*arguments, "--data.train_size=64"])
+            if cli.model.symmetry and not cli.model.full_batch:
+                cli = GotuCLI([*arguments, "--model.symmetry.samples=2"])
             trainer = Training(cli, 0).trainer
             trainer.loggers = []
             preflight(trainer, cli.model, cli.datamodule)

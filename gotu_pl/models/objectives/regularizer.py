@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError
 from gotu_pl.theory import Domain
 
@@ -19,6 +20,7 @@ class Regularizer(ABC):
     """
 
     def __init__(self, weight: float = 1.0) -> None:
+        check_arguments(Regularizer, locals())
         if not 0 <= weight < float("inf"):
             raise InputError(f"regularizer: weight must be a number of at least 0, not {weight!r}.")
         self.weight = weight

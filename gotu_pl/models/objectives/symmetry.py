@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.models.objectives.symmetry_search import search
 from gotu_pl.theory import Domain, Region, limits
@@ -37,6 +38,7 @@ class Symmetry:
     samples: int = 256
 
     def __post_init__(self) -> None:
+        check_arguments(Symmetry, vars(self))
         require_at_least(1, samples=self.samples)
         if not 0 <= self.weight < float("inf"):
             raise InputError(f"symmetry: weight must be a number of at least 0, not {self.weight!r}.")
