@@ -24,6 +24,7 @@ from gotu_pl.importing import import_path, is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
 _TEXT = ("target", "seen", "unseen", "run_dir", "project", "entity")
+UNWRITABLE = "Unable to serialize instance"
 _NULL = ("null", "None", "~")
 # A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
 _FORMAT_PATTERN = re.compile(r"(\{[\w/.-]+(:[^\s{}]*)?\}[^{}]*)+")
@@ -113,7 +114,7 @@ class MergedConfig:
             raise InputError(f"{name} describes one section, not a run. For a task, write --data {name}.")
         if is_study(content):
             raise InputError(f"{name} describes a study, not a run. Write gotu sweep --config {name}.")
-        for key, value in content.items():
+        for key, value in _writable(content).items():
             self._set(str(key), value)
 
     def _set(self, key: str, value: Any) -> None:
@@ -198,6 +199,13 @@ class MergedConfig:
 
 def _empty() -> dict[str, dict[str, Any]]:
     return {"init_args": {}, "dict_kwargs": {}}
+
+
+def _writable(value: Any) -> Any:
+    """Without what jsonargparse writes for a default that is an object, such as a device. The default comes back."""
+    if isinstance(value, Mapping):
+        return {key: _writable(item) for key, item in value.items() if not str(item).startswith(UNWRITABLE)}
+    return list(map(_writable, value)) if isinstance(value, list) else value
 
 
 def _is_file_name(text: str) -> bool:

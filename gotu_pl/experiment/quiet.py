@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gotu_pl.config.merging import tell
+from gotu_pl.config.merging import UNWRITABLE, tell
 
 _LOGGERS = {
     "lightning": logging.WARNING,
@@ -17,6 +17,7 @@ _HARMLESS = (
     r"The number of training batches .* is smaller than the logging interval",  # rows are logged by epoch
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # between Lightning and torch
     r"You passed in a `val_dataloader` but have no `validation_step`",  # such a module is measured all the same
+    rf"\s*{UNWRITABLE}",
     r"The `srun` command is available on your system but is not used",
 )
 

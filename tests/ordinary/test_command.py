@@ -177,3 +177,9 @@ def test_a_larger_budget_goes_on_from_the_weights_before_averaging(fit):
     assert (
         fit(averaging, "--trainer.max_epochs=7").results == fit(averaging, "--trainer.max_epochs=7", "--fresh").results
     )
+
+
+def test_a_default_that_yaml_cannot_hold_comes_back_when_the_run_is_reproduced(fit, gotu):
+    first = fit("--trainer.callbacks+=StochasticWeightAveraging", "--trainer.callbacks.swa_lrs=0.01")
+    assert first.err == ""
+    assert gotu("fit", f"--config={first.folder}/config.yaml", f"--run_dir={first.folder}", "--fresh").code == 0
