@@ -102,7 +102,7 @@ class GotuCLI(LightningCLI):
                     raise InputError(f"No {key} is given. Start from a config, such as --config configs/mlp.yaml.")
             self.config = parser.parse_object({**config, "fresh": "fresh" in flags})
             self._settle_open_values()
-            dumped = yaml.safe_load(parser.dump(self.config, skip_none=False, skip_validation=True))
+            dumped = yaml.safe_load(parser.dump(self.config, skip_unset=False, skip_validation=True))
         self.name = layers.name
         self.stored = {key: _public(key, value) for key, value in dumped.items() if key not in _NOT_STORED}
         self.stored["run_dir"] = None  # so that the file reproduces the run, wherever the folder is moved
