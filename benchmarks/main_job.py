@@ -1,20 +1,26 @@
-"""The main job as a user runs it, once for each seed: results, wall time and peak memory.
+"""The parity configs as a user runs them, once for each seed: results, wall time and peak memory.
 
-python benchmarks/main_job.py [SEED ...]
+python benchmarks/main_job.py [--bits 30 50 100] [--seeds 0 1 2 3 4]
 """
 
+import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
-MOST_SECONDS, MOST_BYTES = 90, 1.5e9
+MOST_BYTES, MOST_SHARE_OF_ADAM, MOST_SPREAD, MOST_LOSS = 1.5e9, 0.4, 1.5, 0.02
+LEAST_ACCURACY = {30: 0.995, 50: 0.99, 100: 0.99}
+ABOUT_SECONDS = {50: 120, 100: 240}
 
 
 def memory_of_tree(process: psutil.Process) -> int:
@@ -25,40 +31,67 @@ def memory_of_tree(process: psutil.Process) -> int:
     return total
 
 
-def run(seed: int) -> tuple[float, int, bool]:
+def run(name: str, seed: int, *options: str, threads: int | None = None) -> dict[str, Any]:
+    """The summary, with the command's `wall` time and its `peak` memory over all its processes."""
+    environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--config=configs/curriculum_parity30.yaml", f"--seed_everything={seed}", "--wandb.mode=offline"]
+        config = Path(__file__).parents[1] / f"configs/curriculum_parity{name}.yaml"
+        command = [sys.executable, "-m", "gotu_pl", "fit", f"--config={config}", f"--seed_everything={seed}"]
         began, peak = time.perf_counter(), 0
-        command = [sys.executable, "-m", "gotu_pl", "fit", *options, f"--run_dir={folder}"]
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+        command += ["--wandb.mode=offline", f"--run_dir={folder}", *options]
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, env=environment)
         while process.poll() is None:
             peak = max(peak, memory_of_tree(process))
             time.sleep(0.2)
-        seconds = time.perf_counter() - began
         summary = json.loads(Path(folder, "summary.json").read_text())
-    loss, accuracy = summary["loss"]["full"], summary["accuracy"]["full"]
+        summary.update(wall=time.perf_counter() - began, peak=peak)
     print(
-        f"seed {seed}: {summary['status']} in {summary['steps']} steps, full loss {loss:.4f}, "
-        f"accuracy {accuracy:.2%}, {seconds:.0f} s, {peak / 1e9:.2f} GB",
+        f"{name}{' control' * bool(options)}, seed {seed}: {summary['status']} in {summary['steps']} steps, full loss "
+        f"{summary['loss']['full']:.4f}, accuracy {summary['accuracy']['full']:.2%}, {summary['wall']:.1f} s, "
+        f"{peak / 1e9:.2f} GB",
         flush=True,
     )
-    learnt = summary["status"] == "converged" and loss <= 0.03 and accuracy >= 0.99
-    return seconds, peak, learnt and control(seed, summary["steps"]) > 0.9
+    return summary
 
 
-def control(seed: int, steps: int) -> float:
-    """The full loss after as many steps without the curriculum."""
-    with tempfile.TemporaryDirectory() as folder:
-        options = [f"--seed_everything={seed}", f"--trainer.max_steps={steps}", "--wandb.mode=disabled"]
-        command = [sys.executable, "-m", "gotu_pl", "fit", "--config=configs/no_curriculum_parity30.yaml", *options]
-        subprocess.run([*command, f"--run_dir={folder}"], stdout=subprocess.DEVNULL, check=True)
-        loss = json.loads(Path(folder, "summary.json").read_text())["loss"]["full"]
-    print(f"  without the curriculum: full loss {loss:.4f}", flush=True)
-    return loss
+def goals(bits: int, seeds: list[int]) -> dict[str, bool]:
+    runs, adam = [], []
+    for seed in seeds:  # in alternation, since a shared machine's speed drifts
+        runs.append(run(str(bits), seed))
+        adam += [run("30_adam", seed)] if bits == 30 else []
+
+    def control(seed: int, learnt: dict[str, Any]) -> float:
+        options = "--curriculum=null", f"--trainer.max_steps={learnt['steps']}", "--wandb.mode=disabled"
+        return run(str(bits), seed, *options, threads=1)["loss"]["full"]
+
+    with ThreadPoolExecutor(2) as pool:  # these are not timed
+        chance = min(pool.map(control, seeds, runs))
+    times = [each["wall"] for each in runs]
+    median, accuracy = statistics.median(times), min(each["accuracy"]["full"] for each in runs)
+    peak, loss = max(each["peak"] for each in runs), max(each["loss"]["full"] for each in runs)
+    found = {
+        "all converged": all(each["status"] == "converged" for each in runs),
+        f"least accuracy {accuracy:.2%} (goal: {LEAST_ACCURACY[bits]:.1%})": accuracy >= LEAST_ACCURACY[bits],
+        f"peak {peak / 1e9:.2f} GB (goal: {MOST_BYTES / 1e9})": peak <= MOST_BYTES,
+        f"least loss of a control {chance:.2f} (goal: 0.9)": chance > 0.9,
+    }
+    if bits != 30:
+        return found | {f"median {median:.0f} s (goal: {ABOUT_SECONDS[bits]})": median <= ABOUT_SECONDS[bits]}
+    share, spread = median / statistics.median(each["wall"] for each in adam), max(times) / median
+    return found | {
+        f"largest full loss {loss:.4f} (goal: {MOST_LOSS})": loss <= MOST_LOSS,
+        f"median {median:.1f} s, {share:.2f} of Adam's (goal: {MOST_SHARE_OF_ADAM})": share <= MOST_SHARE_OF_ADAM,
+        f"slowest {spread:.2f} times the median (goal: {MOST_SPREAD})": spread <= MOST_SPREAD,
+    }
 
 
 if __name__ == "__main__":
-    times, peaks, learnt = zip(*(run(int(seed)) for seed in sys.argv[1:] or range(3)), strict=True)
-    median = statistics.median(times)
-    print(f"median {median:.0f} s (goal: {MOST_SECONDS}), peak {max(peaks) / 1e9:.2f} GB (goal: {MOST_BYTES / 1e9})")
-    sys.exit(not (all(learnt) and median <= MOST_SECONDS and max(peaks) <= MOST_BYTES))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bits", type=int, nargs="+", choices=LEAST_ACCURACY, default=list(LEAST_ACCURACY))
+    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(5)))
+    arguments, missed = parser.parse_args(), False
+    for bits in arguments.bits:
+        for line, met in goals(bits, arguments.seeds).items():
+            print(f"{bits} bits: {line}{'' if met else ': MISSED'}", flush=True)
+            missed |= not met
+    sys.exit(missed)

@@ -35,13 +35,13 @@ def bare_step() -> float:
 
 
 def gotu_step() -> float:
-    """The main job, taken straight to its last stage so that both loops see the same batches."""
+    """The paper's recipe, taken straight to its last stage so that both loops see the same batches."""
     options = ["--curriculum.leap=30", f"--trainer.max_epochs={EPOCHS}", "--trainer.accelerator=cpu"]
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         main(
             [
                 "fit",
-                "--config=configs/curriculum_parity30.yaml",
+                "--config=configs/curriculum_parity30_adam.yaml",
                 *options,
                 "--wandb.mode=disabled",
                 f"--run_dir={folder}",

@@ -1,4 +1,4 @@
-# The same network and samples with no curriculum: it stays at chance on 30-parity
+# The network and samples of curriculum_parity30_adam.yaml with no curriculum: it stays at chance
 data:
   class_path: SeenDomainDataModule
   init_args:

@@ -26,5 +26,6 @@ from .models.module import GotuModule as GotuModule
 from .models.objectives.regularizer import Regularizer as Regularizer
 from .models.objectives.symmetry import Symmetry as Symmetry
 from .models.random_features import RandomFeatures as RandomFeatures
+from .models.solvers.soap import SOAP as SOAP
 from .models.transformer import Transformer as Transformer
 from .studies.frame import load_study as load_study

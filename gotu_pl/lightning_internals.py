@@ -48,6 +48,19 @@ def start_a_new_epoch(trainer: Trainer) -> None:
     loop.epoch_loop.reset_restart_stage()
 
 
+def end_the_epoch(trainer: Trainer) -> None:
+    """After a batch: make it the epoch's last, with the validation and the schedulers' step that go with that.
+
+    Only a module can end an epoch early. The loader must be reloaded for the next, which restores these counts.
+    """
+    loop, progress = trainer.fit_loop, trainer.fit_loop.epoch_loop.batch_progress
+    if progress.current.ready < loop.max_batches and not progress.is_last_batch:
+        if trainer.val_check_batch == loop.max_batches:
+            trainer.val_check_batch = progress.current.ready
+        loop.max_batches, progress.is_last_batch = progress.current.ready, True
+        loop.epoch_loop.update_lr_schedulers("epoch", update_plateau_schedulers=False)
+
+
 def take_child_processes(trainer: Trainer) -> list["subprocess.Popen[bytes]"]:
     """The processes that Lightning has started. It stops watching them, so a failed one no longer kills the first."""
     started = getattr(trainer.strategy.launcher, "procs", [])

@@ -73,7 +73,10 @@ class Outcome:
     @property
     def results(self):
         """The summary without its times."""
-        return {key: value for key, value in self.summary.items() if not key.endswith("seconds")}
+        text = json.dumps(self.summary)
+        return json.loads(
+            text, object_hook=lambda fields: {k: v for k, v in fields.items() if not k.endswith("seconds")}
+        )
 
     @property
     def metrics(self):
@@ -147,6 +150,12 @@ def gotu_process(forked):
         return forked(script, **environment).outcome()
 
     return run
+
+
+@pytest.fixture
+def counted():
+    """Of a curriculum's stages, what neither rounding nor the clock has a say in."""
+    return lambda stages: [[each[key] for key in ("radius", "samples", "epochs", "converged")] for each in stages or []]
 
 
 @pytest.fixture

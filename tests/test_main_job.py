@@ -1,33 +1,49 @@
 """The shipped 30-parity configs, in full, as a newcomer runs them."""
 
+import pytest
 import torch
 import yaml
 
 from gotu_pl import MLP
 
 
-def test_the_curriculum_learns_30_parity_and_plain_steps_do_not(gotu_process, gotu):
+def test_the_curriculum_learns_30_parity_and_as_many_plain_steps_do_not(gotu_process, gotu):
     outcome = gotu_process("fit", "--config", "configs/curriculum_parity30.yaml")
     summary = outcome.summary
     assert (outcome.code, outcome.err) == (0, "Using the packaged configs/curriculum_parity30.yaml.\n")
     assert "wandb sync" in outcome.out
     assert summary["status"] == "converged"
     assert summary["stages"][-1]["samples"] == 100_000
-    assert summary["accuracy"]["full"] >= 0.99
-    assert summary["loss"]["full"] <= 0.03
+    assert summary["accuracy"]["full"] >= 0.995
+    assert summary["loss"]["full"] <= 0.02
 
     points = torch.randint(2, (50_000, 30), generator=torch.Generator().manual_seed(123)) * 2.0 - 1
     outputs = MLP.load_from_checkpoint(outcome.folder / "checkpoints/last.ckpt", map_location="cpu")(points)
     assert (outputs.sign() == points.prod(1)).float().mean() >= 0.99
 
-    control = ["--config=configs/no_curriculum_parity30.yaml", "--wandb.mode=disabled"]
-    plain = gotu("fit", *control, "--trainer.max_steps=3000").summary  # benchmarks/main_job.py gives it as many
-    assert plain["loss"]["full"] > 0.9 > 0.3 > outcome.metrics.query("step <= 3000")["loss/train"].iloc[-1]
+    control = "--config=configs/curriculum_parity30.yaml", "--curriculum=null", "--wandb.mode=disabled"
+    plain = gotu("fit", *control, "--trainer.max_steps", summary["steps"]).summary
+    assert (plain["steps"], plain["loss"]["full"] > 0.9) == (summary["steps"], True)
+    assert (outcome.folder / "front.png").is_file()
 
 
-def test_the_control_differs_only_in_the_curriculum_and_the_pace_of_measuring(gotu):
+@pytest.mark.parametrize(
+    "override",
+    [
+        "--optimizer.amsgrad=true --optimizer.betas=[0.8,0.9] --optimizer.fused=false --optimizer.eps=1e-6",
+        "--optimizer=SGD --optimizer.momentum=0.5 --lr_scheduler=ReduceLROnPlateau",
+        "--model=RandomFeatures --model.width=8 --model.solver=line_search",
+        "--curriculum.access=query --curriculum.radii=[2,4] --trainer.precision=bf16-mixed",
+    ],
+)
+def test_what_overrides_the_papers_recipe_overrides_the_fast_one(gotu, override):
+    small = "--data.train_size=500 --data.eval_size=50 --trainer.max_steps=3 --wandb.mode=disabled"
+    assert gotu("fit", "--config=configs/curriculum_parity30.yaml", *f"{small} {override}".split()).code == 0
+
+
+def test_the_papers_control_differs_only_in_the_curriculum_and_the_pace_of_measuring(gotu):
     with_it, without = (
-        yaml.safe_load(gotu("fit", "--config", f"configs/{name}_parity30.yaml", "--print_config").out)
-        for name in ("curriculum", "no_curriculum")
+        yaml.safe_load(gotu("fit", "--config", f"configs/{name}.yaml", "--print_config").out)
+        for name in ("curriculum_parity30_adam", "no_curriculum_parity30")
     )
     assert {key for key in with_it if with_it[key] != without[key]} == {"curriculum", "coefficients", "trainer"}

@@ -1,7 +1,7 @@
 # The Degree-Curriculum learns 16-parity from fewer samples, and 30-parity at all (Figure 3)
 title: "Figure 3: the Degree-Curriculum"
 about: The loss on the whole cube against the number of uniform samples. The leap is 4 for 16 bits, and 1 for 30.
-base: configs/curriculum_parity30.yaml
+base: configs/curriculum_parity30_adam.yaml
 grid:
   data.dimension: [16, 30]
   data.train_size: [3000, 5000, 7000, 9000, 11000, 10000, 30000, 50000, 100000]

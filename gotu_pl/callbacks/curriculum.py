@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from lightning import LightningModule, Trainer
 from torch import Tensor
@@ -14,14 +14,17 @@ from typing_extensions import override
 from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.logs import log
 from gotu_pl.callbacks.loss_rule import LossRule
+from gotu_pl.callbacks.pacing import Cooldown, Window
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.stage_plan import ball_stages, expression_stages
+from gotu_pl.callbacks.stage_record import add_epoch, measure_the_front, new_record
 from gotu_pl.callbacks.stall import StallWatch, note_unlearnt_stages
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.callbacks.train_loss import stop
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, require_at_least, require_positive
+from gotu_pl.lightning_internals import end_the_epoch
 
 
 class DegreeCurriculum(LossRule):
@@ -32,7 +35,7 @@ class DegreeCurriculum(LossRule):
         for i = 1, ..., k:
             S_i = S ∩ B_{r_i}
             repeat: train for an epoch on S_i
-            until that epoch's loss ≤ ε
+            until that epoch's loss ≤ ε    (or, with a window, that of the latest steps)
 
     Every stage lies within the seen set, and the last is the whole of it. A stage that is empty, or adds no sample,
     is skipped. Override `should_advance` for another rule.
@@ -47,6 +50,8 @@ class DegreeCurriculum(LossRule):
             from each stage, or takes all of a smaller one; so does data with `resample`, anew for each epoch.
         max_epochs_per_stage: A budget for each stage, after which it ends unconverged.
         monitor: A logged name to go by, in place of the loss that `training_step` returns.
+        window: The number of steps whose mean loss ends a stage, within an epoch if need be. Null is the epoch's.
+        cooldown: The steps after the last stage in which the learning rate falls to 0, in a straight line.
     """
 
     def __init__(
@@ -59,12 +64,15 @@ class DegreeCurriculum(LossRule):
         access: Literal["random", "query"] = "random",
         max_epochs_per_stage: int | None = None,
         monitor: str | None = None,
+        window: int | None = None,
+        cooldown: int | None = 0,
     ) -> None:
         check_arguments(DegreeCurriculum, locals())
         super().__init__(monitor)
         if sum(choice is not None for choice in (leap, radii, stages)) > 1:
             raise InputError("curriculum: give only one of leap, radii and stages.")
-        require_at_least(1, leap=leap, max_epochs_per_stage=max_epochs_per_stage)
+        require_at_least(1, leap=leap, max_epochs_per_stage=max_epochs_per_stage, window=window)
+        require_at_least(0, cooldown=cooldown)
         radii = None if radii is None else list(radii)
         require_at_least(0, **{f"radii[{place}]": radius for place, radius in enumerate(radii or ())})
         require_positive(threshold=threshold, final_threshold=final_threshold)
@@ -75,31 +83,44 @@ class DegreeCurriculum(LossRule):
         self.threshold, self.final_threshold = threshold, final_threshold
         self.access = access
         self.max_epochs_per_stage = max_epochs_per_stage
+        self.window, self.cooldown = window, cooldown or 0
         self.plan: list[Stage] = []
         self._planned_for: tuple[GotuDataModule, int] | None = None
-        self._place, self._stall = 0, StallWatch()
         self._stopper: StopAtLoss | None = None
+        self.load_state_dict({})
 
     @override
     def end_epoch(self, trainer: Trainer) -> None:
         stage, record = self.plan[self._place], self.history.stages[self._place]
         radius = {} if stage.radius is None else {"radius": stage.radius}
         log(trainer.lightning_module, {"stage": stage.number, **radius, "samples": stage.samples})
-        record["epochs"] += 1
-        loss = self._rule_for(stage).epoch_loss(trainer)
-        if loss is None:
-            return
-        record["converged"] = bool(self.should_advance(stage, loss, record["epochs"]))
-        if not record["converged"] and record["epochs"] < (self.max_epochs_per_stage or math.inf):
-            self._stall.watch(trainer, stage, loss, record["epochs"], self.threshold_of(stage))
-        elif stage.is_last:
+        if self._cooling is None and self._stage_is_over(trainer, stage, record):
+            measure_the_front(trainer, record)
+            if not stage.is_last:
+                self._place, self._stall.best, self._recent = self._place + 1, None, Window()
+                data_of(trainer).stage = self.plan[self._place]
+            elif self.cooldown and _has_steps(trainer):
+                self._cooling = Cooldown.from_here(trainer)
+            else:
+                stop(trainer, "converged" if record["converged"] else "out_of_budget")
+        elif self._cooling and self._cooling.left(self.cooldown, trainer) <= 0 and self.history.status is None:
             stop(trainer, "converged" if record["converged"] else "out_of_budget")
+
+    def _stage_is_over(self, trainer: Trainer, stage: Stage, record: dict[str, Any]) -> bool:
+        add_epoch(record, trainer.global_step - self._began[0], self.history.seconds - self._began[1])
+        if (loss := self._rule_for(stage).epoch_loss(trainer)) is None:
+            return False
+        if self._has_window(trainer, stage):
+            record.update(converged=self._met is not None, loss=loss if self._met is None else self._met)
         else:
-            self._place, self._stall.best = self._place + 1, None
-            data_of(trainer).stage = self.plan[self._place]
+            record.update(converged=bool(self.should_advance(stage, loss, record["epochs"])), loss=loss)
+        if record["converged"] or record["epochs"] >= (self.max_epochs_per_stage or math.inf):
+            return True
+        self._stall.watch(trainer, stage, loss, record["epochs"], self.threshold_of(stage))
+        return False
 
     def should_advance(self, stage: Stage, loss: float, epochs: int) -> bool:
-        """Whether a stage is learnt, given the training loss of its latest epoch and how many epochs it has had.
+        """Whether a stage is learnt, given the loss of its latest epoch or window, and how many epochs it has had.
 
         Every process gets the same arguments, and must give the same answer.
         """
@@ -130,7 +151,7 @@ class DegreeCurriculum(LossRule):
         if stage == "fit":
             # Lightning otherwise keeps the first stage's number of batches.
             trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
-            self._place, self._stall = 0, StallWatch()
+            self.load_state_dict({})
             self._stopper = next(iter(callbacks_of(trainer, StopAtLoss)), None)
 
     @override
@@ -144,7 +165,25 @@ class DegreeCurriculum(LossRule):
     @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         super().on_train_batch_start(trainer, pl_module, batch, batch_idx)
-        self._open_stage(trainer)  # after some resumptions, Lightning leaves out the next hook
+        if self._train_loss.batches == 0:
+            self._open_stage(trainer)  # after some resumptions, Lightning leaves out `on_train_epoch_start`
+            self._began, self._met = (trainer.global_step, self.history.seconds), None
+            self._recent.begin_epoch(trainer)
+        if self._cooling is not None:
+            self._cooling.set_rates(self.cooldown, trainer)
+
+    @override
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        super().on_train_batch_end(trainer)
+        stage = self.plan[self._place]
+        if self._cooling is not None:
+            if self._cooling.left(self.cooldown, trainer) == 0:
+                end_the_epoch(trainer)
+        elif self.window and self._has_window(trainer, stage):
+            loss = self._recent.mean_of_last(self.window, trainer)
+            if loss is not None and self.should_advance(stage, loss, self.history.stages[self._place]["epochs"] + 1):
+                self._met = loss
+                end_the_epoch(trainer)
 
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -153,19 +192,28 @@ class DegreeCurriculum(LossRule):
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         note_unlearnt_stages(trainer, self.history, self.plan, self.max_epochs_per_stage)
+        if self._cooling and (left := self._cooling.left(self.cooldown, trainer)) > 0 and not self.history.status:
+            self.history.notes.setdefault("stages", f"Training ended {left:,} steps before the cool-down would have.")
 
     @override
     def state_dict(self) -> dict[str, Any]:
-        return {"place": self._place, **asdict(self._stall)}
+        pacing = {"window": list(self._recent.steps), "cooling": self._cooling and asdict(self._cooling)}
+        return {"place": self._place, **asdict(self._stall), **pacing}
 
     @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._place, self._stall = state_dict["place"], StallWatch(state_dict["best"], state_dict["warned"])
+        self._place: int = state_dict.get("place", 0)
+        self._stall = StallWatch(state_dict.get("best"), state_dict.get("warned", 0))
+        self._recent = Window(list(state_dict.get("window", [])))
+        self._cooling = Cooldown(**state_dict["cooling"]) if state_dict.get("cooling") else None
+        self._began, self._met = (0, 0.0), cast("float | None", None)
+
+    def _has_window(self, trainer: Trainer, stage: Stage) -> bool:
+        return self.window is not None and self._rule_for(stage).monitor is None and _has_steps(trainer)
 
     def _open_stage(self, trainer: Trainer) -> None:
         if len(records := self.history.stages) <= self._place:
-            stage = self.plan[self._place]
-            records.append({"radius": stage.radius, "samples": stage.samples, "epochs": 0, "converged": False})
+            records.append(new_record(self.plan[self._place]))
             # A new stage raises the loss, which is no plateau: its epochs are compared with each other alone.
             for scheduler in (config.scheduler for config in trainer.lr_scheduler_configs):
                 if isinstance(scheduler, ReduceLROnPlateau):
@@ -174,3 +222,8 @@ class DegreeCurriculum(LossRule):
     def _rule_for(self, stage: Stage) -> LossRule:
         """Whose loss ends the stage: a `StopAtLoss` with a monitor brings its own for the last."""
         return self._stopper if stage.is_last and self._stopper and self._stopper.monitor else self
+
+
+def _has_steps(trainer: Trainer) -> bool:
+    """A direct solver has no loss for a single step, and no learning rate."""
+    return not getattr(trainer.lightning_module, "full_batch", False)

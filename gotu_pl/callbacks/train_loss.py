@@ -40,6 +40,15 @@ class TrainLoss(Callback):
         """The ended epoch's mean of the loss that is minimized, less regularizers; None if no step returned one."""
         return self.history.terms.get("criterion", self.history.loss) if self._sums else None
 
+    def data_loss_so_far(self, trainer: Trainer) -> tuple[float, float] | None:
+        """Its sum over the samples of the epoch under way, and their number. Every process must ask."""
+        if (total := self._sums.get("criterion", self._sums.get("train"))) is None:
+            return None
+        if trainer.world_size == 1:
+            return float(total), self._weight
+        both = trainer.strategy.reduce(torch.stack([total, total.new_tensor(self._weight)]), reduce_op="sum")
+        return float(both[0]), float(both[1])
+
     def epoch_is_whole(self, trainer: Trainer) -> bool:
         """False for an epoch that a budget cut short, or that was resumed in its middle."""
         planned = trainer.num_training_batches

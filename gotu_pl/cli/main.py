@@ -4,6 +4,7 @@ import argparse
 import errno
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -52,6 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except RunError as error:
         print(f"gotu: error: {error}", file=sys.stderr)
         return 1
+    except BrokenPipeError:  # as under `| head`. Python would complain once more as it flushes on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except OSError as error:
         if error.errno in _OF_THE_PATH and error.filename:
             print(f"gotu: error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)

@@ -67,6 +67,11 @@ class Predicted:
             chosen += changed
         return sorted(set(chosen) or {()}, key=monomial_order)
 
+    @cached_property
+    def top_term(self) -> Monomial | None:
+        """The largest of the target's terms of the highest degree; None if they are out of reach, or it is 0."""
+        return within_reach(lambda: max(_by_size(expand(self._task)), key=len, default=None))
+
     def describe(self, terms: Sequence[Monomial]) -> tuple[dict[str, Any], dict[str, str]]:
         """The summary's `interpolator` and `theory`, with g's coefficients of these terms; and the notes on nulls."""
         g = self.function

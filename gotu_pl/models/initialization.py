@@ -15,16 +15,28 @@ from gotu_pl.importing import import_object, is_import_path
 Initializer = Callable[[nn.Module], Any]
 
 
+def rademacher(network: nn.Module) -> None:
+    """Draws the first layer's weights from ±1/√fan-in (Abbe, Cornacchia, Hązła and Kougang-Yombi, 2025)."""
+    first = next((layer for layer in network.modules() if isinstance(layer, nn.Linear)), None)
+    if first is None:
+        raise InputError("rademacher needs a network with an nn.Linear, such as the MLP.")
+    first.weight.copy_((2 * torch.randint_like(first.weight, 2) - 1) * first.in_features**-0.5)
+
+
+_NAMED = {"rademacher": rademacher}
+
+
 class Initialization:
     """A model's `initializer`, and then its `init_scale`."""
 
     def __init__(self, initializer: str | Initializer | None, scale: float) -> None:
         require_positive(init_scale=scale)
-        found = (
-            import_object(initializer) if isinstance(initializer, str) and is_import_path(initializer) else initializer
-        )
+        found = _NAMED.get(initializer, initializer) if isinstance(initializer, str) else initializer
+        found = import_object(found) if isinstance(found, str) and is_import_path(found) else found
         if found is not None and not callable(found):
-            raise InputError(f"initializer must be a function of the network or its import path, not {initializer!r}.")
+            raise InputError(
+                f"initializer must be a function of the network, its import path, or rademacher; not {initializer!r}."
+            )
         self.initializer, self.scale = found, scale
 
     @torch.no_grad()

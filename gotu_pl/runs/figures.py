@@ -5,8 +5,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import LogFormatter, MaxNLocator
@@ -16,7 +18,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
-from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column
+from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
 
 Summary = Mapping[str, Any]
 _Series = tuple[list[float], list[float]]
@@ -33,6 +35,7 @@ _LOSS_COLOURS = {
 _MOST_IN_LEGEND = 20
 _LARGEST_DRAWN = 1e30
 _WIDEST_LINEAR = 10
+_SHADED = 0.01, 3  # a loss of 1 is chance, on labels of ±1
 _DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
 # The ten strong colours first, then their pale twins.
 COLOURS = [colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
@@ -85,8 +88,9 @@ def _lay_out(figure: Figure, axes: Axes) -> None:
     """Fixed places, since automatic layout is slow too."""
     legend = _style(axes)
     legend_share = min(legend.get_window_extent().width / figure.bbox.width, 0.5)
-    axes.set_title(axes.get_title(), fontsize="small", y=1.14 if axes.child_axes else 1)
-    headings = bool(axes.child_axes) + bool(axes.get_title())
+    has_top_axis = any(child.get_xlabel() for child in axes.child_axes)
+    axes.set_title(axes.get_title(), fontsize="small", y=1.14 if has_top_axis else 1)
+    headings = has_top_axis + bool(axes.get_title())
     figure.subplots_adjust(left=0.11, bottom=0.12, right=0.97 - legend_share, top=(0.95, 0.88, 0.83)[headings])
     box = axes.get_position()
     axes.xaxis.set_label_coords(box.x0 + box.width / 2, 0.055, figure.transFigure)
@@ -178,6 +182,28 @@ def _loss_by_weight(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
+def _front(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
+    """A column for each stage, with the loss at each weight as it ended; and one for a cool-down, from the summary."""
+    ends = [row for row in rows if weight_column(0) in row]
+    if not ends or not (final := summary["loss_by_weight"]):
+        return
+    weights, steps = range(len(final)), [0, *(row["step"] for row in ends)]
+    columns = [[row.get(weight_column(weight)) for weight in weights] for row in ends]
+    if summary["steps"] > steps[-1]:
+        steps, columns = [*steps, summary["steps"]], [*columns, final]
+    losses = numpy.array(columns, dtype=float).T.clip(*_SHADED)
+    shades = axes.pcolormesh(steps, numpy.arange(len(final) + 1) - 0.5, losses, norm=LogNorm(*_SHADED), cmap="YlGnBu")
+    scale = axes.inset_axes((1.03, 0, 0.025, 0.8))
+    axes.figure.colorbar(shades, scale, extend="both", format="{x:g}", label="mean squared error")
+    if all("radius" in row for row in ends):
+        radii = [row["radius"] + 0.5 for row in ends]
+        axes.stairs(radii, steps[: len(ends) + 1], baseline=None, color="C3", linewidth=1.8, label="radius of the ball")
+    else:
+        axes.vlines(steps[1:-1], -0.5, len(final) - 0.5, color="C3", linewidth=0.7, label="a stage's end")
+    axes.set(xlabel="step", ylabel="Hamming weight", ylim=(-0.5, len(final) - 0.5))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+
+
 def _series(rows: Sequence[Row], column: str) -> _Series:
     kept = [row for row in rows if column in row and abs(row[column]) < _LARGEST_DRAWN]
     return [row["step"] for row in kept], [row[column] for row in kept]
@@ -208,4 +234,5 @@ _DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {
     "coefficients": _coefficients,
     "spectrum": _spectrum,
     "loss_by_weight": _loss_by_weight,
+    "front": _front,
 }

@@ -23,6 +23,11 @@ def mass_column(degree: int, *, error: bool = False) -> str:
     return f"{'mass_se' if error else 'mass'}/{degree}"
 
 
+def weight_column(weight: int) -> str:
+    """The column of the loss at a Hamming weight."""
+    return f"weight/{weight}"
+
+
 class MetricsFile:
     """Appends rows, and rewrites the file in one step when a new column appears."""
 
@@ -56,7 +61,9 @@ class MetricsFile:
 
     def _rewrite(self, rows: list[Row]) -> None:
         columns = dict.fromkeys(["epoch", "step", *(column for row in rows for column in row)])
-        self._columns = sorted(columns, key=lambda name: (name not in COUNTS, name.startswith(("coef", "mass"))))
+        self._columns = sorted(
+            columns, key=lambda name: (name not in COUNTS, name.startswith(("coef", "mass", "weight/")))
+        )
         write_text(self.path, _lines([{column: column for column in columns}, *rows], self._columns))
 
 

@@ -15,7 +15,7 @@ _WHOLE = (
     *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
 )
 _FAMILIES = (
-    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics"),
+    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages"),
     *("theory.coefficients", "theory.mass_by_degree", "infinite_width.coefficients"),
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
@@ -36,7 +36,8 @@ def is_family(name: str) -> bool:
 
 def has_history(name: str) -> bool:
     """Whether metrics.csv has the quantity over time."""
-    return not is_theory(name) and not name.startswith(("epochs", "steps", "seconds", "train_s", "symm", "loss_by"))
+    at_the_end = "epochs", "steps", "seconds", "train_s", "symm", "loss_by", "stages"
+    return not is_theory(name) and not name.startswith(at_the_end)
 
 
 def is_theory(name: str) -> bool:
@@ -51,7 +52,7 @@ def flatten(summary: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
-    if isinstance(value, list) and "coefficients." in name:
+    if isinstance(value, list) and ("coefficients." in name or name.endswith("top_coefficient")):
         yield from ((name + suffix, part) for suffix, part in zip(("", ".im"), value, strict=True) if part is not None)
     elif isinstance(value, Mapping | list):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):

@@ -54,10 +54,9 @@ def test_algorithm_1_trains_on_each_ball_until_the_loss_is_at_the_threshold(trai
     trainer = train(model, data, DegreeCurriculum(threshold=0.05, final_threshold=0.01), max_epochs=2000)
     stages = losses_by_stage(trainer)
     assert model.history.status == "converged"
-    assert model.history.stages == [
-        {"radius": r, "samples": ball(6, r), "epochs": len(losses), "converged": True}
-        for r, losses in enumerate(stages, 1)
-    ]
+    assert [
+        [each[key] for key in ("radius", "samples", "epochs", "converged", "loss")] for each in model.history.stages
+    ] == [[r, ball(6, r), len(losses), True, losses[-1]] for r, losses in enumerate(stages, 1)]
     for radius, (losses, threshold) in enumerate(zip(stages, [0.05] * 5 + [0.01], strict=True), 1):
         assert losses[-1] <= threshold < min(losses[:-1], default=1)
         assert (max(heaviest[radius]), len(heaviest[radius])) == (radius, len(losses) * ball(6, radius))

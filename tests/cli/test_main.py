@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +58,11 @@ def test_windows_is_told_at_once_that_it_needs_wsl(monkeypatch, capsys):
     monkeypatch.setattr(sys, "platform", "win32")
     assert main(["--help"]) == 0
     assert "WSL is needed" in capsys.readouterr().err
+
+
+def test_a_pipe_that_closes_early_gets_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([sys.executable, "-u", "-m", "gotu_pl", "list"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -42,13 +42,15 @@ def test_interpolate_prints_the_interpolator_and_the_mapping(gotu, task_file):
         assert (outcome.code, cause in outcome.err) == (2, True)
 
 
-def test_a_table_trains_as_its_task_does_and_its_run_stands_alone(fit, gotu, task_file):
+def test_a_table_trains_as_its_task_does_and_its_run_stands_alone(fit, gotu, task_file, counted):
     options = ["--data.batch_size=12", "--trainer.precision=64-true", "--curriculum={leap: 1, max_epochs_per_stage: 1}"]
     outcome, expected = fit("--data", task_file, *options), fit("--data.dimension=4", *options).summary
     summary, folder = outcome.summary, outcome.folder
     assert "1 or true is +1" in outcome.out
-    for name in ("interpolator", "stages"):
-        assert summary[name] == expected[name]
+    assert (summary["interpolator"], counted(summary["stages"])) == (
+        expected["interpolator"],
+        counted(expected["stages"]),
+    )
     for name in ("mass_by_degree", "distance_to_interpolator"):
         assert summary[name] == pytest.approx(expected[name])
     for name in ("loss", "accuracy"):

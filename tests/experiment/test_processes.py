@@ -22,6 +22,7 @@ CURRICULUM = [
 ]
 JOBS = {
     "curriculum": CURRICULUM,
+    "paced": [*CURRICULUM, "--curriculum={window: 5, cooldown: 7, threshold: 0.5}", "--optimizer.lr=0.01"],
     "regularized": [*CURRICULUM, "--model.symmetry={group: auto, samples: 5}", "--trainer.max_epochs=25"],
     # Its own step takes a plain mean over shares that are unequal, and at first empty.
     "stranger": [
@@ -92,9 +93,11 @@ def free_port():
 
 
 def assert_alike(several, one, relative=None):
-    assert [several[key] for key in ("status", "steps", "stages")] == [
-        one[key] for key in ("status", "steps", "stages")
-    ]
+    assert (several["status"], several["steps"]) == (one["status"], one["steps"])
+    for ours, its in zip(several["stages"] or [], one["stages"] or [], strict=True):
+        assert {**ours, "seconds": 0} == {key: pytest.approx(its[key], abs=1e-6, rel=1e-6) for key in its} | {
+            "seconds": 0
+        }
     assert several["loss"] == pytest.approx(one["loss"], abs=1e-6, rel=relative)
     assert several["coefficients"].keys() == one["coefficients"].keys()
     for name, value in one["coefficients"].items():

@@ -47,8 +47,12 @@ def assert_same(outcome, undisturbed):
     assert outcome.metrics.equals(undisturbed.metrics[outcome.metrics.columns])
 
 
-@pytest.mark.parametrize("budget", [[], ["--trainer.max_steps=70"]])
-@pytest.mark.parametrize("seconds_between_saves", [0, 1000])
+PACED = ["--optimizer={class_path: SOAP, basis_every: 3}", "--curriculum={window: 6, cooldown: 45}"]
+
+
+@pytest.mark.parametrize(
+    ("budget", "seconds_between_saves"), [([], 0), ([], 1000), (["--trainer.max_steps=70"], 0), (PACED, 0)]
+)
 def test_a_run_that_fails_again_and_again_ends_like_an_undisturbed_one(job, monkeypatch, budget, seconds_between_saves):
     undisturbed = job(*budget, "--run_dir=calm")
     assert len(undisturbed.summary["stages"]) > 1

@@ -34,12 +34,13 @@ def test_a_finished_run_is_recognised_and_its_model_gives_its_summary(gotu, name
 
 @pytest.mark.parametrize("name", BUDGETS)
 @pytest.mark.figures
-def test_a_run_goes_on_to_the_end_that_its_release_reached(gotu, name):
+def test_a_run_goes_on_to_the_end_that_its_release_reached(gotu, counted, name):
     outcome = gotu("fit", f"--config={name}/config.yaml", f"--run_dir={name}", f"--trainer.max_epochs={BUDGETS[name]}")
     expected, rows = json.loads(Path(f"endings/{name}.json").read_text()), pandas.read_csv(f"endings/{name}.csv")
     assert "Resuming from step" in outcome.out
-    for field in ("status", "epochs", "steps", "stages"):
+    for field in ("status", "epochs", "steps"):
         assert outcome.summary[field] == expected[field]
+    assert counted(outcome.summary["stages"]) == counted(expected["stages"])
     for field in ("loss", "coefficients", "diagnostics"):
         assert outcome.summary[field] == pytest.approx(expected[field], abs=1e-6)
     # The epoch at which the stored attempt ended has a closing measurement besides.

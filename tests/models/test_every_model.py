@@ -82,7 +82,8 @@ def results(devices, strategy):
         history = model.history
         outputs = model(data.task.domain.points().double()).tolist()
         numbers = [*history.terms.values(), *outputs, model.measurement().scores["loss"]["unseen"].value]
-        found[key] = [trainer.num_devices, [history.status, *history.stages], numbers]
+        stages = [[*each.values()][:5] for each in history.stages]
+        found[key] = [trainer.num_devices, [history.status, *stages], numbers]
     return found
 
 print(json.dumps([results(1, "auto"), results(2, "ddp_notebook")]))
@@ -96,6 +97,6 @@ def test_two_forked_processes_train_every_model_as_one_does_and_hand_it_back_wit
     assert len(alone["deep"][2]) == 4 + 16 + 1
     for key in MODELS:
         (one, stages, numbers), (two, shared_stages, shared_numbers) = alone[key], together[key]
-        assert (one, two, stages[1]["samples"]) == (1, 2, 1)
+        assert (one, two, stages[1][1]) == (1, 2, 1)
         assert shared_stages == stages, key
         assert shared_numbers == pytest.approx(numbers, abs=1e-8, rel=1e-7), key

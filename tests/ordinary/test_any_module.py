@@ -1,7 +1,5 @@
 """The callbacks, with a LightningModule that knows nothing of this package."""
 
-import copy
-
 import pandas
 import pytest
 import torch
@@ -74,14 +72,16 @@ def loss_of(model):
     return (model(CUBE)[:, 0] - PARITY).square().mean().item()
 
 
-def test_every_way_to_hand_over_the_loss_makes_the_same_curriculum(train):
+def test_every_way_to_hand_over_the_loss_makes_the_same_curriculum(train, counted):
     histories = []
     for model, monitor in [(Plain(), None), (Manual(), None), (Penalized(), None), (Silent(), "mine")]:
         train(model, parity(), curriculum := DegreeCurriculum(2, threshold=0.1, monitor=monitor), max_epochs=300)
         histories.append(curriculum.history)
         assert loss_of(model) < 0.15
     assert [stage["radius"] for stage in histories[0].stages] == [2, 4, 5]
-    assert [(each.status, each.stages) for each in histories] == [("converged", histories[0].stages)] * 4
+    assert [(each.status, counted(each.stages)) for each in histories] == [
+        ("converged", counted(histories[0].stages))
+    ] * 4
     assert histories[2].terms == {"train": histories[0].loss, "regularizer": 7}
 
 
@@ -149,14 +149,14 @@ def test_a_validation_step_gets_pairs(train):
     assert row["mine"] == pytest.approx(row["loss/full"], rel=1e-5)
 
 
-def test_lightnings_own_checkpoints_resume_the_curriculum(train):
+def test_lightnings_own_checkpoints_resume_the_curriculum(train, counted):
     def fit(**options):
         curriculum, saver = (
             DegreeCurriculum(1, max_epochs_per_stage=2),
             ModelCheckpoint("saved", "{epoch}", save_top_k=-1),
         )
         train(model := Plain(), parity(), curriculum, saver, enable_checkpointing=True, max_epochs=99, **options)
-        return copy.deepcopy(curriculum.history.stages), loss_of(model)
+        return counted(curriculum.history.stages), loss_of(model)
 
     whole = fit()
     assert [fit(ckpt_path=f"saved/epoch={epoch}.ckpt") for epoch in (2, 3)] == [whole] * 2

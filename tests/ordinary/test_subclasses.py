@@ -39,14 +39,14 @@ def test_the_base_class_stands_directly_on_lightnings():
     assert list(inspect.signature(GotuModule).parameters)[:2] == ["symmetry", "optimizer"]
 
 
-def test_no_hook_needs_a_call_to_super(train):
+def test_no_hook_needs_a_call_to_super(train, counted):
     def as_in_lightning(name):
         return lambda self, *args, **kwargs: getattr(LightningModule, name)(self, *args, **kwargs)
 
     own = type("Own", (MLP,), {name: as_in_lightning(name) for name in HOOKS})
     (expected, plain), (model, trainer) = fitted(train, MLP), fitted(train, own)
     assert trainer.logger.rows == plain.logger.rows
-    assert model.history.stages == expected.history.stages
+    assert counted(model.history.stages) == counted(expected.history.stages)
     trainer.save_checkpoint("own.ckpt", weights_only=False)
     assert torch.equal(own.load_from_checkpoint("own.ckpt")(CUBE), expected(CUBE))
 

@@ -1,0 +1,55 @@
+# What the fast recipe for parities needs as the dimension grows, what each of its parts adds, and its rival
+title: The parity frontier
+about: >-
+  The recipe is that of curriculum_parity30.yaml, on uniform samples. Each ablation takes one part out and tunes nothing
+  anew. The rival has no curriculum: SGD on a wider MLP whose first layer starts from ±1/√fan-in (Abbe, Cornacchia, Hązła
+  and Kougang-Yombi, 2025). The last two targets are on 40 bits: the parity of the first 20, and the sum of the parities
+  of bits 0 to 23 and 16 to 39.
+base: configs/curriculum_parity30.yaml
+set: {trainer.max_steps: 8000}
+grid:
+  target:
+    full parity:
+    half parity: {data.target: parity(0..19)}
+    two parities: {data.target: parity(0..23) + parity(16..39)}
+  method:
+    recipe:
+    no window: {curriculum.window: null, trainer.max_steps: 20000}
+    no cool-down: {curriculum.cooldown: 0}
+    no SOAP: {optimizer: Adam, optimizer.lr: 0.002, trainer.max_steps: 20000}
+    no curriculum: {curriculum: null}
+    rival:
+      curriculum: null
+      data.batch_size: 64
+      model: {widths: [512, 512, 64], initializer: rademacher}
+      optimizer: {class_path: SGD, lr: 0.1, weight_decay: 0}
+      trainer.max_steps: 30000
+  data.train_size: [10000, 100000, 500000]
+  data.dimension: [20, 30, 40]
+special_cases:
+  - {where: {method: &others [no window, no cool-down, no SOAP, no curriculum, rival], data.train_size: [10000, 500000]}, skip: true}
+  - {where: {target: full parity, method: *others, data.dimension: [20, 40]}, skip: true}
+  - {where: {target: &partial [half parity, two parities], data.dimension: [20, 30]}, skip: true}
+  - {where: {target: *partial, data.train_size: [10000, 500000]}, skip: true}
+  - {where: {target: *partial, method: [no window, no cool-down, no SOAP, no curriculum, rival]}, skip: true}
+figure:
+  - {y: [accuracy.full, steps], x: data.dimension, where: &scaling {target: full parity, method: recipe}}
+  - {y: [accuracy.full, steps], x: method, where: &ablation {target: full parity, data.dimension: 30, data.train_size: 100000}}
+table: [accuracy.full, loss.full, loss.train, steps, train_seconds]
+claims:
+  - text: The recipe learns the parity of 30 bits
+    quantity: accuracy.full
+    where: {<<: *ablation, method: recipe}
+    at_least: 0.995
+  - text: Without the curriculum it stays at chance
+    quantity: loss.full
+    where: {<<: *ablation, method: no curriculum}
+    at_least: 0.9
+  - text: The rival learns it too, with no curriculum
+    quantity: accuracy.full
+    where: {<<: *ablation, method: rival}
+    at_least: 0.9
+  - text: The recipe learns targets that are no full parity
+    quantity: loss.full
+    where: {target: *partial}
+    at_most: 0.1

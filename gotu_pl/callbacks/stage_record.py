@@ -1,0 +1,47 @@
+"""What the summary says of a curriculum's stage: its cost, and how far ahead of it the model is."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+from lightning import Trainer
+
+from gotu_pl.callbacks.logs import log_now
+from gotu_pl.callbacks.measure import measurement_of
+from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.data.stage import Stage
+from gotu_pl.errors import InputError
+from gotu_pl.measure.evaluation_set import ComplexEstimate
+from gotu_pl.runs.metrics_file import weight_column
+
+_AT_ITS_END = ("loss", "next_shell_loss", "top_coefficient")
+
+
+def new_record(stage: Stage) -> dict[str, Any]:
+    """That of a stage that begins."""
+    spent = {"epochs": 0, "converged": False, "steps": 0, "seconds": 0.0}
+    return {"radius": stage.radius, "samples": stage.samples, **spent, **dict.fromkeys(_AT_ITS_END)}
+
+
+def add_epoch(record: dict[str, Any], steps: int, seconds: float) -> None:
+    """Count an epoch. A record from a checkpoint that has no steps and seconds gets none."""
+    spent = {"epochs": 1, "steps": steps, "seconds": seconds}
+    record.update({name: record[name] + more for name, more in spent.items() if name in record})
+
+
+def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
+    """As a stage ends: log the loss at each Hamming weight, and record the next shell's and the top coefficient."""
+    if not trainer.limit_val_batches:
+        return
+    with train_loss_of(trainer).history.off_the_clock():
+        measurement = measurement_of(trainer)
+        with suppress(InputError):  # the domain has no weights, or the task no target
+            losses = {weight: each.value for weight, each in enumerate(measurement.loss_by_weight())}
+            losses = {weight: loss for weight, loss in losses.items() if math.isfinite(loss)}
+            log_now(trainer, {weight_column(weight): loss for weight, loss in losses.items()})
+            record["next_shell_loss"] = None if record["radius"] is None else losses.get(record["radius"] + 1)
+        with suppress(InputError):
+            if (term := measurement.points.predicted.top_term) is not None:
+                found = measurement.coefficient(term)
+                value = [part.value for part in found] if isinstance(found, ComplexEstimate) else found.value
+                record["top_coefficient"] = value if math.isfinite(abs(found.value)) else None
