@@ -64,7 +64,7 @@ class Measure(Callback):
         if not self._is_current(trainer):
             data, strategy = measured_data(trainer), trainer.strategy
             assert data is not None
-            function = ModelFunction(trainer.lightning_module, data.task.domain)
+            function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
             share = Share(trainer.global_rank, trainer.world_size, strategy.root_device)
             self._latest = trainer.global_step, function, evaluate(function, data.evaluation_set, share)
             function.freeze()

@@ -25,6 +25,7 @@ from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.config.yaml_reader import read_value
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
 
@@ -125,7 +126,7 @@ class GotuCLI(LightningCLI):
 
     @override
     def instantiate_classes(self) -> None:
-        with as_input_error(also=(ValueError,)):
+        with as_input_error(also=(ValueError,)), WithinMemory():
             self.config_init = self.parser.instantiate(self.config)
         self.datamodule, self.model = self.config_init.data, self.config_init.model
         self._give_optimizer(self.stored["optimizer"], self.stored["lr_scheduler"])

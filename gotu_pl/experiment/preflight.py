@@ -1,9 +1,13 @@
 """Meets the errors that a run's settings can cause before the run has a folder."""
 
 import math
+import warnings
+from collections.abc import Iterable
 
 import torch
 from lightning import LightningModule, Trainer
+from lightning.pytorch.utilities.seed import isolate_rng
+from lightning.pytorch.utilities.types import LRSchedulerConfigType
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
 
@@ -12,17 +16,26 @@ from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
+from gotu_pl.measure.evaluation import at_precision, on_device
+from gotu_pl.measure.evaluation_set import BATCH_SIZE
+from gotu_pl.models.late_network import check_device
+from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import make_optimizer, make_scheduler
+from gotu_pl.models.solvers.optimizers import Solver
 
 _OF_TORCH = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
+_LARGE = 2**25  # bytes of weights, from which a batch of activations may not fit
 
 
-def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule) -> None:
-    """Draw the data, build the model, prepare the callbacks, and try each part once."""
-    points, labels = data.sample
+def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, elsewhere: str | None = None) -> None:
+    """Draw the data, build the model, prepare the callbacks, and try each part once on this process's device.
+
+    `elsewhere` is the `trainer.accelerator` of a run that is for another machine, whose GPU and memory this one lacks.
+    """
+    labels = data.sample[1]
     data.evaluation_set  # noqa: B018
     if (
         trainer.precision != "64-true"
@@ -37,20 +50,31 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule) ->
         callback.prepare(data)
     trainer.strategy.connect(model)
     model.trainer = trainer
-    if isinstance(model, GotuModule):
-        model.prepare(data)
-        model.check_trainer(trainer)
-    if not _defines(model, "setup", "configure_model"):  # either may make layers
-        _try_forward(model, data, points[[0, -1, 0]])
     sizes = [data.epoch_size, *(stage.samples for curriculum in curricula for stage in curriculum.plan)]
     batches = [1 if getattr(model, "full_batch", False) else math.ceil(size / data.batch_size) for size in sizes]
     _check_pace(trainer, min(batches))
-    # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
-    if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):
-        with as_input_error("optimizer or lr_scheduler: ", also=_OF_TORCH):
-            model.configure_optimizers()
-            if not model.full_batch:
-                _try_steps(model, trainer, max(batches))
+    if isinstance(model, GotuModule):
+        check_device(trainer, model.build(data.task.domain))
+    trainer.accelerator.setup_device(trainer.strategy.root_device)  # or each process would open the first GPU too
+    with out_of_memory_as(LimitError), on_device(model, trainer.strategy.root_device):
+        if isinstance(model, GotuModule):
+            model.prepare(data)
+            model.check_trainer(trainer)
+        # Either hook may make layers.
+        if elsewhere in (None, "auto", "cpu") and not _defines(model, "setup", "configure_model"):
+            _try_forward(model, data)
+            _try_penalty(model, data)
+        state = 0
+        # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
+        if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):
+            with as_input_error("optimizer or lr_scheduler: ", also=_OF_TORCH):
+                optimizer = model.configure_optimizers()
+                if isinstance(optimizer, Solver):
+                    state = optimizer.matrices * len(optimizer.weights)
+                elif not model.full_batch:
+                    state = _try_steps(model, trainer, max(batches))
+        if elsewhere is None:
+            _check_memory(trainer, model, state)
 
 
 def _defines(model: LightningModule, *hooks: str) -> bool:
@@ -58,10 +82,38 @@ def _defines(model: LightningModule, *hooks: str) -> bool:
     return any(not getattr(model, hook).__module__.startswith(("gotu_pl.", "lightning.")) for hook in hooks)
 
 
-def _try_forward(model: LightningModule, data: GotuDataModule, points: Tensor) -> None:
+def _bytes(tensors: Iterable[Tensor]) -> int:
+    return sum(each.nbytes for each in tensors if each.layout == torch.strided and not nn.parameter.is_lazy(each))
+
+
+def _check_memory(trainer: Trainer, model: LightningModule, state: int) -> None:
+    """The weights, their gradients, and the optimizer's `state` numbers for each; on the host, a measurement's copy."""
+    weights, trained = _bytes(model.parameters()), _bytes(each for each in model.parameters() if each.requires_grad)
+    if (device := trainer.strategy.root_device).type == "cpu":
+        weights = 2 * weights + (1 + state) * trained
+    else:
+        torch.empty((1 + state) * trained, dtype=torch.uint8, device=device)  # a GPU does not overcommit
+    require_memory(weights * trainer.num_devices, host_memory())
+
+
+def _try_forward(model: LightningModule, data: GotuDataModule) -> None:
+    large = _bytes(model.parameters()) > _LARGE
+    points = data.evaluation_set.points[:BATCH_SIZE] if large else data.sample[0][[0, -1, 0]]
     where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to outputs (n,): "
-    with as_input_error(where, also=(RuntimeError,)):
+    with as_input_error(where, also=(RuntimeError,)), out_of_memory_as(LimitError):
         ModelFunction(model, data.task.domain)(points)
+
+
+def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:
+    """On a batch, at the fit's precision, and with no effect on the fit's random draws."""
+    if not isinstance(model, GotuModule) or model._objective.regularizer is None:
+        return
+    name, precision = f"{type(model._objective.regularizer).__name__}.penalty", model.trainer.precision_plugin
+    precision.convert_module(model)
+    batch = (at_precision(each[: data.batch_size], model.dtype).to(model.device) for each in data.sample)
+    with as_input_error(f"{name} failed: ", also=(Exception,)), isolate_rng(False), precision.train_step_context():
+        if not model._objective.penalty(model, *batch).requires_grad:
+            warnings.warn(f"{name} has no gradient at the first step, so it changes nothing there.", stacklevel=1)
 
 
 def _check_pace(trainer: Trainer, fewest_batches: int) -> None:
@@ -78,9 +130,12 @@ def _check_pace(trainer: Trainer, fewest_batches: int) -> None:
         )
 
 
-def _try_steps(model: GotuModule, trainer: Trainer, most_batches: int) -> None:
-    """Step the optimizer and the scheduler on a stand-in, since torch checks many arguments only when it uses them."""
-    stand_in = nn.ParameterList([torch.ones(2, 2)])
+def _try_steps(model: GotuModule, trainer: Trainer, most_batches: int) -> int:
+    """Step the optimizer and the scheduler on a stand-in, since torch checks many arguments only when it uses them.
+
+    Returns how many numbers the optimizer keeps for each weight.
+    """
+    stand_in = nn.ParameterList([torch.ones(2, 2, device=model.device)])
     optimizer = make_optimizer(model.optimizer_factory or model.default_optimizer, stand_in)
 
     def closure() -> Tensor:
@@ -89,9 +144,12 @@ def _try_steps(model: GotuModule, trainer: Trainer, most_batches: int) -> None:
         return loss
 
     optimizer.step(closure)  # type: ignore[arg-type]
-    if model.lr_scheduler_factory is None:
-        return
-    config = make_scheduler(model.lr_scheduler_factory, optimizer, model.lr_interval)
+    if model.lr_scheduler_factory is not None:
+        _try_schedule(make_scheduler(model.lr_scheduler_factory, optimizer, model.lr_interval), trainer, most_batches)
+    return sum(getattr(each, "shape", None) == (2, 2) for each in optimizer.state[stand_in[0]].values())
+
+
+def _try_schedule(config: LRSchedulerConfigType, trainer: Trainer, most_batches: int) -> None:
     scheduler, stepwise = config["scheduler"], config["interval"] == "step"
     if isinstance(scheduler, ReduceLROnPlateau):
         if stepwise:

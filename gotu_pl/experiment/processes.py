@@ -19,6 +19,7 @@ from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.errors import Interrupted, RunError
 from gotu_pl.lightning_internals import take_child_processes
+from gotu_pl.models.memory import out_of_memory_as
 
 _SECONDS_TO_NOTICE = 20
 _SECONDS_TO_EXIT = 10
@@ -35,6 +36,7 @@ class Supervisor(Callback):
     def __init__(self) -> None:
         self._children: list[subprocess.Popen[bytes]] = []
         self._over = threading.Event()
+        self._interrupted = False  # not yet over: what follows may wait for a process that is gone
 
     @contextmanager
     def watching(self, trainer: Trainer) -> Iterator[None]:
@@ -43,7 +45,8 @@ class Supervisor(Callback):
         self._catch_signals()
         patience = 0
         try:
-            yield
+            with out_of_memory_as(RunError):
+                yield
             patience = _SECONDS_TO_EXIT
         except RuntimeError as error:
             # gloo reports a closed connection as a plain RuntimeError.
@@ -82,8 +85,8 @@ class Supervisor(Callback):
 
     def _catch_signals(self) -> None:
         def interrupt(number: int, frame: FrameType | None) -> None:
-            if not self._over.is_set():
-                self._over.set()
+            if not (self._interrupted or self._over.is_set()):
+                self._interrupted = True
                 raise Interrupted(number)
 
         if threading.current_thread() is threading.main_thread():

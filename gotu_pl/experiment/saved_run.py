@@ -85,7 +85,7 @@ class SavedRun:
         silent = {"enable_checkpointing": False, "enable_progress_bar": False}
         whole = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
         callbacks = [TrainLoss(), *theirs, supervisor, Measure()]
-        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks})
+        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks}, model)
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
             measurement = measurement_of(trainer)

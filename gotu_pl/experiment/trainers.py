@@ -1,23 +1,28 @@
 """The Trainer of a config's `trainer` section, with what every command needs added."""
 
 import io
+import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 from lightning.fabric.plugins.environments.cluster_environment import ClusterEnvironment
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
 from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
+from lightning.pytorch.accelerators import MPSAccelerator
 from lightning.pytorch.plugins import CheckpointIO, TorchCheckpointIO
 from lightning.pytorch.profilers import PassThroughProfiler
 from typing_extensions import override
 
 from gotu_pl.config.framework_errors import as_input_error
+from gotu_pl.config.merging import tell
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import forks_or_spawns
+from gotu_pl.models.late_network import NO_FLOAT64, check_device, needs_float64
 from gotu_pl.runs.atomic import replacing
 
 
@@ -48,23 +53,38 @@ def as_list(value: Any) -> list[Any]:
     return [] if value is None or isinstance(value, bool) else value if isinstance(value, list) else [value]
 
 
-def make_trainer(arguments: Mapping[str, Any]) -> Trainer:
-    """A Trainer with these arguments. Settings that it cannot work with raise InputError."""
+def make_trainer(arguments: Mapping[str, Any], model: LightningModule) -> Trainer:
+    """A Trainer with these arguments, for this model. Settings that it cannot work with raise InputError."""
     for key in ("fast_dev_run", "barebones"):
         if arguments[key]:
             raise InputError(f"trainer.{key} turns off the run folder. For a short trial, set trainer.max_steps.")
     plugins = list(as_list(arguments["plugins"]))
-    if isinstance(arguments["strategy"], str):  # a strategy object brings its own
-        if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
-            plugins.append(_AtomicCheckpoints())
-        under_slurm = SLURMEnvironment.detect() and not TorchElasticEnvironment.detect()
-        if under_slurm and not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
-            # It would requeue the job with a checkpoint of its own. Rerunning the command is all that a run needs.
-            plugins.append(SLURMEnvironment(auto_requeue=False))
+    # A strategy object brings its own.
+    if isinstance(arguments["strategy"], str) and not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
+        plugins.append(_AtomicCheckpoints())
+    chooses_mps = arguments["accelerator"] == "auto" and MPSAccelerator.is_available()
+    if chooses_mps and needs_float64(model, arguments["precision"]):
+        tell(f"{NO_FLOAT64} Running on the CPU.")
+        arguments = {**arguments, "accelerator": "cpu"}
+    clusters = [*plugins, getattr(arguments["strategy"], "cluster_environment", None)]
+    chosen = TorchElasticEnvironment.detect() or any(isinstance(each, ClusterEnvironment) for each in clusters)
+    under_slurm = SLURMEnvironment.job_name() is not None and not chosen
+    # Only srun sets this. Lightning reads SLURM_NTASKS, which a batch script has too, though it is one process.
+    tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) if under_slurm and SLURMEnvironment.detect() else 1
     with as_input_error("trainer: ", also=(ValueError, TypeError, RuntimeError)):
+        if under_slurm:
+            # Lightning would requeue the job with a checkpoint of its own. Rerunning the command is all that it needs.
+            plugins.append(SLURMEnvironment(auto_requeue=False) if tasks > 1 else LightningEnvironment())
         trainer = Trainer(**{**arguments, "plugins": plugins, "profiler": arguments["profiler"] or _NoProfiler()})
         if cluster := getattr(trainer.strategy, "cluster_environment", None):
             cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
+    devices, nodes = trainer.num_devices, trainer.num_nodes
+    if under_slurm and tasks != devices * nodes and (tasks > 1 or (nodes > 1 and "NODE_RANK" not in os.environ)):
+        raise InputError(
+            f"trainer.devices is {devices} and trainer.num_nodes is {nodes}, but Slurm has started {tasks} of this "
+            f"command. Change those, or start it with srun --nodes={nodes} --ntasks-per-node={devices}."
+        )
+    check_device(trainer, model)
     if forks_or_spawns(trainer):
         raise InputError(
             "trainer.strategy: processes that are spawned or forked cannot hand back a run folder's results. Use ddp; "

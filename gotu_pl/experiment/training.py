@@ -107,6 +107,7 @@ class Training:
     def _fit(self, checkpoint: Path | None) -> Measurement:
         with self.supervisor.watching(self.trainer):
             self.trainer.fit(self.cli.model, self.cli.datamodule, ckpt_path=checkpoint, weights_only=True)
+            self.trainer.strategy.model_to_device()  # for its `diagnostics`
             return measurement_of(self.trainer)  # while every process is there to take part
 
     def _fit_and_summarize(self, checkpoint: Path | None) -> tuple[dict[str, Any], int]:
@@ -134,7 +135,7 @@ class Training:
             "enable_autolog_hparams": False,
             "default_root_dir": arguments["default_root_dir"] or self.folder.path,
         }
-        return make_trainer({**arguments, **ours})
+        return make_trainer({**arguments, **ours}, self.cli.model)
 
     def _finished(self) -> dict[str, Any] | None:
         """The summary of a run that there is nothing to add to."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError
-from gotu_pl.measure.evaluation import at_precision, evaluate, evaluating, one_per_point
+from gotu_pl.measure.evaluation import at_precision, evaluate, evaluating, on_device, one_per_point
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory import Domain, Task
@@ -50,19 +50,19 @@ def check_task(task: Task) -> Task:
     return task
 
 
-def measure_on(model: Callable[[Tensor], Any], points: EvaluationSet) -> Measurement:
+def measure_on(model: Callable[[Tensor], Any], points: EvaluationSet, device: torch.device | None = None) -> Measurement:
     """The measurement of a model as it is now, however it is trained afterwards."""
-    function = ModelFunction(model, points.task.domain)
+    function = ModelFunction(model, points.task.domain, device)
     measurement = evaluate(function, points)
     function.freeze()
     return measurement
 
 
 class ModelFunction:
-    """A model as it is measured: from points (n, d) on the CPU to checked outputs (n,)."""
+    """A model as it is measured: from points (n, d) on the CPU to checked outputs (n,), on `device` or its own."""
 
-    def __init__(self, model: Callable[[Tensor], Any], domain: Domain) -> None:
-        self._model, self._domain = model, domain
+    def __init__(self, model: Callable[[Tensor], Any], domain: Domain, device: torch.device | None = None) -> None:
+        self._model, self._domain, self._device = model, domain, device
         self._frozen: dict[str, Tensor] = {}
 
     def freeze(self) -> None:
@@ -95,9 +95,9 @@ class ModelFunction:
                 return model(points)
         for own in chain(model.parameters(), model.buffers()):
             if own.is_floating_point() or own.is_complex():
-                points = at_precision(points, own.dtype.to_real()).to(own.device)
+                points = at_precision(points, own.dtype.to_real()).to(self._device or own.device)
                 break
-        with evaluating(model, points.device):
+        with on_device(model, self._device), evaluating(model, points.device):
             if not self._frozen or self.is_current():
                 return model(points)
             then = {name: self._frozen.get(name, now).to(now) for name, now in self._tensors().items()}

@@ -1,7 +1,8 @@
 """One pass of a function over an evaluation set."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
 from typing import Any, NamedTuple
 
 import torch
@@ -13,18 +14,47 @@ from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.metrics import Outputs, SignAccuracy, SquaredError
 
+# Under torch.backends: cuDNN's switch, and those that torch 2.9 has added.
+_TF32_SWITCHES = ("cudnn.allow_tf32", *(f"{each}.fp32_precision" for each in ("cuda.matmul", "cudnn.conv", "cudnn.rnn")))
+
 
 @contextmanager
 def evaluating(module: nn.Module, device: torch.device) -> Iterator[None]:
-    """Evaluation mode, with no gradients and no autocast. Afterwards each part of the module has its own mode again."""
+    """Evaluation mode, with no gradients, autocast or TF32. Afterwards each part of the module has its mode again."""
     training = [part for part in module.modules() if part.training]
     module.eval()
     try:
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+        with torch.no_grad(), torch.autocast(device.type, enabled=False), _without_tf32():
             yield
     finally:
         for part in training:
             part.training = True
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """TF32 keeps 10 bits of a product's factors. torch refuses to read an older switch once a newer one is set."""
+    with ExitStack() as undo:
+        with suppress(RuntimeError):
+            if (precision := torch.get_float32_matmul_precision()) != "highest":
+                undo.callback(torch.set_float32_matmul_precision, precision)
+                torch.set_float32_matmul_precision("highest")
+        for *path, name in (switch.split(".") for switch in _TF32_SWITCHES):
+            with suppress(AttributeError, RuntimeError):
+                if (value := getattr(owner := reduce(getattr, path, torch.backends), name)) in (True, "tf32"):
+                    undo.callback(setattr, owner, name, value)
+                    setattr(owner, name, False if value is True else "ieee")
+        yield
+
+
+@contextmanager
+def on_device(module: nn.Module, device: torch.device | None) -> Iterator[None]:
+    """Within this, a module that lies on the CPU is on the device. Lightning leaves it on the CPU after each run."""
+    with ExitStack() as undo:
+        if device is not None and device.type != "cpu" and str(getattr(module, "device", "cpu")) == "cpu":
+            undo.callback(module.cpu)
+            module.to(device)
+        yield
 
 
 def at_precision(tensor: Tensor, dtype: Any) -> Tensor:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.accelerators import MPSAccelerator
 from torch import nn
 from typing_extensions import override
 
@@ -22,9 +23,13 @@ from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import training_loader
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.initialization import Initialization
+from gotu_pl.models.memory import WithinMemory
 from gotu_pl.theory import Domain
 
 Model = Any  # a GotuModule, which is defined on top of this file
+
+NO_FLOAT64 = "Apple's GPU (mps) has no float64, which this model's solver, weights or precision need."
+_DOUBLE = {torch.float64, torch.complex128}
 
 
 class Builder(Callback):
@@ -40,6 +45,7 @@ class Builder(Callback):
     def setup(self, trainer: Trainer, pl_module: Model, stage: str) -> None:
         if not _is_ours(pl_module):
             return
+        check_device(trainer, pl_module)
         add_basic_callbacks(trainer, stage)
         if (data := measured_data(trainer)) is not None:
             pl_module.build(data.task.domain)
@@ -74,6 +80,18 @@ def trainer_of(module: LightningModule) -> Trainer | None:
         return None
 
 
+def needs_float64(model: LightningModule, precision: object) -> bool:
+    """Whether the model, as it is or at this precision of a Trainer, has numbers in double precision."""
+    dtypes = {model.dtype, *(each.dtype for each in (*model.parameters(), *model.buffers()))}
+    return str(precision).startswith("64") or not dtypes.isdisjoint(_DOUBLE)
+
+
+def check_device(trainer: Trainer, model: LightningModule) -> None:
+    """Refuse a device that cannot run the model."""
+    if isinstance(trainer.accelerator, MPSAccelerator) and needs_float64(model, trainer.precision):
+        raise InputError(f"{NO_FLOAT64} Set the Trainer's accelerator to cpu.")
+
+
 def make_network(model: Model, domain: Domain, initialization: Initialization) -> None:
     """Give the model its `network` for this domain, with its initial weights."""
     name = type(model).__name__
@@ -84,7 +102,8 @@ def make_network(model: Model, domain: Domain, initialization: Initialization) -
     # glibc returns free memory to the system once it exceeds twice the largest block freed so far, up to 32 MiB. Until
     # one that large is freed, a step with temporaries of a few megabytes spends half its time on page faults.
     torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
-    network = model.build_network(domain)
+    with WithinMemory():
+        network = model.build_network(domain)
     if not isinstance(network, nn.Module | None):
         raise InputError(f"{name}.build_network must return an nn.Module, not {network!r}.")
     initialization.apply(model if network is None else network)
@@ -104,7 +123,7 @@ def build_to_load(model: Model, domain: Any, weights: Mapping[str, Any]) -> None
     if domain is not None:
         model.build(Domain.from_spec(domain))
     dtypes = (getattr(value, "dtype", None) for value in weights.values())
-    if trainer_of(model) is None and not {torch.float64, torch.complex128}.isdisjoint(dtypes):
+    if trainer_of(model) is None and not _DOUBLE.isdisjoint(dtypes):
         model.double()
 
 

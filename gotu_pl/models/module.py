@@ -1,6 +1,6 @@
 """The base of all models: what is trained. Callbacks watch it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 from lightning import LightningModule, Trainer
@@ -15,7 +15,7 @@ from gotu_pl.callbacks.train_loss import Status, samples_in_step, stop
 from gotu_pl.data.loaders import points_and_labels
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError
-from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method
+from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method, forks_or_spawns
 from gotu_pl.measure.any_model import ModelFunction, measure_on
 from gotu_pl.measure.evaluation import at_precision, one_per_point
 from gotu_pl.measure.measurement import Measurement
@@ -142,7 +142,9 @@ class GotuModule(LightningModule):
             raise InputError(
                 "This model has no task. Call measure_model(model, task), or Trainer().validate(model, datamodule)."
             )
-        return measure_on(self, data.evaluation_set)
+        # A process that has forked to fit must leave the GPU alone, to fork again.
+        device = trainer.strategy.root_device if trainer and not forks_or_spawns(trainer) else None
+        return measure_on(self, data.evaluation_set, device)
 
     def record(self, values: Mapping[str, float]) -> None:
         """Log values at once and at full precision, also from hooks in which `self.log` is not allowed."""
@@ -179,7 +181,7 @@ class GotuModule(LightningModule):
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
         self.build(data.task.domain)
-        self._objective.prepare(data)
+        self._objective.prepare(self, data)
 
     def check_trainer(self, trainer: Trainer) -> None:
         """Refuse Trainer settings that this model cannot be fitted with."""
@@ -191,7 +193,7 @@ class GotuModule(LightningModule):
             self.prepare(data)
         else:
             assert self.domain is not None
-            self._objective.prepare_for_loader(trainer, self.domain)
+            self._objective.prepare_for_loader(self, self.domain)
         self.check_trainer(trainer)
 
     @LightningModule.trainer.setter  # type: ignore[attr-defined]
@@ -227,6 +229,14 @@ class GotuModule(LightningModule):
         """Convert to double precision, complex tensors included, which no public method of torch does."""
         self._apply(lambda tensor: tensor.cdouble() if tensor.is_complex() else tensor)
         return super().double()
+
+    @override
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Every move and conversion passes here. As children, these modules would add keys to the state dict."""
+        for part in (self._objective.loss, self._objective.regularizer):
+            if isinstance(part, nn.Module):
+                part._apply(fn)
+        return super()._apply(fn, recurse)
 
     @override
     def __getstate__(self) -> dict[str, Any]:

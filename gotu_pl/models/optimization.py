@@ -32,9 +32,12 @@ def configure(
 ) -> OptimizerLRScheduler:
     """What the module's `configure_optimizers` returns for these factories."""
     trainer = trainer_of(module)
+    scaled = trainer is not None and trainer.precision == "16-mixed"
     # Lightning cannot clip the gradients of a fused optimizer under a loss scaler.
-    may_fuse = not (trainer and trainer.gradient_clip_val and trainer.precision == "16-mixed")
-    made = make_optimizer(optimizer, module, may_fuse=may_fuse)
+    made = make_optimizer(optimizer, module, may_fuse=not (scaled and trainer and trainer.gradient_clip_val))
+    if scaled and isinstance(made, torch.optim.SGD) and made.defaults["fused"]:
+        # Fused SGD leaves its momentum uninitialized if the scaler skips the first step, as it often does.
+        made = make_optimizer(partial(_callable(optimizer, torch.optim), fused=False), module)
     if scheduler is None:
         return made
     return {"optimizer": made, "lr_scheduler": make_scheduler(scheduler, made, interval, monitor)}

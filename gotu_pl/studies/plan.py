@@ -121,7 +121,7 @@ class Plan:
             raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.{hint}")
         jobs = [self._job(point, key, training.identity, seed) for seed in self.study.seeds]
         if not all(self.folder.is_finished(job.name) for job in jobs):
-            preflight(training.trainer, cli.model, cli.datamodule)
+            preflight(training.trainer, cli.model, cli.datamodule, trainer["accelerator"] if self._elsewhere else None)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []
         self._tracked |= dict.fromkeys(terms)
         theory = theory_values(cli.datamodule.task, cli.model, self._named, terms)

@@ -106,7 +106,7 @@ def launched(launcher, rank, processes):
     if launcher == "torchrun":
         sizes = dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], processes)
         return {"TORCHELASTIC_RUN_ID": "run", "GROUP_RANK": 0, "RANK": rank, "LOCAL_RANK": rank, **sizes}
-    sizes = dict.fromkeys(["SLURM_NTASKS", "SLURM_NTASKS_PER_NODE"], processes)
+    sizes = dict.fromkeys(["SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_STEP_NUM_TASKS"], processes)
     return {"SLURM_JOB_NAME": "gotu", "SLURM_NODEID": 0, "SLURM_PROCID": rank, "SLURM_LOCALID": rank, **sizes}
 
 

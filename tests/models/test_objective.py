@@ -45,6 +45,13 @@ class Mixed(Regularizer):
         size = sum(each.abs().pow(self.power).sum() for each in network.parameters())
         return size + network(drawn.to(points)).square().mean() + (network(-points) - labels).square().mean()
 """
+BAD = """
+from gotu_pl import Regularizer
+
+class Bad(Regularizer):
+    def penalty(self, network, points, labels, generator):
+        return {}
+"""
 
 
 def f2(**options):
@@ -261,3 +268,37 @@ def test_an_initializer_works_beside_lazy_layers_and_sparse_buffers():
             return network
 
     assert not Unusual(initializer=lambda network: network[1].bias.zero_()).build(BooleanCube(4)).network[1].bias
+
+
+@pytest.mark.parametrize(
+    ("penalty", "cause"),
+    [("network(points)", "must return a real scalar"), ("points[:, 9].sum()", "Bad.penalty failed: index 9")],
+)
+def test_a_bad_penalty_is_met_before_the_folder(fit, penalty, cause):
+    Path("bad.py").write_text(BAD.format(penalty))
+    outcome = fit("--model.regularizer=bad.Bad", "--run_dir=run")
+    assert (outcome.code, cause in outcome.err, Path("run").exists()) == (2, True, False), outcome.err
+
+
+def test_a_penalty_is_tried_at_the_fits_precision_and_one_without_a_gradient_is_warned_of(fit):
+    Path("bad.py").write_text(BAD.format("(network(points).detach() @ labels.double())"))
+    outcome = fit("--model.regularizer=bad.Bad", "--trainer={precision: 64, max_steps: 1}")
+    assert (outcome.code, "Bad.penalty has no gradient" in outcome.err) == (0, True), outcome.err
+
+
+class Normed(GotuModule):
+    def build_network(self, domain):
+        return nn.Sequential(nn.BatchNorm1d(domain.dimension), nn.Linear(domain.dimension, 1))
+
+
+class Elsewhere(Regularizer):
+    def penalty(self, network, points, labels, generator):
+        return network(-points).square().mean() + network.network[0](-points).square().mean()
+
+
+@pytest.mark.parametrize("term", [{"symmetry": {"group": "cyclic"}}, {"regularizer": Elsewhere()}])
+def test_running_statistics_are_those_of_the_training_batches_alone(train, term):
+    models = Normed(**term), Normed()
+    for model in models:
+        train(model, SeenDomainDataModule(4, "x1*x2", seen="x0 == 1", seed=0))
+    torch.testing.assert_close(*(dict(model.named_buffers()) for model in models), atol=0, rtol=0)

@@ -8,10 +8,12 @@ from functools import partial
 from typing import Any, NoReturn
 
 import torch
+from lightning import LightningModule
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import read_function
+from gotu_pl.measure.evaluation import at_precision
 
 # Were it typed as returning a Tensor, --help would offer every subclass of Tensor as a loss.
 Loss = Callable[[Tensor, Tensor], Any]
@@ -53,7 +55,7 @@ def _refuse(text: str) -> NoReturn:
     raise InputError(f"loss: '{text}' is not known.{did_you_mean(text, _NAMED)} {_FORMS}")
 
 
-def check_loss(loss: Loss, labels: Tensor, *, has_noise: bool = False) -> None:
+def check_loss(loss: Loss, labels: Tensor, model: LightningModule, *, has_noise: bool = False) -> None:
     """Refuse a loss that does not suit the training labels, or does not keep to the shapes."""
     if loss in (hinge, logistic):
         if labels.is_complex():
@@ -66,7 +68,7 @@ def check_loss(loss: Loss, labels: Tensor, *, has_noise: bool = False) -> None:
             f"loss: binary cross-entropy needs labels from 0 to 1, and one is {stray[0]:g}. "
             "For labels that are 1 or -1 it is called logistic."
         )
-    some = labels[[0, -1, 0]]
+    some = at_precision(labels[[0, -1, 0]], model.dtype).to(model.device)
     try:
         with torch.enable_grad():
             values = loss(torch.full_like(some, 0.5, requires_grad=True), some)

@@ -1,11 +1,12 @@
 """What training minimizes: the data loss, plus the regularizers' terms."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
-from lightning import LightningModule, Trainer
+from lightning import LightningModule
 from torch import Tensor, nn
 from typing_extensions import override
 
@@ -52,20 +53,21 @@ class Objective:
         """Whether the data loss is the squared error."""
         return self.loss is square
 
-    def prepare(self, data: GotuDataModule) -> None:
+    def prepare(self, model: LightningModule, data: GotuDataModule) -> None:
         """Check the loss against the training sample, and let the regularizers study it."""
         if self._prepared_for != (data.token, data.seed):
-            self._study(data.task.domain, data.sample, data.seed, has_noise=data.distribution.label_noise > 0)
+            self._study(model, data.task.domain, data.sample, data.seed, has_noise=data.distribution.label_noise > 0)
             if self.symmetry and self.symmetry.group == "auto" and data.distribution.is_noisy:
                 message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."
                 warnings.warn(message, stacklevel=1)
             self._prepared_for = data.token, data.seed
 
-    def prepare_for_loader(self, trainer: Trainer, domain: Domain) -> None:
+    def prepare_for_loader(self, model: LightningModule, domain: Domain) -> None:
         """The same for a plain DataLoader, which is read through only if something here studies its sample."""
         if not self.is_square or self.symmetry or self.regularizer or any(self._withheld.values()):
             # Every process must draw the same pairs for the symmetry term.
-            self._study(domain, sample_of(training_loader(trainer)), trainer.strategy.broadcast(torch.initial_seed()))
+            seed = model.trainer.strategy.broadcast(torch.initial_seed())
+            self._study(model, domain, sample_of(training_loader(model.trainer)), seed)
         self._prepared_for = None
 
     def of_batch(
@@ -89,11 +91,11 @@ class Objective:
             terms["symmetry"] = self._symmetry_penalty(symmetry, model, points)
             total = total + symmetry.weight * terms["symmetry"]
         if (regularizer := self.regularizer) is not None:
-            terms["regularizer"] = self._penalty(regularizer, model, points, labels) * (len(labels) * processes / size)
+            terms["regularizer"] = self.penalty(model, points, labels) * (len(labels) * processes / size)
             total = total + regularizer.weight * terms["regularizer"]
         return total, {name: term.detach() for name, term in terms.items()}
 
-    def _study(self, domain: Domain, sample: Samples, seed: int, *, has_noise: bool = False) -> None:
+    def _study(self, model: LightningModule, domain: Domain, sample: Samples, seed: int, has_noise: bool = False) -> None:
         for name, stored in self._withheld.items():
             if stored:
                 raise InputError(
@@ -101,7 +103,7 @@ class Objective:
                     f"on, pass it again: load_from_checkpoint(..., {name}=...)."
                 )
         if not self.is_square:
-            check_loss(self.loss, sample[1], has_noise=has_noise)
+            check_loss(self.loss, sample[1], model, has_noise=has_noise)
         if self.symmetry is not None:
             term = SymmetryRegularizer(self.symmetry, domain, sample, seed)
             self.symmetry_term = term if term.group else None
@@ -115,18 +117,31 @@ class Objective:
     @torch.compiler.disable
     def _symmetry_penalty(symmetry: SymmetryRegularizer, model: LightningModule, like: Tensor) -> Tensor:
         trainer, points = model.trainer, at_precision(like[:0], model.dtype)
-        return symmetry.penalty(_Function(model), trainer.global_step, points, trainer.global_rank, trainer.world_size)
+        with _lent(model) as network:
+            return symmetry.penalty(network, trainer.global_step, points, trainer.global_rank, trainer.world_size)
 
     @torch.compiler.disable
-    def _penalty(self, regularizer: Regularizer, model: LightningModule, points: Tensor, labels: Tensor) -> Tensor:
-        if not len(labels):
+    def penalty(self, model: LightningModule, points: Tensor, labels: Tensor) -> Tensor:
+        """The checked term of the user's regularizer, without its weight."""
+        if (regularizer := self.regularizer) is None or not len(labels):
             return labels.real.sum()
-        generator = stream(self._seed, "regularizer", model.global_step)
-        penalty = regularizer.penalty(_Function(model), points, labels, generator)
+        with _lent(model) as network:
+            penalty = regularizer.penalty(network, points, labels, stream(self._seed, "regularizer", model.global_step))
         if not isinstance(penalty, Tensor) or penalty.dim() or penalty.is_complex():
             found = f"{penalty.dtype} of shape {tuple(penalty.shape)}" if isinstance(penalty, Tensor) else repr(penalty)
             raise InputError(f"{type(regularizer).__name__}.penalty must return a real scalar tensor, not {found}.")
         return penalty
+
+
+@contextmanager
+def _lent(model: LightningModule) -> Iterator[nn.Module]:
+    """The network with copies of its buffers, so that running statistics never learn of a regularizer's points."""
+    with ExitStack() as undo:
+        for part in model.modules():
+            for name, buffer in list(part.named_buffers(recurse=False)):
+                undo.callback(setattr, part, name, buffer)
+                setattr(part, name, buffer.clone())
+        yield _Function(model)
 
 
 class _Function(nn.Module):

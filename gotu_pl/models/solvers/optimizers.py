@@ -32,6 +32,8 @@ class Solver(Optimizer):
         truncated: Whether a step has left out eigenvalues of G that are too small to tell from 0.
     """
 
+    matrices = 1  # of the size of G, that it holds at once
+
     def __init__(self, weights: Tensor) -> None:
         super().__init__([weights], {"lr": 1.0})
         self.weights = torch.view_as_complex(weights.detach()) if weights.dim() == 2 else weights.detach()
@@ -88,6 +90,7 @@ class LineSearch(Solver):
 class MinNorm(Solver):
     """Goes in one step to the minimizer of least norm, G⁺m: the limit of gradient descent from 0 (Theorem 11)."""
 
+    matrices = 2
     _problem: LeastSquares | None = None
 
     @override
