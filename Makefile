@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint benchmarks results
+.PHONY: run test lint benchmarks gpu-check results
 
 run: $(VENV)/.installed
 	$(BIN)/gotu fit --config configs/curriculum_parity30.yaml
@@ -18,6 +18,9 @@ lint: $(VENV)/.installed-dev
 
 benchmarks: $(VENV)/.installed-benchmarks
 	@status=0; for script in benchmarks/*.py; do echo "$$script"; $(BIN)/python $$script || status=1; done; exit $$status
+
+gpu-check: $(VENV)/.installed
+	$(BIN)/python benchmarks/gpu/check.py $(OPTIONS)
 
 results: $(VENV)/.installed
 	$(BIN)/gotu sweep --config configs/studies --out runs/studies

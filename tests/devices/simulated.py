@@ -40,7 +40,8 @@ class OnDevice(torch.Tensor):
         if State.flavour == "mps" and values.dtype in (torch.float64, torch.complex128):
             raise TypeError("Cannot convert a MPS Tensor to float64 dtype as the MPS framework doesn't support float64.")
         layout = {"strides": values.stride(), "storage_offset": values.storage_offset(), "dtype": values.dtype}
-        tensor = torch.Tensor._make_wrapper_subclass(cls, values.shape, device=f"{NAME}:0", **layout)
+        with torch.inference_mode(values.is_inference()):  # a view of a parameter is none, even in that mode
+            tensor = torch.Tensor._make_wrapper_subclass(cls, values.shape, device=f"{NAME}:0", **layout)
         tensor.held = values
         return tensor
 
@@ -94,7 +95,8 @@ def run(operation, *args, **kwargs):
         return ours[id(each)] if id(each) in ours and not operation.is_view else OnDevice(each)
 
     wrapped = tree_map(wrap, result)
-    return return_and_correct_aliasing(operation, args, kwargs, wrapped) if operation.is_view else wrapped
+    reshapes = operation.is_view or torch.Tag.inplace_view in operation.tags
+    return return_and_correct_aliasing(operation, args, kwargs, wrapped) if reshapes else wrapped
 
 
 def create(factory, *args, device, **kwargs):

@@ -57,7 +57,7 @@ model = own.NeverOnACpu([4], loss=own.Weighted())
 assert model.history.terms["criterion"] == pytest.approx(2 * model.history.terms["train"])
 assert all(key.startswith("network.") for key in model.state_dict())
 assert len(model.measurement().loss_by_weight()) == 31 and model.device.type == "cpu"
-assert sum(map(len, trainer.predict(model, data))) == 32
+assert sum(map(len, trainer.predict(model, data))) == len(data.evaluation_set)
 for model, precision in [(RandomFeatures(8, solver="min_norm"), 32), (own.MLP([4]), 64)]:
     with pytest.raises(InputError, match="has no float64.*accelerator to cpu"):
         Trainer(precision=precision, **quiet).fit(model, data)
