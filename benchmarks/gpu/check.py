@@ -151,7 +151,9 @@ def attempt(check: Callable[[], Result]) -> Result:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cpu", action="store_true", help="try this script in short form, which shows nothing of a GPU")
+    parser.add_argument(
+        "--cpu", action="store_true", help="try this script in short form, which shows nothing of a GPU"
+    )
     if parser.parse_args().cpu:
         accelerator, machine = "cpu", "NO GPU: the short form on a CPU"
     elif torch.cuda.is_available():

@@ -10,6 +10,8 @@ from torch import Tensor
 from gotu_pl.errors import LimitError, require_at_least
 from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
+from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
+from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import NO_TARGET
 
@@ -58,11 +60,12 @@ class EvaluationSet:
         size: The draws from each of the two sets; a domain with no more points than this is enumerated. None
             enumerates up to 2^20 points, and otherwise draws 2^15; on Gaussian inputs, 2^16.
         seed: The seed of the draws. They are independent of the training draws of the same seed.
+        predictor: What a function is compared with, besides the target.
     """
 
-    def __init__(self, task: Task, size: int | None = None, seed: int = 0) -> None:
+    def __init__(self, task: Task, size: int | None = None, seed: int = 0, predictor: Predictor = MIN_DEGREE) -> None:
         require_at_least(2, eval_size=size)
-        self.task, self.seed = task, seed
+        self.task, self.seed, self.predictor = task, seed, predictor
         self.exact = task.domain.size <= (size or _ENUMERATED_UP_TO)
         self.why_no_unseen: str | None = None
         if self.exact:
@@ -108,21 +111,17 @@ class EvaluationSet:
 
     @cached_property
     def predicted(self) -> Predicted:
-        """What the min-degree bias predicts here."""
-        return Predicted(self.task, self.points)
+        """What the predictor says here."""
+        return Predicted(self.task, self.points, self.predictor)
 
     def __len__(self) -> int:
         return len(self.points)
 
     def means(self, values: Tensor) -> dict[str, Estimate]:
         """The mean of per-point values (n,) over each of `REGIONS`; NaN for a region with no point."""
-        return self.estimates(moments(values, self.seen))
-
-    def estimates(self, sums: Tensor) -> dict[str, Estimate]:
-        """The mean over each of `REGIONS`, from the `moments` of the per-point values."""
-        seen = _estimate(*sums[0].tolist(), exact=self.exact or not self.task.has_target)
-        unseen = _estimate(*sums[1].tolist(), exact=self.exact)
-        if not sums[1, 0]:
+        seen = _estimate(values[self.seen].double(), exact=self.exact or not self.task.has_target)
+        unseen = _estimate(values[~self.seen].double(), exact=self.exact)
+        if self.seen.all():
             return {"seen": seen, "unseen": unseen, "full": seen}
         mass, mass_error = self.unseen_mass
         value = (1 - mass) * seen.value + mass * unseen.value
@@ -130,7 +129,8 @@ class EvaluationSet:
         return {"seen": seen, "unseen": unseen, "full": Estimate(value, error)}
 
 
-def _estimate(count: float, total: float, squares: float, *, exact: bool) -> Estimate:
+def _estimate(values: Tensor, *, exact: bool) -> Estimate:
+    count, total, squares = len(values), float(values.sum()), float(values.square().sum())
     if not count:
         return Estimate(math.nan, math.nan)
     mean = total / count
@@ -141,9 +141,3 @@ def _estimate(count: float, total: float, squares: float, *, exact: bool) -> Est
 def inner(left: Tensor, right: Tensor) -> Tensor:
     """Re(left · conj(right)) at each point. Its mean is the inner product of two functions as real vectors."""
     return (left * right.conj()).real
-
-
-def moments(values: Tensor, seen: Tensor) -> Tensor:
-    """The count, sum and sum of squares (columns) of the values at seen and at unseen points (rows)."""
-    parts = (values[seen].double(), values[~seen].double())
-    return torch.stack([torch.stack([part.new_tensor(len(part)), part.sum(), part.square().sum()]) for part in parts])

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate
 from gotu_pl.measure.leakage import why_no_leakage
 from gotu_pl.theory.monomials import Monomial
-
-if TYPE_CHECKING:
-    from gotu_pl.measure.measurement import Measurement
 
 _FIELDS = (
     "coefficients",
@@ -22,6 +19,7 @@ _FIELDS = (
     "leakage_reliable",
     "distance_to_interpolator",
 )
+_Measurement = Any  # a Measurement, whose `summary` is made here
 
 
 class SummaryFields:
@@ -49,7 +47,7 @@ class SummaryFields:
         return {**self.fields, "standard_errors": self.errors, "notes": self.notes}
 
 
-def summary_fields(measurement: "Measurement", terms: Sequence[Monomial] | None) -> SummaryFields:
+def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) -> SummaryFields:
     """Everything that a measurement shows, with the coefficients of these monomials."""
     if not measurement.outputs.isfinite().all():
         return SummaryFields("The model's outputs are not finite.")
@@ -71,7 +69,7 @@ def summary_fields(measurement: "Measurement", terms: Sequence[Monomial] | None)
     return found
 
 
-def _add_coefficients(found: SummaryFields, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
+def _add_coefficients(found: SummaryFields, measurement: _Measurement, terms: Sequence[Monomial]) -> None:
     estimates, note = {}, None
     for term in terms:
         name = measurement.points.task.domain.name(term)
@@ -82,7 +80,7 @@ def _add_coefficients(found: SummaryFields, measurement: "Measurement", terms: S
     found.add("coefficients", estimates, note)
 
 
-def _add_profiles(found: SummaryFields, measurement: "Measurement") -> None:
+def _add_profiles(found: SummaryFields, measurement: _Measurement) -> None:
     masses, note = measurement.mass_by_degree, None
     if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
         total = measurement.points.means(measurement.outputs.abs().square())["full"]
@@ -99,7 +97,7 @@ def _add_profiles(found: SummaryFields, measurement: "Measurement") -> None:
         found.notes["loss_by_weight"] = str(error)
 
 
-def _add_theory(found: SummaryFields, measurement: "Measurement", terms: Sequence[Monomial]) -> None:
+def _add_theory(found: SummaryFields, measurement: _Measurement, terms: Sequence[Monomial]) -> None:
     predicted = measurement.points.predicted
     fields, notes = predicted.describe(terms)
     for name in (*fields, "leakage_reliable"):

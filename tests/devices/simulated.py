@@ -38,7 +38,9 @@ class OnDevice(torch.Tensor):
     @staticmethod
     def __new__(cls, values):
         if State.flavour == "mps" and values.dtype in (torch.float64, torch.complex128):
-            raise TypeError("Cannot convert a MPS Tensor to float64 dtype as the MPS framework doesn't support float64.")
+            raise TypeError(
+                "Cannot convert a MPS Tensor to float64 dtype as the MPS framework doesn't support float64."
+            )
         layout = {"strides": values.stride(), "storage_offset": values.storage_offset(), "dtype": values.dtype}
         with torch.inference_mode(values.is_inference()):  # a view of a parameter is none, even in that mode
             tensor = torch.Tensor._make_wrapper_subclass(cls, values.shape, device=f"{NAME}:0", **layout)

@@ -23,8 +23,17 @@ def fit(name, epochs, *options, folder=None):
     if CONFIGS[name]["data"]["init_args"]["dimension"] > 15:
         data["dimension"] = 26 if name == "mixed_parity" else 8
     trainer = {"max_epochs": epochs, "check_val_every_n_epoch": 1, "enable_progress_bar": False}
-    settings = [f"--{key}={json.dumps(value)}" for key, value in {"model": small, "data": data, "trainer": trainer}.items()]
-    return ["fit", f"--config=configs/{name}.yaml", *settings, "--wandb.mode=disabled", f"--run_dir={folder or name}", *options]
+    settings = [
+        f"--{key}={json.dumps(value)}" for key, value in {"model": small, "data": data, "trainer": trainer}.items()
+    ]
+    return [
+        "fit",
+        f"--config=configs/{name}.yaml",
+        *settings,
+        "--wandb.mode=disabled",
+        f"--run_dir={folder or name}",
+        *options,
+    ]
 
 
 def failures(results):
@@ -33,7 +42,10 @@ def failures(results):
 
 @pytest.mark.parametrize(
     ("flavour", "further"),
-    [("cuda", ["random_features_line_search", "ternary_transformer"]), ("mps", ["curriculum_parity30", "roots_of_unity"])],
+    [
+        ("cuda", ["random_features_line_search", "ternary_transformer"]),
+        ("mps", ["curriculum_parity30", "roots_of_unity"]),
+    ],
 )
 def test_each_config_trains_and_some_resume_and_are_measured_again(commands, flavour, further):
     named = {name: fit(name, 1) for name in CONFIGS}

@@ -5,11 +5,13 @@ import math
 import pytest
 import torch
 
-from gotu_pl.measure.evaluation import Evaluation
+from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory import BooleanCube, Task
-from gotu_pl.theory.cube.kernels import krawtchouk
+from gotu_pl.theory.cube.domain import krawtchouk
+from gotu_pl.theory.interpolator import PredictedFunction
+from gotu_pl.theory.predictors.predictor import Predictor
 
 F2 = {"target": "x0*x1", "seen": "x0 == 1 or x1 == 1"}
 
@@ -17,10 +19,7 @@ F2 = {"target": "x0*x1", "seen": "x0 == 1 or x1 == 1"}
 def measure(model, dimension, size=None, seed=0, **task):
     """The measurement of a model that is written as an expression."""
     cube = BooleanCube(dimension)
-    points, function = EvaluationSet(Task(cube, **task), size, seed), Task(cube, model).labels
-    evaluation = Evaluation(points)
-    evaluation.update(function(points.points), torch.arange(len(points)))
-    return evaluation.measurement(function)
+    return evaluate(Task(cube, model).labels, EvaluationSet(Task(cube, **task), size, seed))
 
 
 def summary(*arguments, **options):
@@ -60,7 +59,7 @@ def test_a_bounded_model_scores_one_on_a_ball_and_is_not_believed(dimension, rad
 
 
 def test_out_of_reach_or_undefined_fields_are_null_with_their_reason():
-    found = summary("x0", 40, 100, target="x0*x1", seen="cyclic(x0*x1) >= 0")
+    found = summary("x0", 40, 100, target="x0*x1", seen=lambda x: x[:, 0] > 0)
     assert found["loss"]["unseen"] is not None
     for name in ("interpolator", "theory", "leakage", "leakage_reliable", "distance_to_interpolator"):
         assert found[name] is None
@@ -68,6 +67,36 @@ def test_out_of_reach_or_undefined_fields_are_null_with_their_reason():
     found = summary("x1", 4, target="x1", seen="x0 == 1")
     assert (found["leakage"], found["distance_to_interpolator"]) == (None, 0)
     assert "its own" in found["notes"]["leakage"]
+
+
+def test_a_measurement_shows_its_task_losses_and_leakage():
+    assert repr(measure("(x0*x1 + x0 + x1 - 1)/2", 5, **F2)) == (
+        "<Measurement of x0*x1 on {-1, 1}^5, seen x0 == 1 or x1 == 1; loss: seen 0, unseen 4, full 1; leakage 0.5>"
+    )
+    assert repr(measure("0", 4, target="x0*x1", seen="x0 == 1")).endswith("; leakage 0.5 (not reliable)>")
+    assert repr(measure("0", 3, target="x0")).endswith("seen everything; loss: seen 1, full 1>")
+    assert "leakage" not in repr(measure("0", 21, 8, target="majority", seen="x0 == 1"))
+
+
+def test_showing_a_large_task_is_short_and_waits_for_no_theory():
+    found = measure("0", 300, 8, target=" + ".join(f"x{i}*x0" for i in range(300)), seen="x0 == 1")
+    assert len(repr(found)) < 200
+    assert "predicted" not in vars(found.points)
+    assert f"leakage {found.leakage.estimate.value:.4g}" in repr(found)
+
+
+class Zero(PredictedFunction):
+    def __call__(self, points):
+        return torch.zeros(len(points), dtype=torch.float64)
+
+
+@pytest.mark.parametrize("dimension", [5, 60])
+def test_another_predictor_needs_only_its_values(dimension):
+    task, zero = Task(BooleanCube(dimension), **F2), Predictor("zero function", "zero", lambda task: Zero())
+    found = evaluate(lambda x: 0.25 * task.labels(x), EvaluationSet(task, 200, predictor=zero)).summary()
+    assert (found["leakage"], found["distance_to_interpolator"]) == pytest.approx((0.25, 0.25**2))
+    assert found["interpolator"] is found["theory"]["full_loss"] is None
+    assert "only by its values" in found["notes"]["theory.full_loss"]
 
 
 def test_exact_masses_are_those_of_definition_5():

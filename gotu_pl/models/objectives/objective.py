@@ -95,7 +95,9 @@ class Objective:
             total = total + regularizer.weight * terms["regularizer"]
         return total, {name: term.detach() for name, term in terms.items()}
 
-    def _study(self, model: LightningModule, domain: Domain, sample: Samples, seed: int, has_noise: bool = False) -> None:
+    def _study(
+        self, model: LightningModule, domain: Domain, sample: Samples, seed: int, has_noise: bool = False
+    ) -> None:
         for name, stored in self._withheld.items():
             if stored:
                 raise InputError(

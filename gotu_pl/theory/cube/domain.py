@@ -1,8 +1,8 @@
 """The Boolean cube."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import cast
 
 import torch
@@ -10,28 +10,33 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation
-from gotu_pl.theory.cube import features, interpolation, kernels
+from gotu_pl.theory.algebra.basis import Characters
+from gotu_pl.theory.cube import features, interpolation
 from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
-from gotu_pl.theory.cube.terms import mask_of, to_polynomial
-from gotu_pl.theory.cube.transform import walsh_hadamard
-from gotu_pl.theory.cube.values import negative_bits, values_at
+from gotu_pl.theory.cube.factoring import find_factors, seen_factors
+from gotu_pl.theory.cube.terms import to_polynomial
+from gotu_pl.theory.cube.transform import negative_bits, values_at, walsh_hadamard
 from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.interpolator import Interpolator
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.polynomial import Polynomial, basis_monomial
+from gotu_pl.theory.monomials import Monomial, monomial_order
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.scalars import Coefficient, Scalar
 from gotu_pl.theory.task import Task
 
+_PAIRS_AT_ONCE = 2**21
+
 
 class BooleanCube(Domain):
     """{-1, 1}^d with the uniform measure and the Fourier-Walsh basis χ_T(x) = Π_{i in T} x_i (section 3.1).
+
+    Its points are float32. In row k of `points()`, x_i is -1 where bit i of k is set.
 
     Args:
         dimension: The number of bits, at most 1000.
@@ -39,23 +44,15 @@ class BooleanCube(Domain):
 
     kind = "boolean"
     letters = (1, -1)
+    _basis = Characters(2)
 
     def __str__(self) -> str:
         return f"{{-1, 1}}^{self.dimension}"
 
-    @property
+    @cached_property
     @override
-    def size(self) -> float:
-        return 2.0**self.dimension
-
-    @override
-    def points(self) -> Tensor:
-        """Every point, as float32. In row k, x_i is -1 where bit i of k is set."""
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        points = torch.ones(2**self.dimension, self.dimension, dtype=torch.float32)
-        for index in range(self.dimension):
-            points.view(-1, 2, 2**index, self.dimension)[:, 1, :, index] = -1
-        return points
+    def _letters(self) -> Tensor:
+        return torch.tensor(self.letters, dtype=torch.float32)
 
     @override
     def tokens(self, points: Tensor) -> Tensor:
@@ -70,12 +67,6 @@ class BooleanCube(Domain):
         return BiasedSampler(region, bias, share)
 
     @override
-    def reduce(self, monomial: Monomial) -> Monomial:
-        if len(set(monomial)) == len(monomial):
-            return tuple(sorted(monomial))
-        return tuple(sorted(index for index, power in Counter(monomial).items() if power % 2))
-
-    @override
     def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
         return points[:, list(monomial)].prod(dim=1).double()
 
@@ -86,28 +77,17 @@ class BooleanCube(Domain):
         return walsh_hadamard(values)
 
     @override
-    def degrees(self) -> Tensor:
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        degrees = torch.zeros(1, dtype=torch.long)
-        for _ in range(self.dimension):
-            degrees = torch.cat([degrees, degrees + 1])
-        return degrees
-
-    @override
-    def position(self, monomial: Monomial) -> int:
-        return mask_of(basis_monomial(monomial, self))
-
-    @override
-    def monomial_at(self, position: int) -> Monomial:
-        return tuple(index for index in range(self.dimension) if position >> index & 1)
-
-    @override
-    def monomials_by_degree(self) -> list[int]:
-        return [math.comb(self.dimension, degree) for degree in range(self.dimension + 1)]
-
-    @override
     def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
-        return kernels.degree_projections(points, values, degrees)
+        """A sum over one degree depends only on the distance of two points, so the values are first summed by that."""
+        count, dimension = points.shape
+        by_distance = torch.zeros(count, dimension + 1, dtype=torch.float64)
+        rows = max(1, _PAIRS_AT_ONCE // count)
+        for block, sums in zip(points.split(rows), by_distance.split(rows), strict=True):
+            distances = (block @ points.T).mul_(-0.5).add_(dimension / 2).long()
+            sums.scatter_add_(1, distances, values.expand(len(block), count))
+        by_distance[:, 0] -= values
+        table = [[float(value) for value in krawtchouk(dimension, degree)] for degree in degrees]
+        return by_distance @ torch.tensor(table, dtype=torch.float64).T / (count - 1)
 
     @override
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
@@ -125,11 +105,16 @@ class BooleanCube(Domain):
 
     @override
     def interpolate(self, task: Task) -> Interpolator:
-        return interpolation.interpolate(task)
+        return by_factors(task, seen_factors(task), interpolation.interpolate)
 
     @override
     def ideal(self, region: Region) -> list[Polynomial]:
-        return interpolation.ideal(region)
+        """The generators of each factor: those of a product are those of its factors together (Lemma 33)."""
+        factors = find_factors(region)
+        if factors is None:
+            return [Polynomial({(): 1}, self)]
+        generators = [to_polynomial(terms, self) for factor in factors for terms in factor.generators()]
+        return sorted(generators, key=lambda generator: monomial_order(max(generator.terms, key=len)))
 
     @override
     def feature_masses(self, activation: Activation) -> list[float]:
@@ -138,3 +123,11 @@ class BooleanCube(Domain):
     @override
     def least_norm_fit(self, task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
         return features.least_norm_fit(task, masses)
+
+
+def krawtchouk(dimension: int, degree: int) -> list[int]:
+    """Entry j is Σ_{|T| = degree} χ_T(x) χ_T(y), for points x and y at Hamming distance j."""
+    values = [0, math.comb(dimension, degree)]
+    for j in range(dimension):
+        values.append(((dimension - 2 * degree) * values[-1] - j * values[-2]) // (dimension - j))
+    return values[1:]

@@ -9,11 +9,14 @@ import torch
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.activations import Activation, hermite_masses
+from gotu_pl.theory.algebra.degree_by_degree import Rounded
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.terms import grid
 from gotu_pl.theory.cube.expansion import expansion
-from gotu_pl.theory.cube.interpolation import seen_factors
+from gotu_pl.theory.cube.factoring import seen_factors
 from gotu_pl.theory.cube.terms import (
-    Terms,
+    MaskTerms,
     characters,
     indices_of,
     monomials_of_degree,
@@ -22,9 +25,6 @@ from gotu_pl.theory.cube.terms import (
     union,
     without_rounding,
 )
-from gotu_pl.theory.elimination import Matrix
-from gotu_pl.theory.graded import Rounded
-from gotu_pl.theory.hermite import hermite_masses
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.scalars import as_float
 from gotu_pl.theory.task import Task
@@ -63,10 +63,9 @@ def least_norm_fit(task: Task, masses: Sequence[float]) -> tuple[Polynomial, boo
         )
     parts = split(expansion(task.target), variables)
     limits.check_terms(len(parts) << len(indices), _WHAT)
-    negative = (np.arange(2 ** len(indices))[:, None] >> np.arange(len(indices)) & 1).astype(bool)
-    points = torch.ones(len(negative), task.domain.dimension, dtype=torch.float32)
-    points[:, list(indices)] = torch.from_numpy(1 - 2 * negative).float()
-    negative = negative[task.seen.contains(points).numpy()]
+    points = torch.ones(2 ** len(indices), task.domain.dimension, dtype=torch.float32)
+    points[:, list(indices)] = grid(points.new_tensor([1, -1]), len(indices))
+    negative = (points[task.seen.contains(points)][:, list(indices)] < 0).numpy()
     by_degree = [monomials_of_degree(indices, degree) for degree in range(len(indices) + 1)]
     blocks = [characters(negative, indices, monomials) for monomials in by_degree]
     monomials, matrix = [mask for masks in by_degree for mask in masks], np.hstack(blocks).astype(float)
@@ -75,7 +74,7 @@ def least_norm_fit(task: Task, masses: Sequence[float]) -> tuple[Polynomial, boo
     by_shift = defaultdict(list)
     for outside in parts:
         by_shift[outside.bit_count()].append(outside)
-    learned: Terms = {}
+    learned: MaskTerms = {}
     interpolates = True
     for shift, group in by_shift.items():
         targets = np.array([[as_float(parts[outside].get(mask, 0)) for outside in group] for mask in monomials])
@@ -103,10 +102,10 @@ def _solve(blocks: list[Matrix], masses: Sequence[float], values: Matrix) -> Mat
         return np.zeros((len(scales), values.shape[1]))
     degrees = np.arange(len(blocks)).repeat(widths)
     system, right = [], []
-    for place, stage in enumerate(Rounded().stages(blocks[degree] for degree in order)):
+    for place, step in enumerate(Rounded().steps(blocks[degree] for degree in order)):
         scale = roots[order[place]]
-        system.append(stage.rows @ matrix * np.where(np.isin(degrees, order[place:]), scales / scale, 0))
-        right.append(stage.rows @ values / scale)
+        system.append(step.rows @ matrix * np.where(np.isin(degrees, order[place:]), scales / scale, 0))
+        right.append(step.rows @ values / scale)
     # Row scales differ as widely as the masses. Triangular solves keep each row's own relative accuracy.
     orthogonal, triangle = torch.linalg.qr(torch.from_numpy(np.vstack(system).T))
     weights = torch.linalg.solve_triangular(triangle.T, torch.from_numpy(np.vstack(right)), upper=False)

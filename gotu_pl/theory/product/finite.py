@@ -1,8 +1,7 @@
 """What real alphabets and roots of unity have in common."""
 
-from abc import abstractmethod
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,24 +9,23 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.errors import InputError, LimitError
+from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.factoring import independent_parts
+from gotu_pl.theory.algebra.terms import Terms, grid, without_rounding
 from gotu_pl.theory.domain import Cover
-from gotu_pl.theory.elimination import Matrix
 from gotu_pl.theory.expressions.arithmetic import difference, literal
 from gotu_pl.theory.expressions.evaluation import evaluate
 from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Opaque, rewritten
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.polynomial import basis_monomial
-from gotu_pl.theory.product.cells import find_cover
+from gotu_pl.theory.product.cells import LetterCells, find_cover
 from gotu_pl.theory.product.domain import ProductDomain
-from gotu_pl.theory.product.factor import Factor
-from gotu_pl.theory.product.terms import Terms, without_rounding
-from gotu_pl.theory.product.token_sets import find_factors
+from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.region import Region
 
 # A Python function may work in single precision.
 _SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-6, 1e-12
+_MOST_LISTED = 2**17
 
 
 class FiniteDomain(ProductDomain):
@@ -39,17 +37,9 @@ class FiniteDomain(ProductDomain):
         @override
         def letters(self) -> tuple[complex, ...]: ...
 
-    @abstractmethod
     def _exact_points(self, tokens: Matrix) -> Matrix | None:
         """A set of tokens (n, k) as `Basis.integer_values` takes it, or None if floats must do."""
-
-    @abstractmethod
-    def _to_orthonormal(self, values: Tensor) -> Tensor:
-        """Values at the letters to orthonormal coefficients, along the middle axis of (a, q, b)."""
-
-    def _to_plain(self, values: Tensor) -> Tensor:
-        """The same for the coefficients of 1, x, x², ..."""
-        return self._to_orthonormal(values)
+        return None
 
     def _exact_table(self, node: Node, count: int) -> Matrix | None:
         """The exact plain coefficients (q^count,) of a node in the first variables, or None if floats must do."""
@@ -65,21 +55,6 @@ class FiniteDomain(ProductDomain):
                 f"most {limits.count_text(limits.MAX_POINTS)} points."
             )
 
-    @cached_property
-    def _letters(self) -> Tensor:
-        return torch.tensor(self.letters, dtype=self.dtype)
-
-    @property
-    @override
-    def size(self) -> float:
-        return float(len(self.letters) ** self.dimension)
-
-    @override
-    def points(self) -> Tensor:
-        """Every point. In row k, x_i is the letter whose place is digit i of k, in base q."""
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        return self._grid(self.dimension)
-
     @override
     def restored(self, points: Tensor) -> Tensor:
         if points.dtype == self.dtype:
@@ -94,47 +69,6 @@ class FiniteDomain(ProductDomain):
         return find_cover(condition, self.dimension, self._letters)
 
     @override
-    def transform(self, values: Tensor) -> Tensor:
-        return self._along_each(self._to_orthonormal, self._one_for_each_point(values), self.dimension)
-
-    @override
-    def coefficient_table(self, values: Tensor) -> Tensor:
-        return self._along_each(self._to_plain, self._one_for_each_point(values), self.dimension)
-
-    @override
-    def degrees(self) -> Tensor:
-        limits.check_enumerable(self.size, self.dimension, str(self))
-        return self._degrees(self.dimension)
-
-    def _degrees(self, count: int) -> Tensor:
-        degrees = torch.zeros(1, dtype=torch.long)
-        for _ in range(count):
-            degrees = (torch.arange(len(self.letters))[:, None] + degrees).flatten()
-        return degrees
-
-    @override
-    def position(self, monomial: Monomial) -> int:
-        return sum(len(self.letters) ** index for index in basis_monomial(monomial, self))
-
-    @override
-    def monomial_at(self, position: int) -> Monomial:
-        monomial: list[int] = []
-        for index in range(self.dimension):
-            position, exponent = divmod(position, len(self.letters))
-            monomial += [index] * exponent
-            if not position:
-                break
-        return tuple(monomial)
-
-    @override
-    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
-        self.check_weight()
-        others, shape = self._letters[self._letters != 1], (count, self.dimension)
-        ranks = torch.rand(shape, dtype=torch.float64, generator=generator).argsort(dim=1)
-        moved = others[torch.randint(len(others), shape, generator=generator)]
-        return torch.where(ranks < torch.arange(self.dimension + 1)[:, None, None], moved, 1)
-
-    @override
     def _adapted(self, node: Node) -> Node:
         def as_one_sum(part: Node) -> Node:
             if not isinstance(part, Apply) or part.operation not in COMPARISONS:
@@ -144,8 +78,26 @@ class FiniteDomain(ProductDomain):
         return rewritten(super()._adapted(node), as_one_sum)
 
     @override
-    def _factors(self, region: Region) -> list[Factor]:
-        return find_factors(region, self._exact_points)
+    def _factors(self, region: Region) -> list[PointFactor]:
+        cover = region.cover
+        assert isinstance(cover, LetterCells)
+        lists: list[tuple[list[int], Tensor]] = []
+        if cover.unmet:
+            _check_listed(region, cover.size)
+            lists.append((list(range(cover.dimension)), self.tokens(region.points())))
+        for table in [] if cover.unmet else cover.tables:
+            if (free := table.free_tokens()) is not None:
+                lists += [([index], tokens[:, None]) for index, tokens in free.items()]
+            else:
+                _check_listed(region, table.size)
+                lists.append((list(table.places), table.tokens().long()))
+        factors: list[PointFactor] = []
+        for indices, tokens in lists:
+            for places, part in independent_parts(tokens.numpy()[:, np.argsort(indices)]):
+                variables, base = tuple(np.sort(indices)[places].tolist()), len(self.letters)
+                if (mass := Fraction(len(part), base ** len(places))) < 1:
+                    factors.append(_TokenSet(variables, mass, len(places) * (base - 1), part, self))
+        return sorted(factors, key=lambda factor: factor.indices)
 
     @override
     def _tabulated(self, node: Node, what: str) -> Terms:
@@ -156,7 +108,7 @@ class FiniteDomain(ProductDomain):
                 f"polynomial; the limit is 2^{limits.MAX_TABLE_VARIABLES}."
             )
         local, count = node.relabel(variables.index), max(1, len(variables))
-        values = evaluate(local, self._grid(count)).to(self.dtype)
+        values = evaluate(local, grid(self._letters, count)).to(self.dtype)
         if not values.isfinite().all():
             raise ArithmeticError
         table = self._exact_table(local, count)
@@ -164,7 +116,7 @@ class FiniteDomain(ProductDomain):
             narrow = torch.complex64 if self.is_complex else torch.float32
             single = isinstance(node, Opaque) and values.equal(values.to(narrow).to(self.dtype))
             least = (_SINGLE_ROUNDING if single else _DOUBLE_ROUNDING) * float(values.abs().max())
-            table = self._along_each(self._to_plain, values, count).numpy()
+            table = self._along_each(self._basis.to_plain, values, count).numpy()
             table[abs(table) * self._basis.radius ** self._degrees(count).numpy() <= least] = 0
         positions = np.flatnonzero(table)
         limits.check_terms(len(positions), what)
@@ -172,20 +124,30 @@ class FiniteDomain(ProductDomain):
         terms = dict(zip(monomials, table[positions].tolist(), strict=True))
         return without_rounding(terms, terms.items(), self._basis.radius)
 
-    def _grid(self, count: int) -> Tensor:
-        base = len(self.letters)
-        points = self._letters.new_empty(base**count, count)
-        for index in range(count):
-            points.view(-1, base, base**index, count)[..., index] = self._letters[:, None]
-        return points
 
-    def _one_for_each_point(self, values: Tensor) -> Tensor:
-        if values.shape[-1:] != (len(self.letters) ** self.dimension,):
-            raise InputError(f"{self} needs one value for each point on the last axis, not {tuple(values.shape)}.")
-        return values.to(torch.promote_types(values.dtype, self.dtype))
+@dataclass(frozen=True, eq=False)
+class _TokenSet(PointFactor):
+    """The points whose tokens are the rows of `tokens` (n, k)."""
 
-    def _along_each(self, step: Callable[[Tensor], Tensor], values: Tensor, count: int) -> Tensor:
-        base = len(self.letters)
-        for index in range(count):
-            values = step(values.reshape(-1, base, base**index)).reshape(values.shape)
-        return values
+    tokens: Matrix
+    domain: FiniteDomain
+
+    @override
+    def count(self, degree: int) -> int:
+        return len(self.tokens)
+
+    @override
+    def points(self, degree: int) -> Tensor:
+        return self.domain._letters[torch.tensor(self.tokens)]
+
+    @override
+    def exact_points(self, degree: int) -> Matrix | None:
+        return self.domain._exact_points(self.tokens)
+
+
+def _check_listed(region: Region, count: float) -> None:
+    if count > _MOST_LISTED:
+        raise LimitError(
+            f"Theory on '{region}' means listing {limits.count_text(count)} points of the variables that it ties "
+            f"together; the limit on {region.domain} is {_MOST_LISTED:,}."
+        )

@@ -1,17 +1,16 @@
 """Gaussian inputs."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
 
-import torch
-from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import InputError, LimitError
+from gotu_pl.theory.algebra.basis import Hermite
+from gotu_pl.theory.algebra.terms import Terms, orthonormal
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.arithmetic import difference
 from gotu_pl.theory.expressions.nodes import (
@@ -20,18 +19,15 @@ from gotu_pl.theory.expressions.nodes import (
     Node,
     Number,
     Plane,
-    Variable,
     combine,
+    is_polynomial,
     negation,
     rewritten,
-    walk,
 )
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.product.basis import Hermite
 from gotu_pl.theory.product.domain import ProductDomain
-from gotu_pl.theory.product.factor import Factor
-from gotu_pl.theory.product.terms import Terms, orthonormal
+from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.product.unions import Unions, find_cover
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.scalars import Coefficient, real_part
@@ -61,11 +57,6 @@ class Gaussian(ProductDomain):
     def __str__(self) -> str:
         return f"Gaussian R^{self.dimension}"
 
-    @property
-    @override
-    def size(self) -> float:
-        return math.inf
-
     @override
     def cover(self, condition: Node) -> Cover:
         return find_cover(condition, self.dimension)
@@ -88,45 +79,13 @@ class Gaussian(ProductDomain):
     def coefficients(self, terms: Mapping[Monomial, Coefficient]) -> Terms:
         return orthonormal(terms, self._basis)
 
-    @override
-    def tokens(self, points: Tensor) -> Tensor:
-        raise InputError(f"Tokens are the letters of a finite alphabet, and {self} has none.")
-
-    @override
-    def points(self) -> Tensor:
-        raise self._infinite()
-
-    @override
-    def transform(self, values: Tensor) -> Tensor:
-        raise self._infinite()
-
-    @override
-    def degrees(self) -> Tensor:
-        raise self._infinite()
-
-    @override
-    def position(self, monomial: Monomial) -> int:
-        raise self._infinite()
-
-    @override
-    def monomial_at(self, position: int) -> Monomial:
-        raise self._infinite()
-
-    @override
-    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
-        self.check_weight()
-        raise self._infinite()
-
-    def _infinite(self) -> LimitError:
-        return LimitError(f"{self} has infinitely many points and basis functions, so they cannot be listed.")
-
     @cached_property
     @override
     def _basis(self) -> Hermite:
         return Hermite()
 
     @override
-    def _factors(self, region: Region) -> list[Factor]:
+    def _factors(self, region: Region) -> list[PointFactor]:
         assert isinstance(region.cover, Unions)
         if region.cover.unmet:
             raise LimitError(
@@ -142,11 +101,11 @@ class Gaussian(ProductDomain):
     @override
     def _adapted(self, node: Node) -> Node:
         def with_planes(part: Node) -> Node:
-            if not (isinstance(part, Apply) and part.operation in ("==", "!=") and _is_polynomial(part.operands)):
-                return part
-            left, right = part.operands
-            zeros = self._zeros(left if right == Number(Fraction(0)) else difference(left, right))
-            return zeros if part.operation == "==" else negation(zeros)
+            match part:
+                case Apply("==" | "!=" as sign, (left, right)) if is_polynomial(left) and is_polynomial(right):
+                    zeros = self._zeros(left if right == Number(Fraction(0)) else difference(left, right))
+                    return zeros if sign == "==" else negation(zeros)
+            return part
 
         return rewritten(super()._adapted(node), with_planes)
 
@@ -161,17 +120,6 @@ class Gaussian(ProductDomain):
         if not polynomial.degree:
             return negation(ALWAYS) if polynomial.terms else ALWAYS
         return combine("or", map(_plane, [polynomial.terms] if polynomial.degree == 1 else _linear_factors(polynomial)))
-
-
-def _is_polynomial(nodes: tuple[Node, ...]) -> bool:
-    def is_step(node: Node) -> bool:
-        if not isinstance(node, Apply):
-            return isinstance(node, Number | Variable)
-        return (
-            isinstance(node.operands[1], Number) if node.operation == "pow" else node.operation in ("add", "mul", "neg")
-        )
-
-    return all(is_step(part) for node in nodes for part in walk(node))
 
 
 def _plane(terms: Mapping[Monomial, Coefficient]) -> Plane:

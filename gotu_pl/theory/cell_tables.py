@@ -5,9 +5,11 @@ letter occurs in it. A *cell* fixes the state of some blocks. The cells that pas
 no condition links get separate tables.
 """
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from typing import Self, TypeVar
@@ -15,18 +17,50 @@ from typing import Self, TypeVar
 import torch
 from torch import Tensor
 
-from gotu_pl.theory.blocks import Block
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.evaluation import evaluate_at
-from gotu_pl.theory.expressions.nodes import Apply, Node, Opaque, conjuncts, walk
+from gotu_pl.theory.expressions.nodes import ASSOCIATIVE, Apply, Node, Opaque, Weight, conjuncts, walk
 
+Block = tuple[int, ...]
+
+_COMMUTATIVE = ASSOCIATIVE | {"==", "!="}
 MAX_CELLS = 2**22
 _MAX_TABLE_ENTRIES = 2**27
 _MAX_OPERATIONS = 2**29
 _SECOND_TRIES = 4
 
 _Cover = TypeVar("_Cover", bound=Cover)
-_Table = TypeVar("_Table", bound="Table")
+_Table = TypeVar("_Table", bound="CellTable")
+
+
+def interchangeable_blocks(conditions: Sequence[Node]) -> list[Block]:
+    """Split the variables of the conditions into blocks, within which any permutation leaves their `and` unchanged.
+
+    Two variables share a block when they play the same roles: each is the only variable of an equal operand of the
+    same commutative operations, and both are counted by the same weights. This reads the tree alone, so it may miss
+    a symmetry, but never claims a false one.
+    """
+    roles: dict[int, Counter[Hashable]] = defaultdict(Counter)
+    places = itertools.count()
+
+    def visit(node: Node) -> None:
+        place = next(places)
+        if not isinstance(node, Apply):
+            for index in node.variables:
+                roles[index][place if isinstance(node, Weight) else (place, index)] += 1
+            return
+        for position, operand in enumerate(node.operands):
+            if len(operand.variables) == 1:
+                role = operand.relabel(lambda _: 0) if node.operation in _COMMUTATIVE else position
+                roles[min(operand.variables)][place, role] += 1
+            else:
+                visit(operand)
+
+    visit(Apply("and", tuple(conditions)))
+    blocks = defaultdict(list)
+    for index in sorted(roles):
+        blocks[frozenset(roles[index].items())].append(index)
+    return [tuple(block) for block in blocks.values()]
 
 
 @cache
@@ -39,7 +73,7 @@ def binomials(size: int) -> Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class Table(ABC):
+class CellTable(ABC):
     """Cells as `states` (blocks, cells). An expression reads each cell as one of its points."""
 
     blocks: tuple[Block, ...]
@@ -141,14 +175,11 @@ def tabulate(chosen: list[Node], tables: list[_Table], constant: _Table) -> tupl
     return [constant, *dict.fromkeys(owner.values())], met
 
 
-def _fits(tables: Sequence[Table], condition: Node) -> bool:
+def _fits(tables: Sequence[CellTable], condition: Node) -> bool:
     cells = math.prod(map(len, tables))
     entries = cells * sum(len(table.blocks) for table in tables)
-    return cells <= MAX_CELLS and entries <= _MAX_TABLE_ENTRIES and cells * _steps(condition) <= _MAX_OPERATIONS
-
-
-def _steps(node: Node) -> int:
-    return 1 + sum(map(_steps, node.operands)) if isinstance(node, Apply) else 1
+    operations = cells * sum(1 for _ in walk(condition))
+    return cells <= MAX_CELLS and entries <= _MAX_TABLE_ENTRIES and operations <= _MAX_OPERATIONS
 
 
 def _is_opaque(node: Node) -> bool:
