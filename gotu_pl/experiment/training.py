@@ -13,7 +13,7 @@ from gotu_pl.callbacks.measure import Measure, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.identity import BUDGET, Identity
 from gotu_pl.config.parser import GotuCLI
-from gotu_pl.errors import InputError, Interrupted
+from gotu_pl.errors import InputError, Interrupted, RunError
 from gotu_pl.experiment.checkpointing import Checkpointer, check_budget, check_checkpoint
 from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
@@ -22,7 +22,9 @@ from gotu_pl.experiment.progress import Progress
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_run import WandbRun
+from gotu_pl.measure.evaluation import on_device
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked
 from gotu_pl.runs.terminal import terminal
@@ -105,7 +107,6 @@ class Training:
     def _fit(self, checkpoint: Path | None) -> Measurement:
         with self.supervisor.watching(self.trainer):
             self.trainer.fit(self.cli.model, self.cli.datamodule, ckpt_path=checkpoint, weights_only=True)
-            self.trainer.strategy.model_to_device()  # for its `diagnostics`
             return measurement_of(self.trainer)  # while every process is there to take part
 
     def _fit_and_summarize(self, checkpoint: Path | None) -> tuple[dict[str, Any], int]:
@@ -113,7 +114,8 @@ class Training:
             measurement = self._fit(checkpoint)
         except Interrupted as stop:
             return summarize(self.trainer, self.checkpointer.seconds, None), stop.exit_code
-        summary = summarize(self.trainer, self.checkpointer.seconds, measurement)
+        with out_of_memory_as(RunError), on_device(self.cli.model, self.trainer.strategy.root_device):
+            summary = summarize(self.trainer, self.checkpointer.seconds, measurement)
         return summary, _exit_code(summary)
 
     def _make_trainer(self) -> Trainer:

@@ -50,9 +50,7 @@ def check_task(task: Task) -> Task:
     return task
 
 
-def measure_on(
-    model: Callable[[Tensor], Any], points: EvaluationSet, device: torch.device | None = None
-) -> Measurement:
+def measure_on(model: Callable[..., Any], points: EvaluationSet, device: torch.device | None = None) -> Measurement:
     """The measurement of a model as it is now, however it is trained afterwards."""
     function = ModelFunction(model, points.task.domain, device)
     measurement = evaluate(function, points)

@@ -14,10 +14,7 @@ from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 
 # Under torch.backends: cuDNN's switch, and those that torch 2.9 has added.
-_TF32_SWITCHES = (
-    "cudnn.allow_tf32",
-    *(f"{each}.fp32_precision" for each in ("cuda.matmul", "cudnn.conv", "cudnn.rnn")),
-)
+_TF32_SWITCHES = "cudnn.allow_tf32 cuda.matmul.fp32_precision cudnn.conv.fp32_precision cudnn.rnn.fp32_precision"
 
 
 @contextmanager
@@ -41,7 +38,7 @@ def _without_tf32() -> Iterator[None]:
             if (precision := torch.get_float32_matmul_precision()) != "highest":
                 undo.callback(torch.set_float32_matmul_precision, precision)
                 torch.set_float32_matmul_precision("highest")
-        for *path, name in (switch.split(".") for switch in _TF32_SWITCHES):
+        for *path, name in (switch.split(".") for switch in _TF32_SWITCHES.split()):
             with suppress(AttributeError, RuntimeError):
                 if (value := getattr(owner := reduce(getattr, path, torch.backends), name)) in (True, "tf32"):
                     undo.callback(setattr, owner, name, value)

@@ -16,9 +16,7 @@ from gotu_pl.errors import LimitError
 
 _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.full, torch.eye, torch.rand, torch.randn)
 # Only CUDA's allocator has an error class of its own.
-_EXHAUSTED = re.compile(
-    "out of memory|can't allocate memory|Invalid buffer size|size calculation overflowed|Overflow when"
-)
+_EXHAUSTED = re.compile("out of memory|allocate memory|Invalid buffer size|calculation overflowed|Overflow when")
 
 
 def host_memory(root: Path = Path("/")) -> float:
@@ -62,12 +60,9 @@ class WithinMemory(TorchFunctionMode):
     @override
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        on_the_host = str(kwargs.get("device") or "cpu") == "cpu"
         with out_of_memory_as(LimitError):
-            if (
-                func in _FACTORIES
-                and str(kwargs.get("device") or "cpu") == "cpu"
-                and not kwargs.keys() & {"out", "layout"}
-            ):
+            if func in _FACTORIES and on_the_host and not kwargs.keys() & {"out", "layout"}:
                 self._size += func(*args, **kwargs | {"device": "meta"}).nbytes
                 require_memory(2 * self._size, self._limit)  # a measurement keeps a copy of the weights
             return func(*args, **kwargs)

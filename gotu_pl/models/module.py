@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor, nn
+from torch import Tensor, complex128, nn
 from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
@@ -235,15 +235,14 @@ class GotuModule(LightningModule):
     @override
     def double(self) -> Self:
         """Convert to double precision, complex tensors included, which no public method of torch does."""
-        self._apply(lambda tensor: tensor.cdouble() if tensor.is_complex() else tensor)
+        self._apply(lambda tensor: tensor.to(complex128) if tensor.is_complex() else tensor)
         return super().double()
 
     @override
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        """Every move and conversion passes here. As children, these modules would add keys to the state dict."""
-        for part in (self._objective.loss, self._objective.regularizer):
-            if isinstance(part, nn.Module):
-                part._apply(fn)
+        """The only hook of every move and conversion. As a child, a loss module would add keys to the state dict."""
+        if isinstance(self._objective.loss, nn.Module):
+            self._objective.loss._apply(fn)
         return super()._apply(fn, recurse)
 
     @override

@@ -22,6 +22,8 @@ def fit(name, epochs, *options, folder=None):
     data = {"train_size": 24, "batch_size": 12, "eval_size": 16}
     if CONFIGS[name]["data"]["init_args"]["dimension"] > 15:
         data["dimension"] = 26 if name == "mixed_parity" else 8
+    if "transformer" in name:
+        data["dimension"] = 3
     trainer = {"max_epochs": epochs, "check_val_every_n_epoch": 1, "enable_progress_bar": False}
     settings = [
         f"--{key}={json.dumps(value)}" for key, value in {"model": small, "data": data, "trainer": trainer}.items()
@@ -69,5 +71,5 @@ def test_two_devices_train_resume_and_measure_like_a_cpu(commands, gotu):
     assert all("on sim, in 2 processes" in results[name]["text"] for name in names)
     for name in names:
         on_a_cpu = gotu(*fit(name, 2, "--trainer.accelerator=cpu", folder=f"cpu_{name}")).summary
-        assert RunFolder(name).summary()["loss"] == pytest.approx(on_a_cpu["loss"], rel=1e-4)
+        assert RunFolder(name).summary()["loss"]["full"] == pytest.approx(on_a_cpu["loss"]["full"], rel=1e-4)
     assert json.loads(results["validate"]["text"])["loss"]["full"] == RunFolder(names[0]).summary()["loss"]["full"]

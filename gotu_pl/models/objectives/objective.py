@@ -56,7 +56,7 @@ class Objective:
     def prepare(self, model: LightningModule, data: GotuDataModule) -> None:
         """Check the loss against the training sample, and let the regularizers study it."""
         if self._prepared_for != (data.token, data.seed):
-            self._study(model, data.task.domain, data.sample, data.seed, has_noise=data.distribution.label_noise > 0)
+            self._study(model, data.task.domain, data.sample, data.seed, noisy=data.distribution.label_noise > 0)
             if self.symmetry and self.symmetry.group == "auto" and data.distribution.is_noisy:
                 message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."
                 warnings.warn(message, stacklevel=1)
@@ -95,9 +95,7 @@ class Objective:
             total = total + regularizer.weight * terms["regularizer"]
         return total, {name: term.detach() for name, term in terms.items()}
 
-    def _study(
-        self, model: LightningModule, domain: Domain, sample: Samples, seed: int, has_noise: bool = False
-    ) -> None:
+    def _study(self, model: LightningModule, domain: Domain, sample: Samples, seed: int, noisy: bool = False) -> None:
         for name, stored in self._withheld.items():
             if stored:
                 raise InputError(
@@ -105,7 +103,7 @@ class Objective:
                     f"on, pass it again: load_from_checkpoint(..., {name}=...)."
                 )
         if not self.is_square:
-            check_loss(self.loss, sample[1], model, has_noise=has_noise)
+            check_loss(self.loss, sample[1], model, has_noise=noisy)
         if self.symmetry is not None:
             term = SymmetryRegularizer(self.symmetry, domain, sample, seed)
             self.symmetry_term = term if term.group else None

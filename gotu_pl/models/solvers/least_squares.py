@@ -96,7 +96,7 @@ def penalty_matrix(
     steps = max(_LEAST_GROUP_ELEMENTS, -(-_PAIRS_PER_FEATURE * len(gram) // regularizer.samples))
     each = min(regularizer.samples, -(-max(_LEAST_PAIRS, _PAIRS_PER_FEATURE * len(gram)) // steps))
     for chosen in torch.arange(rank, steps, processes).split(max(1, _POINTS_AT_ONCE // each)):
-        drawn = (regularizer.pairs(step, like) for step in chosen.tolist())
+        drawn = (regularizer.pairs(step, gram) for step in chosen.tolist())
         rows = [(x[:each], gx[:each], x.new_full((each, 1), sign)) for x, gx, sign in drawn]
         points, moved, signs = map(torch.cat, zip(*rows, strict=True))
         _add_to_lower_half(gram, features(moved) - signs * features(points))
