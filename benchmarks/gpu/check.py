@@ -70,10 +70,11 @@ class Checks:
             arguments = yaml.safe_load(path.read_text())["model"]["init_args"]
             settings |= {f"model.{key}": value for key, value in SMALL.items() if key in arguments}
             settings |= {"data.train_size": 256} | ({"optimizer.lr": 0.5} if path.stem == "mean_field" else {})
-        for steps in (2, 4) if self.short else (20, 40):
-            run, printed = self._fit(path, path.stem, {**settings, "trainer.max_steps": steps})
+        steps = 2 if self.short else 20
+        printed = self._fit(path, path.stem, {**settings, "trainer.max_steps": steps})[1]
+        run = self._fit(path, path.stem, {**settings, "trainer.max_steps": 2 * steps})[0]
         loss, on_a_cpu = run.summary["loss"]["full"], run.measurement.summary()["loss"]["full"]
-        place = printed.partition("parameters, on ")[2].partition(".")[0] or "finished in its first part"
+        place = printed.partition("parameters, on ")[2].partition(".")[0]
         agrees = abs(loss - on_a_cpu) <= 1e-4 * on_a_cpu + 1e-7
         return agrees, f"{place}: loss {loss:.6g} at step {run.summary['steps']}; a CPU measures {on_a_cpu:.6g}"
 
