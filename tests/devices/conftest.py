@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 SCRIPT = """
-import sys
+import gc, sys
+gc.freeze()  # or each collection walks, and so copies, all that the server has imported
 sys.path[:0] = [{folder!r}, "."]
 import simulated
 simulated.install({flavour!r})
