@@ -1,11 +1,11 @@
 """The base of all models: what is trained. Callbacks watch it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor, nn
+from torch import Tensor, complex128, nn
 from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
@@ -16,7 +16,7 @@ from gotu_pl.callbacks.train_loss import Status, samples_in_step, stop
 from gotu_pl.data.loaders import points_and_labels
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError
-from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method
+from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method, forks_or_spawns
 from gotu_pl.measure.any_model import ModelFunction, measure_on
 from gotu_pl.measure.evaluation import at_precision, one_per_point
 from gotu_pl.measure.measurement import Measurement
@@ -144,7 +144,9 @@ class GotuModule(LightningModule):
             raise InputError(
                 "This model has no task. Call measure_model(model, task), or Trainer().validate(model, datamodule)."
             )
-        return measure_on(self, data.evaluation_set)
+        # A process that has forked to fit must leave the GPU alone, to fork again.
+        device = trainer.strategy.root_device if trainer and not forks_or_spawns(trainer) else None
+        return measure_on(self, data.evaluation_set, device)
 
     def record(self, values: Mapping[str, float]) -> None:
         """Log values at once and at full precision, also from hooks in which `self.log` is not allowed."""
@@ -181,7 +183,7 @@ class GotuModule(LightningModule):
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
         self.build(data.task.domain)
-        self._objective.prepare(data)
+        self._objective.prepare(self, data)
 
     def check_trainer(self, trainer: Trainer) -> None:
         """Refuse Trainer settings that this model cannot be fitted with."""
@@ -199,7 +201,7 @@ class GotuModule(LightningModule):
         if (data := data_in_use(trainer)) is not None:
             self.prepare(data)
         elif self.domain is not None:
-            self._objective.prepare_for_loader(trainer, self.domain)
+            self._objective.prepare_for_loader(self, self.domain)
         self.check_trainer(trainer)
 
     @LightningModule.trainer.setter  # type: ignore[attr-defined]
@@ -233,8 +235,15 @@ class GotuModule(LightningModule):
     @override
     def double(self) -> Self:
         """Convert to double precision, complex tensors included, which no public method of torch does."""
-        self._apply(lambda tensor: tensor.cdouble() if tensor.is_complex() else tensor)
+        self._apply(lambda tensor: tensor.to(complex128) if tensor.is_complex() else tensor)
         return super().double()
+
+    @override
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """The only hook of every move and conversion. As a child, a loss module would add keys to the state dict."""
+        if isinstance(self._objective.loss, nn.Module):
+            self._objective.loss._apply(fn)
+        return super()._apply(fn, recurse)
 
     @override
     def __getstate__(self) -> dict[str, Any]:
