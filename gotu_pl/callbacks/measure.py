@@ -145,7 +145,7 @@ class Measure(Callback):
         waiting = [each for each in askers if trainer.evaluating or self._logged.get(each) != step]
         if not waiting or measured_data(trainer) is None:
             return
-        with train_loss_of(trainer).history.off_the_clock(), _as_in_validation(trainer):
+        with as_in_validation(trainer):
             measurement, values = self.current(trainer), {}
             if self in waiting or self._logged.get(self) != step:
                 values = _scores(measurement) | diagnostics_of(trainer.lightning_module)
@@ -166,12 +166,13 @@ def _no_step(*_: Any, **__: Any) -> None:
 
 
 @contextmanager
-def _as_in_validation(trainer: Trainer) -> Iterator[None]:
-    """With the weights that validation sees, so that no column mixes averaged weights with trained ones."""
+def as_in_validation(trainer: Trainer) -> Iterator[None]:
+    """Off the clock, and with the weights that validation sees: no column may mix averaged with trained ones."""
     averaging = [] if trainer.evaluating else callbacks_of(trainer, WeightAveraging)
     for each in averaging:
         each.on_validation_epoch_start(trainer, trainer.lightning_module)
-    yield
+    with train_loss_of(trainer).history.off_the_clock():
+        yield
     for each in averaging:
         each.on_validation_epoch_end(trainer, trainer.lightning_module)
 

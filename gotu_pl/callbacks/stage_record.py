@@ -7,8 +7,7 @@ from typing import Any
 from lightning import Trainer
 
 from gotu_pl.callbacks.logs import log_now
-from gotu_pl.callbacks.measure import measurement_of
-from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.callbacks.measure import as_in_validation, measurement_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation_set import ComplexEstimate
@@ -33,7 +32,7 @@ def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
     """As a stage ends: log the loss at each Hamming weight, and record the next shell's and the top coefficient."""
     if not trainer.limit_val_batches:
         return
-    with train_loss_of(trainer).history.off_the_clock():
+    with as_in_validation(trainer):
         measurement = measurement_of(trainer)
         with suppress(InputError):  # the domain has no weights, or the task no target
             losses = {weight: each.value for weight, each in enumerate(measurement.loss_by_weight())}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gotu_pl.data.table_file import is_npz
+from gotu_pl.data.table_bytes import is_npz
 
 _CSV, _NPZ = "table.csv", "table.npz"
 

@@ -1,18 +1,26 @@
 """A task from a file, for commands that train nothing."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.shipped import find_file
 from gotu_pl.config.table_path import with_table_found
 from gotu_pl.config.yaml_reader import read_mapping
-from gotu_pl.data.tasks import TASK_OF
+from gotu_pl.data import tasks
+from gotu_pl.data.table_reading import table_task
 from gotu_pl.errors import InputError
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.theory import Task
 
+_TASK_OF: dict[str, Callable[..., Task]] = {
+    "SeenDomainDataModule": tasks.seen_domain_task,
+    "HammingBallDataModule": tasks.hamming_ball_task,
+    "RealDataModule": tasks.real_task,
+    "RootsOfUnityDataModule": tasks.roots_of_unity_task,
+    "TableDataModule": table_task,
+}
 _SAMPLING = (
     *("train_size", "resample", "batch_size", "eval_size", "seed"),
     *("bias", "biased_share", "label_noise", "label_flips"),
@@ -39,7 +47,7 @@ def read_task(name: str) -> Task:
 def _plain_task(section: Any) -> Task | None:
     if not isinstance(section, Mapping) or set(section) != {"class_path", "init_args"}:
         return None
-    build = TASK_OF.get(str(section["class_path"]).removeprefix("gotu_pl."))
+    build = _TASK_OF.get(str(section["class_path"]).removeprefix("gotu_pl."))
     if build is None or not isinstance(section["init_args"], Mapping):
         return None
     arguments = {key: value for key, value in section["init_args"].items() if key not in _SAMPLING}

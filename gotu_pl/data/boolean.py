@@ -8,7 +8,6 @@ from torch import Tensor
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.data.table_reading import table_task
 from gotu_pl.data.tasks import hamming_ball_task, seen_domain_task
 
 
@@ -70,5 +69,7 @@ class TableDataModule(GotuDataModule):
         bit_labels: bool | None = None,
         **kwargs: Any,
     ) -> None:
+        from gotu_pl.data.table_reading import table_task  # other runs need not wait for pandas
+
         check_arguments(TableDataModule, locals())
         super().__init__(table_task(path, label, true_is, bit_labels), **kwargs)

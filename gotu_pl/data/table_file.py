@@ -3,7 +3,6 @@
 import io
 import zipfile
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas
 
 from gotu_pl.data.csv_file import LABEL, VARIABLE, read_cells
 from gotu_pl.data.csv_numbers import TRUTHS, read_column, read_number
+from gotu_pl.data.table_bytes import is_npz
 from gotu_pl.errors import InputError, did_you_mean
 
 _ARRAY_NAMES = (("inputs", "labels"), ("x", "y"), ("X", "y"), ("X", "Y"))
@@ -24,19 +24,6 @@ class TableFile(NamedTuple):
     labels: pandas.Series
     layout: str  # a sentence on what was found where
     true_or_false_labels: bool
-
-
-def table_bytes(path: str | Path) -> bytes:
-    """The file's contents."""
-    try:
-        return Path(path).expanduser().read_bytes()
-    except (OSError, RuntimeError) as error:
-        raise InputError(f"Cannot read the table {path}: {getattr(error, 'strerror', error)}.") from None
-
-
-def is_npz(content: bytes) -> bool:
-    """Whether a file's contents are an archive, rather than text."""
-    return content.startswith(b"PK\x03\x04")
 
 
 def parse_table(content: bytes, label: str | None) -> TableFile:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas
 import torch
 
-from gotu_pl.data.table_file import TableFile, parse_table, table_bytes
+from gotu_pl.data.table_bytes import table_bytes
+from gotu_pl.data.table_file import TableFile, parse_table
 from gotu_pl.errors import InputError
 from gotu_pl.theory.cube.rows import row_keys
 from gotu_pl.theory.table_task import TableTask

@@ -1,8 +1,7 @@
 """The task that each shipped DataModule's arguments describe. It is apart so that theory can do without Lightning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from gotu_pl.data.table_reading import table_task
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, Region, RootsOfUnity, Task
 from gotu_pl.theory.expressions.expression import ExpressionLike
 
@@ -40,12 +39,3 @@ def roots_of_unity_task(
 ) -> Task:
     """The task of a `RootsOfUnityDataModule`."""
     return Task(RootsOfUnity(dimension, order), target, seen, unseen)
-
-
-TASK_OF: dict[str, Callable[..., Task]] = {
-    "SeenDomainDataModule": seen_domain_task,
-    "HammingBallDataModule": hamming_ball_task,
-    "RealDataModule": real_task,
-    "RootsOfUnityDataModule": roots_of_unity_task,
-    "TableDataModule": table_task,
-}

@@ -113,7 +113,7 @@ def _callable(factory: Factory, home: Any) -> Callable[..., Any]:
         factory = {"class_path": factory}
     if not isinstance(factory, Mapping):
         return factory
-    name = factory["class_path"]
+    name = "gotu_pl.SOAP" if factory["class_path"] == "SOAP" else factory["class_path"]
     if "." not in name and not hasattr(home, name):
         raise InputError(f"'{name}' is not in {home.__name__}.{did_you_mean(name, dir(home))}")
     arguments = {**factory.get("init_args", {}), **factory.get("dict_kwargs", {})}
