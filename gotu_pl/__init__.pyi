@@ -1,3 +1,4 @@
+from . import theory as theory
 from .callbacks.coefficients import WalshCoefficients as WalshCoefficients
 from .callbacks.curriculum import DegreeCurriculum as DegreeCurriculum
 from .callbacks.spectrum import Spectrum as Spectrum

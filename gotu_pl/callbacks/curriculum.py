@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import pairwise
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from lightning import LightningModule, Trainer
 from torch import Tensor
@@ -87,7 +87,11 @@ class DegreeCurriculum(LossRule):
         self.plan: list[Stage] = []
         self._planned_for: tuple[GotuDataModule, int] | None = None
         self._stopper: StopAtLoss | None = None
-        self.load_state_dict({})
+        self._place, self._stall, self._recent = 0, StallWatch(), Window()
+        self._cooling: Cooldown | None = None
+        # Of the epoch under way: the steps and seconds before it, and the loss of a window that has ended it.
+        self._began = 0, 0.0
+        self._met: float | None = None
 
     @override
     def end_epoch(self, trainer: Trainer) -> None:
@@ -202,11 +206,10 @@ class DegreeCurriculum(LossRule):
 
     @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._place: int = state_dict.get("place", 0)
+        self._place = state_dict.get("place", 0)
         self._stall = StallWatch(state_dict.get("best"), state_dict.get("warned", 0))
         self._recent = Window(list(state_dict.get("window", [])))
         self._cooling = Cooldown(**state_dict["cooling"]) if state_dict.get("cooling") else None
-        self._began, self._met = (0, 0.0), cast("float | None", None)
 
     def _has_window(self, trainer: Trainer, stage: Stage) -> bool:
         return self.window is not None and self._rule_for(stage).monitor is None and _has_steps(trainer)

@@ -20,11 +20,13 @@ def fit(name, epochs, *options, folder=None):
     if name == "symmetry_f3":
         small["symmetry"] = {"group": "cyclic", "samples": 4}  # `auto` finds none in so few points
     data = {"train_size": 24, "batch_size": 12, "eval_size": 16}
-    if CONFIGS[name]["data"]["init_args"]["dimension"] > 15:
+    if CONFIGS[name]["data"]["init_args"]["dimension"] > 15 and name != "curriculum_parity100":
         data["dimension"] = 26 if name == "mixed_parity" else 8
     if "transformer" in name:
         data["dimension"] = 3
     trainer = {"max_epochs": epochs, "check_val_every_n_epoch": 1, "enable_progress_bar": False}
+    if name in ("curriculum_parity30", "curriculum_parity50"):  # through the window, the cool-down and new bases
+        options = "--curriculum={leap: 8, threshold: 9, window: 2, cooldown: 9}", "--optimizer.basis_every=1", *options
     settings = [
         f"--{key}={json.dumps(value)}" for key, value in {"model": small, "data": data, "trainer": trainer}.items()
     ]
@@ -64,7 +66,7 @@ def test_each_config_trains_and_some_resume_and_are_measured_again(commands, fla
 
 
 def test_two_devices_train_resume_and_measure_like_a_cpu(commands, gotu):
-    names, two = ["curriculum_parity30", "symmetry_f3", "random_features_line_search"], "--trainer.devices=2"
+    names, two = ["curriculum_parity30_adam", "symmetry_f3", "random_features_line_search"], "--trainer.devices=2"
     named = {"begin": fit(names[0], 1, two), **{name: fit(name, 2, two) for name in names}}
     results = commands("cuda", {**named, "validate": ["validate", names[0], "--json", two]}, processes=2)
     assert not failures(results)

@@ -22,7 +22,7 @@ CURRICULUM = [
 ]
 JOBS = {
     "curriculum": CURRICULUM,
-    "paced": [*CURRICULUM, "--curriculum={window: 5, cooldown: 7, threshold: 0.5}", "--optimizer.lr=0.01"],
+    "paced": [*CURRICULUM, "--curriculum={window: 5, cooldown: 7, threshold: 0.5}", "--optimizer=SOAP"],
     "regularized": [*CURRICULUM, "--model.symmetry={group: auto, samples: 5}", "--trainer.max_epochs=25"],
     # Its own step takes a plain mean over shares that are unequal, and at first empty.
     "stranger": [
@@ -95,9 +95,7 @@ def free_port():
 def assert_alike(several, one, relative=None):
     assert (several["status"], several["steps"]) == (one["status"], one["steps"])
     for ours, its in zip(several["stages"] or [], one["stages"] or [], strict=True):
-        assert {**ours, "seconds": 0} == {key: pytest.approx(its[key], abs=1e-6, rel=1e-6) for key in its} | {
-            "seconds": 0
-        }
+        assert {**ours, "seconds": 0} == {**{key: pytest.approx(its[key], abs=1e-5) for key in its}, "seconds": 0}
     assert several["loss"] == pytest.approx(one["loss"], abs=1e-6, rel=relative)
     assert several["coefficients"].keys() == one["coefficients"].keys()
     for name, value in one["coefficients"].items():

@@ -56,7 +56,7 @@ def test_its_steps_turn_with_the_problem():
     for gradient in torch.randn(20, 4, 4, dtype=torch.float64):
         plain.grad, turned.grad = gradient, left @ gradient @ right
         optimizer.step()
-    torch.testing.assert_close(turned, left @ plain @ right)
+    torch.testing.assert_close(turned, left @ plain @ right, atol=1e-5, rtol=0)
     assert plain.norm() > 0.01
 
 

@@ -15,6 +15,7 @@ from gotu_pl.errors import InputError, require_at_least
 
 # A side of a matrix that is longer is not rotated: its basis would cost more than it gains.
 _LONGEST_SIDE = 2048
+_RIDGE = 1e-8
 _Bases = list[Tensor | None]
 
 
@@ -89,8 +90,8 @@ class SOAP(Optimizer):
         moves = list(map(torch.zeros_like, rotated))
         means, squares, largest, steps = ([state[name] for *_, state in started] for name in _OF_ADAM)
         fused = group["fused"] is not False and not group["foreach"] and all(each.is_cpu for each in moves)
-        options = {name: group[name] for name in ("lr", "eps", "amsgrad", "foreach")} | {"fused": fused}
-        options |= {"beta1": group["betas"][0], "beta2": group["betas"][1], "weight_decay": 0, "maximize": False}
+        options = {name: group[name] for name in ("lr", "eps", "amsgrad", "foreach")}
+        options.update(beta1=group["betas"][0], beta2=group["betas"][1], weight_decay=0, maximize=False, fused=fused)
         adam(moves, rotated, means, squares, largest if group["amsgrad"] else [], steps, **options)
         for (weights, gradient, state), move in zip(started, moves, strict=True):
             weights.add_(_rotated(move, state["bases"], back=True).view(weights.shape))
@@ -115,7 +116,7 @@ def _first_state(gradient: Tensor, decay: float) -> dict[str, Any]:
     sides = gradient.shape if gradient.dim() == 2 else ()
     covariances = [gradient.new_zeros(side, side) if 1 < side <= _LONGEST_SIDE else None for side in sides]
     _add_covariances(covariances, gradient, decay)
-    bases = [None if each is None else torch.linalg.eigh(_for_lapack(each))[1].flip(1).to(each) for each in covariances]
+    bases = [None if each is None else _eigenvectors(each) for each in covariances]
     moments = {name: gradient.new_zeros(gradient.shape) for name in _OF_ADAM[:3]}
     return {**moments, "step": torch.zeros((), dtype=torch.float32), "covariances": covariances, "bases": bases}
 
@@ -138,11 +139,21 @@ def _turn_bases(state: dict[str, Any]) -> None:
     mean = _rotated(state["exp_avg"], bases := state["bases"], back=True)
     for side, covariance in enumerate(state["covariances"]):
         if covariance is not None:
-            turned = covariance @ bases[side]
+            turned = _ridged(covariance) @ bases[side]
             order = (bases[side] * turned).sum(0).argsort(descending=True)
             bases[side] = torch.linalg.qr(_for_lapack(turned[:, order]))[0].to(covariance).contiguous()
             state.update({name: state[name].index_select(side, order) for name in _OF_ADAM[1:3]})
     state["exp_avg"] = _rotated(mean, bases)
+
+
+def _eigenvectors(covariance: Tensor) -> Tensor:
+    return torch.linalg.eigh(_for_lapack(_ridged(covariance)))[1].flip(1).to(covariance).contiguous()
+
+
+def _ridged(covariance: Tensor) -> Tensor:
+    """A small, uneven diagonal settles the null space's basis. Rounding would, and so would the number of processes."""
+    uneven = torch.linspace(_RIDGE, 2 * _RIDGE, len(covariance), dtype=covariance.dtype, device=covariance.device)
+    return covariance + (uneven * covariance.diagonal().sum()).diag()
 
 
 def _for_lapack(matrix: Tensor) -> Tensor:
