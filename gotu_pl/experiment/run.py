@@ -90,6 +90,8 @@ class Run:
         for region in ("seen", "unseen"):
             if (loss := summary["loss"][region]) is not None:
                 shown[f"{region} loss"] = f"{loss:.3g}"
+        if summary.get("fitted") is not None:
+            shown["fitted"] = "yes" if summary["fitted"] else "no"
         if summary["leakage"] is not None:
             shown["leakage"] = f"{summary['leakage']:.3f}" + " (not reliable)" * (not summary["leakage_reliable"])
         return shown

@@ -6,7 +6,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner
+from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner, mean
 from gotu_pl.theory.randomness import stream
 
 _MOST_DRAWS = 2**13
@@ -19,8 +19,8 @@ def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
 
     One half of a uniform sample fits a polynomial p on the basis functions of the task's own monomials. On the other
     half, the mass of m = p + r at degree k is ‖p_k‖² + Re⟨r, 2 p_k + r_k⟩, where r_k comes from all pairs of points. So
-    the error shrinks with r, and is small for a model that is near its target or its interpolator. Standard errors are
-    the jackknife's, which overstates them by at most √2.
+    the error shrinks with r, and is small for a model that is near its target or its interpolator. The jackknife counts
+    the variance of the pairs twice, so what is known of that is taken off once; it is also the least that there can be.
     """
     domain = points.task.domain
     first, second = _uniform_rows(points).chunk(2)
@@ -41,7 +41,10 @@ def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
     for k, projection in zip(degrees, domain.degree_projections(x, rest, degrees).T, strict=True):
         linear, pairs = 2 * inner(rest, parts[k]), inner(rest, projection)
         value = known[k] + float((linear + pairs).mean())
-        masses[k] = Estimate(value, float((linear + 2 * pairs).std()) / math.sqrt(count))
+        of_pairs = sizes[k] * (1 if domain.is_complex else 2) * (inner(rest, rest).mean() / count) ** 2
+        added = (((linear + 2 * pairs).var() - (linear + pairs).var()) / count).item()
+        error = mean(linear + pairs, points.wrong_sign**2).error
+        masses[k] = Estimate(value, float(torch.maximum(error * error + added - of_pairs, of_pairs).sqrt()))
     return masses
 
 

@@ -57,7 +57,7 @@ def evaluate(function: Callable[[Tensor], Tensor], points: EvaluationSet, share:
     if processes > 1:
         outputs = torch.stack(gather_all_tensors(outputs.to(device))).cpu().sum(0)
     # The loss has no factor 1/2. Its mean on the unseen set is the GOTU metric (equation 1).
-    scores = {"loss": points.means((outputs - labels).abs().square())}
+    scores = {"loss": points.means((outputs - labels).abs().square(), points.wrong_sign**2)}
     if points.has_sign_labels:  # an output of 0 is wrong, and an unknown label gives NaN
         scores["accuracy"] = points.means(torch.where(labels.isnan(), labels, outputs * labels > 0))
     return Measurement(points, function, outputs, scores)

@@ -1,18 +1,20 @@
 """The points on which functions are measured, and how means over them become estimates."""
 
 import math
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from gotu_pl.errors import LimitError, require_at_least
+from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.scalars import as_float
 from gotu_pl.theory.task import NO_TARGET
 
 REGIONS = ("seen", "unseen", "full")
@@ -23,6 +25,13 @@ _ENUMERATED_UP_TO = 2**20
 _DEFAULT_DRAWS = 2**15
 # Hermite polynomials are unbounded, so their means need more draws.
 _DRAWS_OF_AN_INFINITE_DOMAIN = 2**16
+_MOST_DRAWS_BY_WEIGHT, _FEWEST_AT_A_WEIGHT = 2**14, 16
+_ROUNDING = 1e-13
+_POOLED_ON_EACH_SIDE = 256
+# An outlier lies so many times farther out than nine draws in ten.
+_OUTLYING = 20
+# The relative error of ‖f − g‖² at which the uniform sample is good enough, and no other is tried.
+_WELL_RESOLVED = 0.05
 
 
 class Estimate(NamedTuple):
@@ -47,6 +56,17 @@ class ComplexEstimate(NamedTuple):
     def error(self) -> float:
         """The root of the mean squared distance from the true value."""
         return math.hypot(self.real.error, self.imag.error)
+
+
+class Gap(NamedTuple):
+    """f − g on the unseen set. Down a column, products of two weighted values sum to a draw of their mean there."""
+
+    values: Tensor  # (rows, n), weighted: one row of uniform draws, or a row for each Hamming weight
+    predicted: Tensor  # g
+    weights: Tensor | float
+    span: float  # the mean of |f − g|² by these draws
+    error: float  # its relative error; infinite where theory contradicts it
+    known: float | None  # that mean by theory
 
 
 class EvaluationSet:
@@ -114,28 +134,99 @@ class EvaluationSet:
         """What the predictor says here."""
         return Predicted(self.task, self.points, self.predictor)
 
+    @cached_property
+    def scale(self) -> float:
+        """‖f‖²; of a table, on its rows. A target of 0 has no scale of its own, and gets 1."""
+        return self.means(self.labels.abs().square())[self.regions[-1]].value or 1.0
+
+    @property
+    def wrong_sign(self) -> float:
+        """The error of an output with the wrong sign, which stands for an error that no draw has shown."""
+        return 2 * math.sqrt(self.scale)
+
+    @cached_property
+    def shells(self) -> tuple[Tensor, Tensor]:
+        """As many draws at each Hamming weight (d + 1, n, d), and their labels (d + 1, n)."""
+        domain = self.task.domain
+        count = max(_FEWEST_AT_A_WEIGHT, min(len(self), _MOST_DRAWS_BY_WEIGHT) // (domain.dimension + 1))
+        points = domain.sample_by_weight(count, stream(self.seed, "evaluation", "weights"))
+        return points, self.task.labels(points.flatten(0, 1)).view(-1, count)
+
+    @cached_property
+    def gap(self) -> Gap:
+        """On the uniform draws; or on the shells, if those resolve it better, as they do outside a Hamming ball."""
+        g, domain = self.predicted.function, self.task.domain
+        assert g is not None
+        known = None if self.exact else limits.within_reach(lambda: as_float(g.unseen_loss or 0))
+
+        def on(labels: Tensor, predicted: Tensor, weights: Tensor | float) -> Gap:
+            values = (labels - predicted) * weights
+            span, error = mean(inner(values, values).sum(0), None if self.exact else 0)
+            agrees = span > 0 and abs(span - (known or span)) <= 4 * error + span / 1000
+            return Gap(values, predicted, weights, span, error / span if agrees else math.inf, known)
+
+        gaps = [on(self.labels[None, ~self.seen], self.predicted.values[None, ~self.seen], 1.0)]
+        if gaps[0].error > _WELL_RESOLVED and not self.exact:
+            with suppress(InputError):  # the domain has no weights
+                (points, labels), d, q = self.shells, domain.dimension, len(domain.letters or ())
+                chances = labels.real.new_tensor([[math.comb(d, w) * (q - 1) ** w / q**d] for w in range(d + 1)])
+                unseen = ~self.task.seen.contains(points := points.flatten(0, 1)).view_as(labels)
+                gaps.append(on(labels, g(points).view_as(labels), (chances * unseen / self.unseen_mass.value).sqrt()))
+        return min(gaps, key=lambda gap: gap.error)
+
     def __len__(self) -> int:
         return len(self.points)
 
-    def means(self, values: Tensor) -> dict[str, Estimate]:
-        """The mean of per-point values (n,) over each of `REGIONS`; NaN for a region with no point."""
-        seen = _estimate(values[self.seen].double(), exact=self.exact or not self.task.has_target)
-        unseen = _estimate(values[~self.seen].double(), exact=self.exact)
-        if self.seen.all():
-            return {"seen": seen, "unseen": unseen, "full": seen}
+    def means(self, values: Tensor, reach: float = 1.0) -> dict[str, Estimate]:
+        """The `mean` of per-point values (n,) over each of `REGIONS`; NaN for a region with no point."""
+        seen = mean(values[self.seen].double(), None if self.exact or not self.task.has_target else reach)
+        unseen = mean(values[~self.seen].double(), None if self.exact else reach)
+        return {"seen": seen, "unseen": unseen, "full": seen if self.seen.all() else self.full(seen, unseen)}
+
+    def full(self, seen: Estimate, unseen: Estimate) -> Estimate:
+        """The mean over the domain, from those over its two parts."""
         mass, mass_error = self.unseen_mass
-        value = (1 - mass) * seen.value + mass * unseen.value
         error = math.hypot((1 - mass) * seen.error, mass * unseen.error, (unseen.value - seen.value) * mass_error)
-        return {"seen": seen, "unseen": unseen, "full": Estimate(value, error)}
+        return Estimate((1 - mass) * seen.value + mass * unseen.value, error)
 
 
-def _estimate(values: Tensor, *, exact: bool) -> Estimate:
-    count, total, squares = len(values), float(values.sum()), float(values.square().sum())
-    if not count:
+def mean(draws: Tensor, reach: float | None) -> Estimate:
+    """The mean of independent draws (n,), with the error that their `spread` gives. With no `reach`, it is exact."""
+    if not len(draws):
         return Estimate(math.nan, math.nan)
-    mean = total / count
-    variance = 0.0 if exact else max(squares / count - mean * mean, 0.0) / max(count - 1, 1)
-    return Estimate(mean, math.sqrt(variance))
+    value = float(draws.sum()) / len(draws)
+    error = 0.0 if reach is None else max(spread(draws[None], reach) / math.sqrt(len(draws)), _ROUNDING * abs(value))
+    return Estimate(value, error)
+
+
+def spread(draws: Tensor, reach: float, outlier: float = 0.0) -> float:
+    """The standard deviation within the rows of (rows, n), had three more draws lain as far out as the farthest.
+
+    A sample that is short of rare, large values has too small a mean and too small a variance at once. With the three,
+    k rare events give the bound k + 1.96 √(k + 3), which is close to Poisson's exact one. Where all draws agree, the
+    three lie at the distance `reach`. `outlier` is a deviation that is known from elsewhere.
+    """
+    deviations = (draws - draws.mean(1, keepdim=True)).abs()
+    farthest = max(float(deviations.max()), outlier)
+    tied = farthest <= _ROUNDING * float(draws.abs().max())
+    squares = 3 if tied else 3 + float((deviations / farthest).square().sum())
+    return (reach if tied else farthest) * math.sqrt(squares / (draws.numel() - len(draws)))
+
+
+def errors_by_row(draws: Tensor, reach: float) -> list[float]:
+    """The standard errors of the means of short rows (rows, n), where each row's law is like its neighbours'.
+
+    A row has at least the `spread` of its neighbourhood, and may have missed the outlier that was met nearest to it.
+    """
+    near, deviations = _POOLED_ON_EACH_SIDE // draws.shape[1], (draws - draws.median(1, keepdim=True).values).abs()
+    windows = [slice(max(row - near, 0), row + near + 1) for row in range(len(draws))]
+    extremes = ((float(deviations[rows].max()), float(deviations[rows].quantile(0.9))) for rows in windows)
+    outliers = {row: farthest for row, (farthest, usual) in enumerate(extremes) if farthest > _OUTLYING * usual}
+    errors = []
+    for row, own in enumerate(draws.std(1).tolist()):
+        _, outlier = min(((abs(at - row), size) for at, size in outliers.items()), default=(0, 0.0))
+        errors.append(max(spread(draws[windows[row]], reach, outlier), own) / math.sqrt(draws.shape[1]))
+    return errors
 
 
 def inner(left: Tensor, right: Tensor) -> Tensor:

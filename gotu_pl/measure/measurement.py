@@ -1,6 +1,5 @@
 """What one function does on one task."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,15 +12,13 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
-from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet
+from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet, errors_by_row, mean
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import NO_TARGET
 
-_MOST_DRAWS_BY_WEIGHT = 2**14
-_FEWEST_AT_A_WEIGHT = 16
 # Theory is quick on a seen set and a target of so many variables.
 _QUICK_SEEN, _QUICK_TARGET = 10, 20
 
@@ -77,12 +74,13 @@ class Measurement:
         monomial = basis_monomial(monomial, domain)
         domain.check_measurable(monomial)
         if self.points.exact:
-            return _by_part(self._coefficients[domain.position(monomial)], _mean)
+            return _by_part(self._coefficients[domain.position(monomial)], lambda part: Estimate(float(part), 0.0))
         probes = domain.probes(monomial, stream(self.points.seed, "evaluation", "probes"))
         if probes is not None:
-            return _mean((self._called(probes.points) * probes.weights).sum(1))
+            draws = (self._called(probes.points) * probes.weights).sum(1)
+            return mean(draws, self.points.wrong_sign if len(draws) > 1 else None)
         products = domain.basis_function(monomial, self.points.points).conj() * self.outputs
-        return _by_part(products, lambda part: self.points.means(part)["full"])
+        return _by_part(products, lambda part: self.points.means(part, self.points.wrong_sign)["full"])
 
     def spectrum(self) -> Tensor | None:
         """Every coefficient, in the order of the domain's transform; None where the domain is not enumerated."""
@@ -100,14 +98,15 @@ class Measurement:
     @cached_property
     def leakage(self) -> leakage.Leakage | None:
         """How much of the way from the min-degree interpolator to the target the function has gone, if defined."""
-        return None if leakage.why_no_leakage(self.points) else leakage.leakage(self.points, self.outputs)
+        outputs = self.at_gap
+        return None if outputs is None else leakage.leakage(self.points, outputs, self.scores["loss"]["seen"].value)
 
     @cached_property
     def distance_to_interpolator(self) -> Estimate | None:
-        """The mean squared distance from the min-degree interpolator; None if that is out of reach."""
+        """The mean squared distance from the min-degree interpolator; None if that or its tails are out of reach."""
         if self.points.predicted.function is None:
             return None
-        return leakage.distance_to_prediction(self.points, self.outputs)
+        return leakage.distance_to_prediction(self.points, self.outputs, self.at_gap)
 
     def loss_by_weight(self) -> list[Estimate]:
         """The mean squared error at each Hamming weight, seen or not. On a large domain this calls the function."""
@@ -118,11 +117,22 @@ class Measurement:
             weights = task.domain.weight(self.points.points)
             means = weights.bincount((self.outputs - self.points.labels).abs().square()) / weights.bincount()
             return [Estimate(mean, 0.0) for mean in means.tolist()]
-        draws = min(len(self.points), _MOST_DRAWS_BY_WEIGHT)
-        count = max(_FEWEST_AT_A_WEIGHT, draws // (task.domain.dimension + 1))
-        shells = task.domain.sample_by_weight(count, stream(self.points.seed, "evaluation", "weights"))
-        labels = task.labels(shells.flatten(0, 1)).view(-1, count)
-        return list(map(_mean, (self._called(shells) - labels).abs().square()))
+        losses = (self._at_shells - self.points.shells[1]).abs().square()
+        errors = errors_by_row(losses, self.points.wrong_sign**2)
+        for weight in (0, -1) if len(task.domain.letters or ()) == 2 else (0,):  # each has a single point
+            errors[weight] = 0.0
+        return list(map(Estimate, losses.mean(1).tolist(), errors))
+
+    @cached_property
+    def _at_shells(self) -> Tensor:
+        return self._called(self.points.shells[0])
+
+    @cached_property
+    def at_gap(self) -> Tensor | None:
+        """The outputs at the draws of `points.gap`; None where there is no leakage."""
+        if leakage.why_no_leakage(self.points):
+            return None
+        return self._at_shells if len(self.points.gap.values) > 1 else self.outputs[None, ~self.points.seen]
 
     def _called(self, points: Tensor) -> Tensor:
         """The function at points (a, b, d): shape (a, b)."""
@@ -132,12 +142,6 @@ class Measurement:
     @cached_property
     def _coefficients(self) -> Tensor:
         return self.points.task.domain.coefficient_table(self.outputs)
-
-
-def _mean(draws: Tensor) -> Estimate:
-    """The mean of independent draws. A single value is taken as exact."""
-    count = draws.numel()
-    return Estimate(float(draws.mean()), float(draws.std()) / math.sqrt(count) if count > 1 else 0.0)
 
 
 def _by_part(values: Tensor, estimate: Callable[[Tensor], Estimate]) -> Estimate | ComplexEstimate:

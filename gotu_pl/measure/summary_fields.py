@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gotu_pl.errors import InputError, LimitError
-from gotu_pl.measure.evaluation_set import REGIONS, Estimate
-from gotu_pl.measure.leakage import why_no_leakage
+from gotu_pl.measure.evaluation_set import REGIONS, Estimate, mean
+from gotu_pl.measure.leakage import why_no_leakage, why_not_fitted
 from gotu_pl.theory.monomials import Monomial
 
 _FIELDS = (
+    "fitted",
     "coefficients",
     "mass_by_degree",
     "loss_by_weight",
@@ -38,9 +39,16 @@ class SummaryFields:
     def add(self, name: str, estimates: Any, note: str | None = None) -> None:
         """Set a field to an Estimate, or to a dict or list of them. What is not finite becomes null."""
         self.fields[name], self.errors[name] = _part(estimates, 0), _part(estimates, 1)
-        del self.notes[name]
+        self.notes.pop(name, None)
         if note or self.fields[name] is None:
             self.notes[name] = note or "This is too large for a float."
+
+    def judge(self, name: str, doubt: str | None) -> None:
+        """Set a field to true, or to false with the reason."""
+        self.fields[name] = doubt is None
+        del self.notes[name]
+        if doubt:
+            self.notes[name] = doubt
 
     def as_dict(self) -> dict[str, Any]:
         """The fields, then `standard_errors` and `notes`."""
@@ -60,6 +68,8 @@ def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) 
         if measurement.points.why_no_unseen:
             missing = set(REGIONS) - set(measurement.points.regions)
             found.notes |= {f"{name}.{region}": measurement.points.why_no_unseen for region in sorted(missing)}
+    found.judge("fitted", why_not_fitted(measurement.points, measurement.scores["loss"]["seen"].value))
+    _check_the_tail(found, measurement)
     if terms is None:
         found.notes["coefficients"] = "No coefficients were asked for."
     else:
@@ -67,6 +77,17 @@ def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) 
     _add_profiles(found, measurement)
     _add_theory(found, measurement, terms or [])
     return found
+
+
+def _check_the_tail(found: SummaryFields, measurement: _Measurement) -> None:
+    """A model that follows g outside a ball has its loss where uniform draws miss it, so the interval widens."""
+    points, (seen, unseen, _) = measurement.points, measurement.scores["loss"].values()
+    if measurement.at_gap is not None and len(measurement.at_gap) > 1:
+        loss, error = mean(((measurement.at_gap - points.shells[1]) * points.gap.weights).abs().square().sum(0), 0)
+        if loss - 2 * error > unseen.value + unseen.error:
+            unseen = Estimate(unseen.value, (loss - unseen.value) / 1.96 + error)
+            note = f"Uniform draws miss part of the unseen loss. Draws by Hamming weight give {loss:.4g} ± {error:.2g}."
+            found.add("loss", {"seen": seen, "unseen": unseen, "full": points.full(seen, unseen)}, note)
 
 
 def _add_coefficients(found: SummaryFields, measurement: _Measurement, terms: Sequence[Monomial]) -> None:
@@ -100,21 +121,19 @@ def _add_profiles(found: SummaryFields, measurement: _Measurement) -> None:
 def _add_theory(found: SummaryFields, measurement: _Measurement, terms: Sequence[Monomial]) -> None:
     predicted = measurement.points.predicted
     fields, notes = predicted.describe(terms)
-    for name in (*fields, "leakage_reliable"):
+    for name in fields:
         del found.notes[name]
     found.fields.update(fields)
     found.notes.update(notes)
     if (distance := measurement.distance_to_interpolator) is None:
-        found.notes["distance_to_interpolator"] = predicted.why_not
+        found.notes["distance_to_interpolator"] = predicted.why_not or str(why_no_leakage(measurement.points))
     else:
         found.add("distance_to_interpolator", distance)
     if (leakage := measurement.leakage) is None:
         found.notes["leakage"] = found.notes["leakage_reliable"] = str(why_no_leakage(measurement.points))
         return
     found.add("leakage", leakage.estimate)
-    found.fields["leakage_reliable"] = leakage.doubt is None
-    if leakage.doubt:
-        found.notes["leakage_reliable"] = leakage.doubt
+    found.judge("leakage_reliable", leakage.doubt)
 
 
 def _part(estimates: Any, place: int) -> Any:

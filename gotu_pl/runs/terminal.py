@@ -34,6 +34,10 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     theory = summary["theory"] or {}
     if any(loss is not None for loss in summary["loss"].values()):
         yield _scores(summary, theory)
+        if "loss" in summary["notes"] and summary["loss"]["unseen"] is not None:
+            yield summary["notes"]["loss"]
+    if summary.get("fitted") is False:  # older summaries lack the field
+        yield f"NOT FITTED. {summary['notes']['fitted']}"
     if summary["coefficients"]:
         yield _coefficients(summary, theory.get("coefficients"), None if in_full else _MOST_COEFFICIENTS)
         if "coefficients" in summary["notes"]:

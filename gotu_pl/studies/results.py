@@ -33,6 +33,7 @@ class SeedResult:
     values: Mapping[str, float]
     counts: bool
     leakage_reliable: bool
+    fitted: bool | None
 
     def history(self) -> list[Row]:
         """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
@@ -127,7 +128,7 @@ class Results:
         status, summary, reason = self.folder.outcome(name)
         counts = status == "converged" or (status == "out_of_budget" and not self.presentation.converged_only)
         values, reliable = {**flatten(summary), **theory}, bool(summary.get("leakage_reliable"))
-        return SeedResult(self.folder.run(name), seed, status, reason, values, counts, reliable)
+        return SeedResult(self.folder.run(name), seed, status, reason, values, counts, reliable, summary.get("fitted"))
 
     def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
         """The points that `where` chooses, in the grid's order."""

@@ -70,12 +70,12 @@ def runs_table(results: Results) -> Table:
             *point.labels.values(),
             *(run.seed, run.status, run.counts, run.leakage_reliable if "leakage" in run.values else None),
             *(run.values.get(name) for name in results.quantities),
-            *(run.reason, f"runs/{run.folder.path.name}"),
+            *(run.reason, f"runs/{run.folder.path.name}", run.fitted),
         ]
         for point in results.points
         for run in point.runs
     ]
-    own = ["seed", "status", "counted", "leakage_reliable", *results.quantities, "reason", "folder"]
+    own = ["seed", "status", "counted", "leakage_reliable", *results.quantities, "reason", "folder", "fitted"]
     return Table([*(f"grid.{axis}" if axis in own else axis for axis in results.axes), *own], rows)
 
 

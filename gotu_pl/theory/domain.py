@@ -325,10 +325,13 @@ class Domain(ABC):
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
         """For each Hamming weight from 0 to d, independent uniform draws of that weight: shape (d + 1, count, d)."""
         self.check_weight()
-        others, shape = self._letters[self._letters != 1], (count, self.dimension)
-        ranks = torch.rand(shape, dtype=torch.float64, generator=generator).argsort(dim=1)
-        moved = others[torch.randint(len(others), shape, generator=generator)]
-        return torch.where(ranks < torch.arange(self.dimension + 1)[:, None, None], moved, 1)
+        others, left = self._letters[self._letters != 1], torch.arange(self.dimension + 1.0)[:, None].repeat(1, count)
+        columns = others.new_empty(self.dimension, *left.shape)
+        for index in range(self.dimension):  # each moves with the chance that the weight still to be placed gives it
+            moved = torch.rand(left.shape, generator=generator) < left / (self.dimension - index)
+            letters = others[torch.randint(len(others), left.shape, generator=generator)] if len(others) > 1 else others
+            columns[index], left = torch.where(moved, letters, 1), left - moved.float()
+        return columns.flatten(1).T.contiguous().view(*left.shape, -1)
 
     # Regions, samplers, tasks and polynomials are built on a domain, so only the overrides of these can name them.
 

@@ -90,12 +90,6 @@ class BooleanCube(Domain):
         return by_distance @ torch.tensor(table, dtype=torch.float64).T / (count - 1)
 
     @override
-    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
-        # One random order of the coordinates serves every weight: the first w in it are the -1s.
-        ranks = torch.rand(count, self.dimension, dtype=torch.float64, generator=generator).argsort(dim=1)
-        return (ranks >= torch.arange(self.dimension + 1)[:, None, None]).to(torch.float32).mul_(2).sub_(1)
-
-    @override
     def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
         return values_at(cast("Mapping[Monomial, Scalar]", terms), negative_bits(points, self.dimension))
 
