@@ -218,15 +218,15 @@ def errors_by_row(draws: Tensor, reach: float) -> list[float]:
 
     A row has at least the `spread` of its neighbourhood, and may have missed the outlier that was met nearest to it.
     """
-    near, deviations = _POOLED_ON_EACH_SIDE // draws.shape[1], (draws - draws.median(1, keepdim=True).values).abs()
-    windows = [slice(max(row - near, 0), row + near + 1) for row in range(len(draws))]
-    extremes = ((float(deviations[rows].max()), float(deviations[rows].quantile(0.9))) for rows in windows)
-    outliers = {row: farthest for row, (farthest, usual) in enumerate(extremes) if farthest > _OUTLYING * usual}
-    errors = []
-    for row, own in enumerate(draws.std(1).tolist()):
-        _, outlier = min(((abs(at - row), size) for at, size in outliers.items()), default=(0, 0.0))
-        errors.append(max(spread(draws[windows[row]], reach, outlier), own) / math.sqrt(draws.shape[1]))
-    return errors
+    deviations, last = (draws - draws.median(1, keepdim=True).values).abs(), len(draws) - 1
+    # Near either end, the law changes quickly from one row to the next.
+    widths = (min(_POOLED_ON_EACH_SIDE // draws.shape[1], row // 4, (last - row) // 4) for row in range(last + 1))
+    windows = [slice(row - width, row + width + 1) for row, width in enumerate(widths)]
+    farthest, usual = draws.new_tensor([[deviations[at].max(), deviations[at].quantile(0.9)] for at in windows]).T
+    met, rows = farthest > _OUTLYING * usual, torch.arange(last + 1)
+    outliers = (farthest * met)[torch.where(met, (rows[:, None] - rows).abs(), last + 1).argmin(1)].tolist()
+    spreads = draws.new_tensor([spread(draws[at], reach, size) for at, size in zip(windows, outliers, strict=True)])
+    return (spreads.maximum(draws.std(1)) / math.sqrt(draws.shape[1])).tolist()
 
 
 def inner(left: Tensor, right: Tensor) -> Tensor:

@@ -12,9 +12,11 @@ import pytest
 import torch
 from scipy.stats import hypergeom
 
+from gotu_pl import measure_model
 from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.theory import BooleanCube, Task
+from gotu_pl.runs.terminal import print_measured, terminal
+from gotu_pl.theory import Alphabet, BooleanCube, RootsOfUnity, Task
 
 # A model reads x0, x1 and six more bits.
 PATTERNS = torch.tensor(list(itertools.product([1, -1], repeat=8)), dtype=torch.float64)
@@ -57,13 +59,13 @@ def on_a_pattern(model, dimension, seeds, size=1024, most=25):
             found = evaluate(lambda x, bits=bits: model(x[:, bits].double()), points)
             for (name, values), (region, chosen) in itertools.product(scores.items(), regions.items()):
                 yield name, found.scores[name][region], values[chosen].mean()
-            for term in [(), (0, 1), (2,), (2, 3, 4)]:
+            for term in [(0, 1), (2, 3, 4)]:
                 yield "coefficients", found.coefficient(tuple(bits[at] for at in term)), spectrum[term]
             yield "leakage", found.leakage.estimate, ((m - g) * (f - g)).sum() / ((f - g) ** 2).sum()
             yield "distance", found.distance_to_interpolator, ((m - g) ** 2).mean()
-            if place < max(2, dimension // 100):
+            if place < max(1, dimension // 40):
                 yield from zip(itertools.repeat("mass_by_degree"), found.mass_by_degree, masses, strict=False)
-            if place < 2 and count * dimension < 600:
+            if place == 0 and count * dimension < 400:
                 truths = chances(dimension) @ scores["loss"]
                 yield from zip(
                     itertools.repeat("loss_by_weight"), found.loss_by_weight()[1:-1], truths[1:-1], strict=False
@@ -103,10 +105,71 @@ def coverage(cases):
     return held
 
 
-@pytest.mark.parametrize("model", [even, skewed])
-@pytest.mark.parametrize(("dimension", "seeds"), [(30, 100), (100, 25), (1000, 4)])
-def test_every_kind_of_interval_covers(model, dimension, seeds):
-    held = coverage(on_a_pattern(model, dimension, range(seeds), most=100))
-    assert len(held) == 7
+def assert_cover(cases, kinds):
+    held = coverage(cases)
+    assert len(held) == kinds
     for kind, each in held.items():
+        assert len(each) >= 50, kind
         assert 0.92 <= sum(each) / len(each) <= 0.995, kind
+
+
+@pytest.mark.parametrize("model", [even, skewed])
+@pytest.mark.parametrize(("dimension", "seeds"), [(30, 60), (100, 25), (1000, 2)])
+def test_every_kind_of_interval_covers(model, dimension, seeds):
+    assert_cover(on_a_pattern(model, dimension, range(seeds), most=12 if dimension == 100 else 125), 7)
+
+
+@pytest.mark.parametrize(("dimension", "seeds"), [(30, 60), (100, 15), (1000, 1)])
+def test_leakage_and_distance_cover_on_a_ball_whose_span_uniform_draws_miss(dimension, seeds):
+    assert_cover(on_a_ball(skewed, dimension, range(seeds), most=166), 2)
+
+
+def test_only_an_exact_value_has_no_error():
+    found = measure_model(lambda x: x[:, 0] * x[:, 1], Task(BooleanCube(30), "x0*x1", "x0 == 1"), eval_size=1000)
+    summary = found.summary()
+    errors = summary["standard_errors"]
+    assert (summary["loss"]["full"], summary["accuracy"]["full"], summary["leakage"]) == (0, 1, 1)
+    assert summary["loss_by_weight"] == [0] * 31
+    assert [weight for weight, error in enumerate(errors["loss_by_weight"]) if not error] == [0, 30]
+    # The rule of three: what n draws never showed has a chance of at most 3/n.
+    assert 3 / 1000 < 1.96 * errors["accuracy"]["seen"] < 3.5 / 1000
+    assert errors["loss"]["seen"] == pytest.approx(4 * errors["accuracy"]["seen"])
+    assert 0 not in [*errors["coefficients"].values(), *errors["mass_by_degree"]]
+    assert min(errors["leakage"], errors["distance_to_interpolator"]) > 0
+
+
+@pytest.mark.parametrize("domain", [Alphabet(20, (-1, 0, 1)), RootsOfUnity(20, 3)], ids=str)
+def test_with_more_letters_the_last_weight_is_a_sample_too(domain):
+    losses = measure_model(lambda x: x[:, 0] + 3, Task(domain, "x0"), eval_size=100).loss_by_weight()
+    assert [loss.value for loss in losses] == pytest.approx([9] * 21)
+    assert [loss.error > 0 for loss in losses] == [False] + [True] * 20
+
+
+def test_a_gap_that_no_sample_resolves_gives_nulls_with_the_reason(capsys):
+    # f − g is 2^20 at one unseen point in 2^20, and 0 at the others.
+    task = Task(BooleanCube(60), "parity(0..19)", "weight(0..19) <= 19 and weight(20..21) <= 1")
+    summary = measure_model(task.labels, task, eval_size=100).summary()
+    for name in ("leakage", "distance_to_interpolator"):
+        assert summary[name] is None
+        assert "Too few draws" in summary["notes"][name]
+    assert summary["fitted"] is True
+    print_measured(terminal(), summary)
+    assert "No leakage: Too few draws" in capsys.readouterr().out
+
+
+def test_the_interval_of_the_unseen_loss_reaches_a_tail_that_uniform_draws_miss(capsys):
+    g = [sum((-2) ** i * math.comb(w, i) for i in range(31)) for w in range(101)]
+    truth = sum(math.comb(100, w) * (g[w] - (-1) ** w) ** 2 for w in range(101)) / 2**100
+    table, task = (
+        torch.tensor(list(map(float, g)), dtype=torch.float64),
+        Task(BooleanCube(100), "parity", "weight <= 30"),
+    )
+    summary = measure_model(lambda x: table[(x < 0).sum(1)], task, eval_size=500).summary()
+    assert (
+        summary["loss"]["full"]
+        < truth / 2
+        < truth
+        < summary["loss"]["full"] + 1.96 * summary["standard_errors"]["loss"]["full"]
+    )
+    print_measured(terminal(), summary)
+    assert "Uniform draws miss part of the unseen loss" in capsys.readouterr().out

@@ -69,6 +69,32 @@ def test_out_of_reach_or_undefined_fields_are_null_with_their_reason():
     assert "its own" in found["notes"]["leakage"]
 
 
+@pytest.mark.parametrize(
+    ("dimension", "task", "scale"),
+    [
+        (4, {"target": "3*x0*x1", "seen": "x0 == 1"}, 9),
+        (4, {"target": "3*x2 + x0*x1/4", "seen": "x0 == 1"}, 1 / 4),
+        (40, {"target": "3*x2 + x0*x1/4", "seen": "x0 == 1"}, 1 / 4),
+        (4, {"target": "3*x0"}, 9),
+        (4, {"target": "3*x1", "seen": "x0 == 1"}, 9),
+        (40, {"target": "3*x1", "seen": lambda x: x[:, 0] > 0}, 9),
+        (4, {"target": "0"}, 1),
+    ],
+    ids=["target", "gap", "sampled gap", "all seen", "own interpolator", "out of reach", "zero"],
+)
+def test_fitted_is_a_seen_loss_within_a_twentieth_of_the_scale_that_exists(dimension, task, scale):
+    for share, fitted in [(0.049, True), (0.051, False)]:
+        found = summary(f"{task['target']} + {(share * scale) ** 0.5}", dimension, 50, **task)
+        assert found["fitted"] is fitted
+        assert ("fitted" in found["notes"]) is not fitted
+        assert found["leakage_reliable"] is (None if found["leakage"] is None else fitted)
+
+
+def test_nothing_is_judged_of_outputs_that_are_not_finite():
+    found = evaluate(lambda x: x[:, 0] / 0, EvaluationSet(Task(BooleanCube(3), "x0"))).summary()
+    assert (found["fitted"], found["notes"]["fitted"]) == (None, "The model's outputs are not finite.")
+
+
 def test_a_measurement_shows_its_task_losses_and_leakage():
     assert repr(measure("(x0*x1 + x0 + x1 - 1)/2", 5, **F2)) == (
         "<Measurement of x0*x1 on {-1, 1}^5, seen x0 == 1 or x1 == 1; loss: seen 0, unseen 4, full 1; leakage 0.5>"
