@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from gotu_pl import load_run
+
 
 @pytest.mark.parametrize(
     "options", [["--trainer.precision=64-true"], ["--data={dimension: 30, train_size: 40, eval_size: 200}"]]
@@ -25,6 +27,15 @@ def test_it_adds_the_largest_coefficients_and_those_asked_for(fit, gotu):
     text = gotu("inspect", folder).out
     assert f"{everything['x0*x1']:.4f}" in text
     assert "NOT RELIABLE" in text
+
+
+@pytest.mark.parametrize(("width", "fitted"), [(3, False), (256, True)])
+def test_a_solver_converges_at_any_width_and_is_fitted_only_if_it_interpolates(fit, gotu, width, fitted):
+    outcome = fit("--model=RandomFeatures", f"--model.width={width}", "--model.solver=min_norm", "--optimizer=null")
+    assert (outcome.summary["status"], outcome.summary["fitted"]) == ("converged", fitted)
+    for text in (outcome.out, gotu("inspect", outcome.folder).out):
+        assert ("NOT FITTED" in text) is not fitted
+    assert f"fitted {'yes' if fitted else 'no'}" in repr(load_run(outcome.folder))
 
 
 def test_a_folder_without_a_run_is_refused(gotu):

@@ -12,6 +12,7 @@ from gotu_pl.theory import BooleanCube, Task
 from gotu_pl.theory.cube.domain import krawtchouk
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.predictors.predictor import Predictor
+from gotu_pl.theory.table_task import TableTask
 
 F2 = {"target": "x0*x1", "seen": "x0 == 1 or x1 == 1"}
 
@@ -88,6 +89,12 @@ def test_fitted_is_a_seen_loss_within_a_twentieth_of_the_scale_that_exists(dimen
         assert found["fitted"] is fitted
         assert ("fitted" in found["notes"]) is not fitted
         assert found["leakage_reliable"] is (None if found["leakage"] is None else fitted)
+
+
+def test_a_table_is_fitted_on_the_scale_of_its_labels():
+    rows = BooleanCube(3).points()[:5]
+    points = EvaluationSet(TableTask(rows, 10 * rows[:, 0].double(), "a table", ""))
+    assert [evaluate(lambda x, by=by: 10 * x[:, 0] + by, points).summary()["fitted"] for by in (2, 3)] == [True, False]
 
 
 def test_nothing_is_judged_of_outputs_that_are_not_finite():

@@ -96,6 +96,12 @@ def test_users_text_stays_text(report):
     assert Path("out/figure1.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_the_last_column_says_whether_a_run_is_fitted(report):
+    report([({}, [*leaks(1, fitted=True), *leaks(1, fitted=False), *leaks(1)])])
+    with Path("out/results.csv").open() as file:
+        assert [row[-1] for row in csv.reader(file)] == ["fitted", "True", "False", ""]
+
+
 def test_a_study_with_no_finished_run_has_a_report_and_no_old_figure(report):
     report([({}, leaks(0.1))])
     assert Path("out/figure1.png").exists()
