@@ -24,7 +24,7 @@ from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
 from gotu_pl.studies.plan import Plan
 from gotu_pl.studies.report import Report, report_all
-from gotu_pl.studies.slurm import Slurm
+from gotu_pl.studies.slurm import Slurm, on_its_own
 from gotu_pl.studies.study import Study, refuse_if_of_the_sweep
 from gotu_pl.studies.tables import runs_table, tally
 from gotu_pl.studies.workers import run_locally
@@ -52,6 +52,7 @@ class Sweep:
         slurm: The cluster, or None for this machine.
     """
 
+    @on_its_own()
     def __init__(self, studies: dict[str, Study], out: str, overrides: Sequence[str], slurm: Slurm | None) -> None:
         self._out, self._slurm, self._console = StudyFolder(out).path, slurm, terminal()
         for option in overrides:
@@ -74,6 +75,7 @@ class Sweep:
             self._console.print(f"{job}: {status.replace('_', ' ')}")
         self._console.print(f"\n{len(statuses):,} in all: {tally(Counter(statuses))}.")
 
+    @on_its_own()
     def run(self, command: str, workers: int | None) -> int:
         """Run and report, and return the exit code."""
         with ExitStack() as stack:

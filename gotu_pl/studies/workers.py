@@ -1,9 +1,10 @@
-"""Runs jobs on this machine, in worker processes that live for the whole sweep.
+"""Runs jobs on this machine, in worker processes that live until a run of theirs fails.
 
 Each worker is a pool of one. In a shared pool, such as joblib's, a process that crashes takes every running job with
 it, and no job knows which GPU is free.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -17,6 +18,7 @@ from gotu_pl.studies.job import Job
 
 _SECONDS_TO_STOP = 10
 _CRASHED = "Its process died, perhaps for want of memory. Try fewer --jobs."
+_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def usable_cores() -> int:
@@ -38,6 +40,16 @@ def shares(workers: int, cores: int, gpus: Sequence[str]) -> list[tuple[int, str
     return [(max(1, cores // workers), gpus[place % len(gpus)] if gpus else None) for place in range(workers)]
 
 
+def limit_threads(threads: int) -> None:
+    """Give this process so many threads, unless the user's environment has chosen a number."""
+    if not any(map(os.environ.get, _THREADS)):
+        os.environ.update(dict.fromkeys(_THREADS, str(threads)))
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(threads))
+        import torch
+
+        torch.set_num_threads(threads)
+
+
 class _Worker:
     def __init__(self, threads: int, gpu: str | None) -> None:
         self._share = threads, gpu
@@ -53,9 +65,12 @@ class _Worker:
 
 
 def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None, None]:
-    """Run the jobs, and yield each as it ends. By default there is a worker for each GPU, or else for each core."""
+    """Run the jobs, and yield each as it ends. By default there is a worker for each GPU, or they fill the cores."""
+    import torch
+
     cores, gpus = usable_cores(), visible_gpus()
-    idle = [_Worker(*share) for share in shares(workers or len(gpus) or cores, cores, gpus)[: len(jobs)]]
+    room = max(1, cores // torch.get_num_threads()) if any(map(os.environ.get, _THREADS)) else cores
+    idle = [_Worker(*share) for share in shares(workers or len(gpus) or room, cores, gpus)[: len(jobs)]]
     everyone, waiting = list(idle), deque(jobs)
     busy: dict[Future[None], tuple[_Worker, Job]] = {}
     try:
@@ -67,6 +82,8 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None
                 worker, job = busy.pop(future)
                 if (error := future.exception()) is not None:
                     job.fail(_CRASHED if isinstance(error, RuntimeError) else f"{type(error).__name__}: {error}")
+                # After some of CUDA's errors, every later call in that process fails too.
+                if waiting and job.folder.failure(job.name).exists():
                     worker.pool.shutdown()
                     worker.start()
                 idle.append(worker)
@@ -83,16 +100,11 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None
 def _settle(threads: int, gpu: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep passes Ctrl-C on
     threading.Thread(target=_follow_parent, daemon=True).start()
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)))
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
-    import gc
-
-    import torch
-
+    limit_threads(threads)
     import gotu_pl.experiment.training  # noqa: F401
 
-    torch.set_num_threads(threads)
     gc.freeze()  # or the collection after each run would walk all that has just been imported
 
 

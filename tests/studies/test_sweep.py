@@ -32,6 +32,9 @@ class Own(GotuModule):
             raise KeyError("my bug")
         if self.fault == "crash":
             os._exit(9)
+        if self.fault == "sticky" or "SPOILT" in os.environ:
+            os.environ["SPOILT"] = "1"
+            raise RuntimeError("CUDA error: device-side assert triggered")
 """
 # Its workers are forked, which spares them the imports.
 SWEEP = """
@@ -183,12 +186,22 @@ def test_options_that_would_mislabel_or_be_ignored_are_refused(sweep):
 def test_runs_that_raise_or_crash_are_reported_and_stop_no_other(gotu, tiny):
     Path("my_file.py").write_text(MODEL)
     Path("study.yaml").write_text(
-        f"{{base: {tiny}, seeds: 1, set: {{model: my_file.Own}}, grid: {{model.fault: [crash, raise, none]}}}}"
+        f"{{base: {tiny}, seeds: 1, set: {{model: my_file.Own}}, grid: {{model.fault: [crash, none, raise]}}}}"
     )
     assert gotu("sweep", "--config=study.yaml", "--out=out", "--jobs=1").code == 1
-    assert results()["status"].tolist() == ["failed", "failed", "out_of_budget"]
+    assert results()["status"].tolist() == ["failed", "out_of_budget", "failed"]
     assert "process died" in results()["reason"][0]
-    assert "my bug" in results()["reason"][1]
+    assert "my bug" in results()["reason"][2]
+
+
+def test_a_process_that_an_error_has_spoilt_gets_no_further_run_and_none_is_a_rank(tiny, forked):
+    Path("my_file.py").write_text(MODEL)
+    Path("study.yaml").write_text(
+        f"{{base: {tiny}, seeds: 1, set: {{model: my_file.Own}}, grid: {{model.fault: [sticky, none]}}}}"
+    )
+    outcome = forked(SWEEP, SLURM_JOB_ID=3, SLURM_JOB_NAME="a", SLURM_NTASKS=4, SLURM_STEP_NUM_TASKS=4).outcome()
+    assert outcome.code == 1, outcome.err
+    assert results()["status"].tolist() == ["failed", "out_of_budget"]
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
@@ -207,6 +220,31 @@ def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, forked, nu
     assert sweep(text).code == 0
     assert finished.items() < summaries().items()
     assert results()["epochs"].tolist() == [20] * 4
+
+
+THREADS = """
+import multiprocessing, os, pathlib, torch
+from gotu_pl.studies import workers
+from gotu_pl.studies.folder import StudyFolder
+fork = multiprocessing.get_context("fork")
+multiprocessing.get_context = lambda _=None: fork
+workers.usable_cores, workers.visible_gpus = lambda: 6, list
+torch.set_num_threads(3)  # as torch does on import, given OMP_NUM_THREADS=3
+
+class Job:
+    folder, name = StudyFolder("."), "run"
+
+    def __call__(self):
+        pathlib.Path(f"{os.getpid()}.threads").write_text(f"{torch.get_num_threads()} {os.environ['OMP_NUM_THREADS']}")
+
+list(workers.run_locally([Job()] * 3, int(os.environ["JOBS"]) or None))
+"""
+
+
+@pytest.mark.parametrize(("chosen", "jobs", "found"), [("", 3, ["2 2"] * 3), ("3", 1, ["3 3"]), ("3", 0, ["3 3"] * 2)])
+def test_the_users_number_of_threads_is_kept_and_decides_that_of_the_workers(forked, chosen, jobs, found):
+    outcome = forked(THREADS, OMP_NUM_THREADS=chosen, MKL_NUM_THREADS="", JOBS=jobs).outcome()
+    assert [path.read_text() for path in Path().glob("*.threads")] == found, outcome.err
 
 
 def test_threads_and_gpus_are_shared_out():
