@@ -21,7 +21,7 @@ from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.progress import Progress
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
-from gotu_pl.experiment.wandb_run import WandbRun
+from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
@@ -58,6 +58,8 @@ class Training:
         if (summary := self._finished()) is not None:
             self.console.print("This run has already finished. --fresh starts it over.")
             print_summary(self.console, summary, self.folder)
+            if is_agents_trial() and self.trainer.is_global_zero:
+                self._log_again(summary)
             return _exit_code(summary) if self.trainer.is_global_zero else 0
         preflight(self.trainer, self.cli.model, self.cli.datamodule)
         checkpoint, step = self._starting_point()
@@ -96,6 +98,18 @@ class Training:
             if line := wandb.finish(summary, figures, exit_code):
                 self.console.print(line)
         return exit_code
+
+    def _log_again(self, summary: Mapping[str, Any]) -> None:
+        """Give an agent's W&B run what the finished run logged."""
+        theirs = [logger for logger in self.trainer.loggers if isinstance(logger, WandbLogger)][:1]
+        run_id = (self.folder.record() or {})["wandb_id"]
+        wandb = WandbRun(self.cli.config_init.wandb, self.folder.path, run_id, self._study, *theirs)
+        wandb.start()
+        self.trainer.loggers = wandb.among(theirs, self.logger)
+        self._log_config()
+        wandb.catch_up(self.folder.metrics.read())
+        if line := wandb.finish(summary, list(filter(Path.exists, self.folder.figures.values())), _exit_code(summary)):
+            self.console.print(line)
 
     def _log_config(self) -> None:
         """In place of Lightning, which knows the model's arguments alone."""

@@ -34,6 +34,11 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
+def is_agents_trial() -> bool:
+    """Whether `wandb agent` has started this command, and judges it by what it logs."""
+    return "WANDB_SWEEP_ID" in os.environ
+
+
 class _RowsLogger(WandbLogger):
     """Passes numbers to the logger of metrics.csv, whose finished rows W&B then gets, so that the two agree."""
 
@@ -70,7 +75,7 @@ class WandbRun:
         self._logger = theirs or _RowsLogger(place.name, place, project=project, entity=entity, mode=options.mode)
         self._arguments = arguments = init_arguments(self._logger)
         # A sweep's agent has made the run already, and waits for that one.
-        run_id = os.environ.get("WANDB_RUN_ID", run_id) if "WANDB_SWEEP_ID" in os.environ else run_id
+        run_id = os.environ.get("WANDB_RUN_ID", run_id) if is_agents_trial() else run_id
         config = {"study": study} if study else None
         ours = {"id": run_id, "group": study.get("name"), "job_type": _job_type(study), "config": config}
         arguments.update({key: value for key, value in ours.items() if arguments.get(key) is None})
@@ -123,7 +128,7 @@ class WandbRun:
     def catch_up(self, rows: Sequence[Row]) -> None:
         """Pass on the rows of earlier attempts, unless the server has them."""
         for row in rows if self._run is not None and not self._run.resumed else ():
-            self.log_row(row)
+            self._harmless(WandbLogger.log_metrics)(self._logger, row, int(row["step"]))
 
     def log_row(self, row: Row) -> None:
         """Pass on a row of metrics.csv. A logger of the user's gets its values from Lightning."""

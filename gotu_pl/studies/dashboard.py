@@ -8,20 +8,44 @@ from typing import Any
 
 from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError, RunError
-from gotu_pl.studies.results import Results
+from gotu_pl.studies.results import PointResult, Results
+from gotu_pl.studies.study import point_name
 
 _RUNS_IN_A_SYNC = 100
 _SECONDS_FOR_AN_ANSWER = 30
 _MOST_LINES = 50
+_MOST_RUNS = 100  # a grouped plot averages so many and drops the rest, and wandb-workspaces cannot set that limit
 
 
-def workspace(results: Results, entity: str, project: str) -> Any:
-    """The dashboard: one line for each point of the grid, which is the mean of the seeds that count."""
+def workspaces(results: Results, entity: str, project: str) -> list[Any]:
+    """The dashboard, in as many views as it takes for each line to be the mean of all its point's seeds that count."""
+    points = [_ids([run.folder.path for run in point.counted]) for point in results.points if not _obstacle(point)]
+    pages: list[list[list[str]]] = [[]]
+    for group in filter(None, [*points, _ids([results.folder.path])]):
+        if len(pages[-1]) == _MOST_LINES or sum(map(len, pages[-1])) + len(group) > _MOST_RUNS:
+            pages.append([])
+        pages[-1].append(group)
+    names = [results.name + f" ({place + 1} of {len(pages)})" * (len(pages) > 1) for place in range(len(pages))]
+    return [_view(name, page, entity, project) for name, page in zip(names, pages, strict=True) if page]
+
+
+def _obstacle(point: PointResult) -> str | None:
+    """Why W&B would average only some of a point's seeds."""
+    folders = [run.folder.path for run in point.counted]
+    if len(folders) > _MOST_RUNS:
+        return f"W&B averages at most {_MOST_RUNS} runs"
+    if len({folder.name.rpartition("-seed")[0] for folder in folders}) > 1:
+        return "its seeds ran under different labels, which W&B would average apart"
+    return "not all of its seeds were logged to W&B" if len(_ids(folders)) < len(folders) else None
+
+
+def _view(name: str, groups: Sequence[Sequence[str]], entity: str, project: str) -> Any:
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as views
     from wandb_workspaces.expr import And
 
     def lines(title: str, **options: Any) -> Any:
+        title += " (mean of the seeds that reach each step)"
         return panels.LinePlot(title=title, x="step", max_runs_to_show=_MOST_LINES, **options)
 
     sections = {
@@ -42,17 +66,21 @@ def workspace(results: Results, entity: str, project: str) -> Any:
     return views.Workspace(
         entity=entity,
         project=project,
-        name=results.name,
+        name=name,
         sections=[views.Section(name=name, panels=shown, is_open=True) for name, shown in sections.items()],
         runset_settings=views.RunsetSettings(
-            filters=And(views.Metric("ID").isin(shown_runs(results))), groupby=[views.Metric("JobType")]
+            filters=And(views.Metric("ID").isin([run for group in groups for run in group])),
+            groupby=[views.Metric("JobType")],
         ),
     )
 
 
 def shown_runs(results: Results) -> list[str]:
     """The W&B ids of the runs that count and of the report. The group also has those of other scales and versions."""
-    folders = [*(run.folder.path for run in results.runs if run.counts), results.folder.path]
+    return _ids([*(run.folder.path for run in results.runs if run.counts), results.folder.path])
+
+
+def _ids(folders: Sequence[Path]) -> list[str]:
     return [attempt.name.rpartition("-")[2] for attempt in _last_attempts(folders)]
 
 
@@ -90,12 +118,15 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
             waiting = offline_runs(results)
             yield f"{results.name}: {len(waiting)} offline run{'s' * (len(waiting) != 1)} to upload."
             if (entity or project) and len(waiting) < len(shown_runs(results)):
-                yield "Runs that were uploaded earlier stay where they are, and show only in a dashboard there."
+                yield "Runs that were uploaded earlier stay where they are. If that is elsewhere, the means lack them."
             for start in range(0, len(waiting), _RUNS_IN_A_SYNC):
                 _sync(waiting[start : start + _RUNS_IN_A_SYNC], *place)
             if left := offline_runs(results):  # wandb sync exits with 0 even then
                 raise RunError(f"{len(left)} of the runs were not uploaded. The same command tries them again.")
-            yield f"Its dashboard: {workspace(results, *place).save().url}"
+            for point in filter(_obstacle, results.points):
+                yield f"No line for {point_name(point.labels) or results.name}: {_obstacle(point)}. See the report."
+            for view in workspaces(results, *place):
+                yield f"The dashboard of {view.name}: {view.save().url}"
     except (wandb.Error, WandbApiFailedError) as error:
         raise RunError(f"W&B: {str(error).rstrip('.')}. The runs on disk are as they were.") from None
 

@@ -92,6 +92,21 @@ def test_the_command_of_a_sweep_agent_runs_under_the_agents_id(gotu, monkeypatch
     assert sweep["metric"]["name"] in as_dict(item for record in stored for item in record.history.item)
 
 
+@pytest.mark.parametrize("logger", ["--wandb.mode=offline", "--trainer.logger={class_path: WandbLogger}"])
+def test_an_agents_trial_that_finds_its_run_finished_logs_what_is_stored(fit, monkeypatch, records, history, logger):
+    first = fit()
+    stored = first.summary
+    assert "W&B" not in fit(logger).out
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep123")
+    monkeypatch.setenv("WANDB_RUN_ID", "agents12")
+    trial = fit(logger)
+    logged = list(records(synced_folder(trial)))
+    assert ("already finished" in trial.out, trial.summary, run_in(logged).run_id) == (True, stored, "agents12")
+    assert [row["loss/unseen"] for row in history(trial)] == pytest.approx(first.metrics["loss/unseen"].tolist())
+    assert as_dict(item for record in logged for item in record.summary.update)["leakage"] == stored["leakage"]
+    assert config_in(logged)["data"]["init_args"]["target"] == "x0*x1"
+
+
 OWN = """
 import os, psutil, wandb
 from gotu_pl import MLP

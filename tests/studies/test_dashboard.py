@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas
 import pytest
 
-from gotu_pl.studies.dashboard import offline_runs, shown_runs, workspace
+from gotu_pl.studies.dashboard import offline_runs, shown_runs, workspaces
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.results import Results
 
@@ -34,7 +34,7 @@ set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max
     assert logged == pandas.read_csv("out/results.csv")["loss.full"].tolist()
 
     keys = {item.key or item.nested_key[0] for each in stored for record in each for item in record.history.item}
-    view = workspace(Results(StudyFolder("out")), "team", "gotu")
+    (view,) = workspaces(Results(StudyFolder("out")), "team", "gotu")
     for panel in (panel for section in view.sections for panel in section.panels):
         names = getattr(panel, "y", None) or getattr(panel, "media_keys", None) or [getattr(panel, "table_name", None)]
         pattern = getattr(panel, "metric_regex", None) or re.escape(names[0]) + "$"
@@ -45,6 +45,31 @@ set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max
 
     Path(f"{next(waiting[0].glob('*.wandb'))}.synced").touch()
     assert list(offline_runs(Results(StudyFolder("out")))) == waiting[1:]
+
+
+def logged_study(*points):
+    """A made-up study. Each point is the names of its runs, which are their W&B ids too; `unlogged` has no W&B run."""
+    for name in (name for point in points for name in point):
+        (folder := Path("out/runs", name)).mkdir(parents=True)
+        (folder / "summary.json").write_text('{"format": 1, "status": "converged"}')
+        if not name.endswith("unlogged"):
+            (folder / f"wandb/run-1_1-{name.replace('-', '')}").mkdir(parents=True)
+    Path("out/wandb/run-1_1-report").mkdir(parents=True)
+    listed = [{"labels": {"a": str(i)}, "theory": {}, "runs": dict.fromkeys(each, 0)} for i, each in enumerate(points)]
+    manifest = {"name": "made", "scale": "paper", "presentation": {}, "wandb": {}, "points": listed}
+    StudyFolder("out").write_manifest(manifest)
+    return Results(StudyFolder("out"))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shown"), [([33] * 3, [100]), ([30] * 7, [90, 90, 31]), ([100], [100, 1]), ([1] * 60, [50, 11])]
+)
+def test_a_large_study_is_split_between_its_points_into_views_that_wandb_shows_whole(workdir, sizes, shown):
+    study = logged_study(*([f"p{point}-seed{seed}" for seed in range(size)] for point, size in enumerate(sizes)))
+    views = workspaces(study, "team", "gotu")
+    runs = [re.findall(r"p\d+seed\d+|report", view.runset_settings.filters) for view in views]
+    assert ([len(each) for each in runs], len({view.name for view in views})) == (shown, len(shown))
+    assert [run for each in runs for run in each] == shown_runs(study)
 
 
 def test_without_an_account_it_says_how_to_get_one(sweep, gotu_process):
@@ -96,6 +121,15 @@ def server(monkeypatch):
         monkeypatch.setenv("WANDB_API_KEY", "a" * 40)
         yield server
         server.shutdown()
+
+
+def test_a_point_that_wandb_would_average_in_part_has_no_line_and_is_named(gotu, server):
+    many = [f"many-seed{seed}" for seed in range(101)]
+    logged_study(["whole-seed0"], many, ["part-seed0", "part-seedunlogged"], ["old-seed0", "new-seed1"])
+    outcome = gotu("dashboard", "out")
+    (view,) = (given for name, given in server.calls if name == "upsertView")
+    assert re.findall(r"\w+seed\w+", view["spec"]) == ["wholeseed0"]
+    assert re.findall(r"No line for a (\d)", outcome.out) == ["1", "2", "3"]
 
 
 def test_runs_are_uploaded_once_and_refusals_are_errors(sweep, gotu_process, server):
