@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import LightningModule, Trainer
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch.callbacks import Checkpoint, LambdaCallback
 from lightning.pytorch.utilities.model_helpers import is_overridden
 
@@ -87,7 +88,9 @@ class SavedRun:
         if isinstance(model, GotuModule):
             model.build(domain).trained_on = data
         if is_overridden("setup", model):
-            model.trainer = trainer = Trainer(accelerator="cpu", devices=1, barebones=True)
+            model.trainer = trainer = Trainer(
+                accelerator="cpu", devices=1, barebones=True, plugins=LightningEnvironment()
+            )
             trainer.datamodule = data  # type: ignore[attr-defined]
             model.setup("fit")
             model.trainer = None
@@ -111,7 +114,7 @@ class SavedRun:
         # A module's `setup` may make its layers anew.
         hooks = dict.fromkeys(["on_validation_start", "on_test_start"], lambda *_: model.load_state_dict(weights))
         callbacks = [TrainLoss(), LambdaCallback(**hooks), *theirs, supervisor, Measure()]
-        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks})
+        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks}, model)
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
             measurement = measurement_of(trainer)
