@@ -182,7 +182,8 @@ def outcome(folder: Path) -> dict[str, Any]:
 
 
 def without_times(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if not name.endswith("seconds")}
+    kept = {name: value for name, value in fields.items() if not name.endswith("seconds")}
+    return kept | ({"stages": [*map(without_times, kept["stages"])]} if kept.get("stages") else {})
 
 
 def disturb(job: str, folder: Path, goal: int, rng: random.Random, *, closing: bool) -> Counter[str]:

@@ -168,17 +168,11 @@ def test_each_shipped_task_and_preset_trains(fit, name):
     assert (outcome.code, outcome.summary["steps"], outcome.err) == (0, 2, f"Using the packaged {name}.\n")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[pytest.mark.figures] * any(kind in name for kind in ("roots", "real_s", "/curr")))
-        for name in shipped_files()
-        if Path(name).parent == Path("configs")
-    ],
-)
-def test_each_shipped_config_trains(gotu, name):
+@pytest.mark.figures
+@pytest.mark.parametrize("name", ["curriculum_parity100", "real_sparse", "roots_of_unity", "ternary_transformer"])
+def test_a_shipped_config_of_each_domain_trains_and_draws(gotu, name):  # tests/devices trains every one
     short = "--trainer.max_steps=1 --data.eval_size=64 --data.train_size=64 --wandb.mode=disabled"
-    assert gotu("fit", "--config", name, *short.split()).summary["steps"] == 1
+    assert gotu("fit", f"--config=configs/{name}.yaml", *short.split()).summary["steps"] == 1
 
 
 def test_paths_may_be_in_any_script(gotu, tiny):
