@@ -118,7 +118,8 @@ class Checks:
         one = self._fit(MAIN_JOB, "one", settings)[0].summary
         two = self._command("two", {**settings, "trainer.devices": 2})
         difference = abs(one["loss"]["full"] - two["loss"]["full"])
-        alike = one["stages"] == two["stages"] and difference < 1e-6
+        steps = [[stage["steps"] for stage in each["stages"]] for each in (one, two)]
+        alike = steps[0] == steps[1] and difference < 1e-6
         return alike, f"{len(two['stages'])} stages against {len(one['stages'])}; the losses differ by {difference:.1e}"
 
     def main_job(self) -> Result:

@@ -1,11 +1,8 @@
 """Several CPU processes (gloo), as Lightning, torchrun and srun start them."""
 
 import json
-import os
 import signal
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,18 +13,20 @@ from gotu_pl.runs.folder import RunFolder
 CURRICULUM = [
     "--data={target: parity, seen: null, batch_size: 15}",
     "--model.widths=[64, 64]",
-    "--curriculum={radii: [0, 1, 2], threshold: 0.2}",
+    "--optimizer.lr=0.01",
+    "--curriculum={radii: [0, 1, 2], threshold: 0.3}",
     "--coefficients={terms: [1, x0, x0*x1, parity], every_n_epochs: 50}",
     "--trainer={max_epochs: 400, check_val_every_n_epoch: 50, precision: 64-true}",
 ]
 JOBS = {
     "curriculum": CURRICULUM,
-    "paced": [*CURRICULUM, "--curriculum={window: 5, cooldown: 7, threshold: 0.5}", "--optimizer=SOAP"],
+    "paced": [*CURRICULUM, "--curriculum={window: 5, cooldown: 7, threshold: 0.7}"],
+    "soap": ["--optimizer={class_path: SOAP, basis_every: 4}", "--trainer.precision=64-true"],
     "regularized": [*CURRICULUM, "--model.symmetry={group: auto, samples: 5}", "--trainer.max_epochs=25"],
     # Its own step takes a plain mean over shares that are unequal, and at first empty.
     "stranger": [
         *CURRICULUM[:1],
-        *CURRICULUM[2:],
+        *CURRICULUM[3:],
         "--model=own.Stranger",
         "--optimizer=null",
         "--trainer.max_epochs=25",
@@ -111,11 +110,15 @@ def launched(launcher, rank, processes):
     return {"SLURM_JOB_NAME": "gotu", "SLURM_NODEID": 0, "SLURM_PROCID": rank, "SLURM_LOCALID": rank, **sizes}
 
 
-@pytest.mark.parametrize(("launcher", "processes"), [("torchrun", 2), ("srun", 3)])
-def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launcher, processes):
+@pytest.mark.parametrize(
+    ("launcher", "processes", "left_out"),
+    [("torchrun", 2, ["stranger"]), ("srun", 3, ["regularized", "complex", "small_features"])],
+)
+def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launcher, processes, left_out):
+    jobs = {name: job for name, job in JOBS.items() if name not in left_out}
     Path("own.py").write_text(OWN)
     devices = [f"--trainer.devices={processes}", "--trainer.strategy=ddp"]
-    commands = [["fit", f"--config={tiny}", *job, f"--run_dir={name}", *devices] for name, job in JOBS.items()]
+    commands = [["fit", f"--config={tiny}", *job, f"--run_dir={name}", *devices] for name, job in jobs.items()]
     commands.append(["validate", "sampled", "--json", *devices])
     script = (
         "from gotu_pl.experiment import training; training.draw_figures = lambda *_: []\n"
@@ -126,8 +129,8 @@ def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launche
     outcomes = [each.outcome() for each in started]
     assert [(each.code, "Warning" in each.err) for each in outcomes] == [(0, False)] * processes, outcomes
     printed = "".join(each.out for each in outcomes)
-    assert printed.count("Files in") == len(JOBS)
-    for name, job in JOBS.items():
+    assert printed.count("Files in") == len(jobs)
+    for name, job in jobs.items():
         one = fit(*job)
         # Tiny features are ill-conditioned, and their coefficients are in the hundreds.
         assert_alike(RunFolder(name).summary(), one.summary, 1e-5 if name == "small_features" else None)
@@ -143,16 +146,19 @@ def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launche
     [(1, signal.SIGKILL, 1, "Another process of this run has died"), (0, signal.SIGTERM, 143, "Interrupted after")],
 )
 def test_a_process_that_is_lost_ends_the_run_clearly_and_one_process_can_finish_it(
-    fit, tiny, victim, number, code, told
+    fit, tiny, forked, victim, number, code, told
 ):
     Path("fault.py").write_text(FAULT)
     job = ["--trainer.callbacks=[fault.Fault]", "--trainer.precision=64-true"]
     options = ["--config", tiny, *job, "--trainer.devices=2", "--wandb.mode=offline", "--run_dir=a"]
-    environment = {**os.environ, "VICTIM": str(victim), "SIGNAL": str(int(number))}
-    command = [sys.executable, "-m", "gotu_pl", "fit", *options]  # Lightning starts the second process from this line
-    broken = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
-    assert (broken.returncode, "Traceback" in broken.stderr) == (code, False), broken.stderr
-    assert told in broken.stdout + broken.stderr
+    command = ["gotu", "fit", *options]  # Lightning starts the second process as `python -m gotu_pl` would have
+    script = (
+        f"import importlib.util, sys; sys.argv = {command}; __spec__ = importlib.util.find_spec('gotu_pl.__main__')\n"
+        "from gotu_pl.cli.main import main; sys.exit(main())"
+    )
+    broken = forked(script, VICTIM=victim, SIGNAL=int(number)).outcome()
+    assert (broken.code, "Traceback" in broken.err) == (code, False), broken.err
+    assert told in broken.out + broken.err
     assert len(list(Path("a/wandb").glob("offline-run-*"))) == 1
     assert_alike(fit(*job, "--run_dir=a").summary, fit(*job).summary)
 

@@ -5,6 +5,7 @@ import pytorch_optimizer
 import torch
 
 from gotu_pl import MLP, SOAP, InputError
+from gotu_pl.models.solvers import soap
 from gotu_pl.theory import BooleanCube
 
 
@@ -22,7 +23,8 @@ def descend(make, steps=25, dtype=torch.float64, shapes=((5, 5), (5,), (1, 5)), 
 
 
 @pytest.mark.parametrize("decoupled", [False, True])
-def test_it_takes_the_steps_of_an_independent_implementation(decoupled):
+def test_it_takes_the_steps_of_an_independent_implementation(decoupled, monkeypatch):
+    monkeypatch.setattr(soap, "_RIDGE", 0)  # which that lacks
     shared, shapes = {"lr": 0.05, "betas": (0.9, 0.99), "eps": 1e-14}, ((5, 5), (5,))
     ours = {"covariance_every": 1, "basis_every": 6, "weight_decay": 0.1, "decoupled_weight_decay": decoupled}
     theirs = {"shampoo_beta": 0.95, "precondition_frequency": 6, "weight_decay": 0.1 * decoupled}
@@ -47,8 +49,9 @@ def test_on_vectors_it_is_adam_from_its_second_step(options):
     torch.testing.assert_close(found, descend(late_adam, shapes=[(7,), ()]))
 
 
-def test_its_steps_turn_with_the_problem():
+def test_its_steps_turn_with_the_problem(monkeypatch):
     """Unlike Adam's: for orthogonal A and B, the gradients A G B give the moves A M B."""
+    monkeypatch.setattr(soap, "_RIDGE", 0)
     torch.manual_seed(0)
     left, right = (torch.linalg.qr(torch.randn(4, 4, dtype=torch.float64))[0] for _ in range(2))
     plain, turned = (torch.zeros(4, 4, dtype=torch.float64, requires_grad=True) for _ in range(2))
@@ -56,8 +59,18 @@ def test_its_steps_turn_with_the_problem():
     for gradient in torch.randn(20, 4, 4, dtype=torch.float64):
         plain.grad, turned.grad = gradient, left @ gradient @ right
         optimizer.step()
-    torch.testing.assert_close(turned, left @ plain @ right, atol=1e-5, rtol=0)
+    torch.testing.assert_close(turned, left @ plain @ right)
     assert plain.norm() > 0.01
+
+
+def test_rounding_does_not_choose_the_bases_of_gradients_of_low_rank():
+    torch.manual_seed(0)
+    exact, rounded = (torch.zeros(9, 9, dtype=torch.float64, requires_grad=True) for _ in range(2))
+    optimizer = SOAP([exact, rounded], basis_every=3)
+    for left, right in torch.randn(10, 2, 9, dtype=torch.float64):
+        exact.grad, rounded.grad = left.outer(right), (3 * left).outer(right) / 3
+        optimizer.step()
+    torch.testing.assert_close(rounded, exact, atol=1e-9, rtol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.complex64])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.figures
+
 
 def leaks(*values, **fields):
     return [{"leakage": value, **fields} for value in values]

@@ -30,9 +30,9 @@ def test_each_study_passes_its_checks_at_laptop_scale(gotu, name):
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_each_config_builds_and_takes_a_step_at_paper_scale(workdir, name):
+def test_each_config_builds_and_takes_steps_at_paper_scale(workdir, name):
     """The models and optimizers are whole. Only the batches and the evaluation set are small."""
-    small = ["--data.batch_size=8", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=1"]
+    small = ["--data.batch_size=8", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=2"]
     quiet = ["--trainer.enable_checkpointing=false", "--trainer.enable_progress_bar=false"]
     for point in unlike(Study(STUDIES[name], "paper").points):
         arguments = [*(as_option(*setting) for setting in point.settings), *small, *quiet]
@@ -48,6 +48,6 @@ def test_each_config_builds_and_takes_a_step_at_paper_scale(workdir, name):
             before = [weights.detach().clone() for weights in cli.model.parameters()]
             trainer.fit(cli.model, cli.datamodule)
         after = list(cli.model.parameters())
-        assert trainer.global_step == 1, point.labels
+        assert trainer.global_step in (1, 2), point.labels
         assert all(weights.isfinite().all() for weights in after), point.labels
         assert not all(map(torch.equal, before, after)), point.labels

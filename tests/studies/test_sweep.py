@@ -54,6 +54,7 @@ def summaries():
     return {path: path.stat().st_mtime_ns for path in Path("out").glob("runs/*/summary.json")}
 
 
+@pytest.mark.figures
 def test_the_smallest_study_gives_the_runs_of_gotu_fit_with_a_table_and_a_figure(sweep, fit):
     outcome = sweep(RATES)
     assert (outcome.code, outcome.err) == (0, "")

@@ -15,7 +15,7 @@ from gotu_pl.errors import InputError, require_at_least
 
 # A side of a matrix that is longer is not rotated: its basis would cost more than it gains.
 _LONGEST_SIDE = 2048
-_RIDGE = 1e-8
+_RIDGE = 1e-5
 _Bases = list[Tensor | None]
 
 
