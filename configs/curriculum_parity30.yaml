@@ -12,7 +12,7 @@ data:
 model:
   class_path: MLP
   init_args:
-    widths: [64, 64, 64]
+    widths: [96, 64, 64, 32]
 optimizer:
   class_path: SOAP
   init_args:
@@ -22,7 +22,7 @@ curriculum:
   leap: 1
   threshold: 0.03
   window: 20
-  cooldown: 900
+  cooldown: 1000
 # The first stages have one step an epoch, so measuring every epoch would cost more than the training.
 # The end of each stage is measured in any case.
 coefficients:

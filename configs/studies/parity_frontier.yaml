@@ -6,7 +6,7 @@ about: >-
   and Kougang-Yombi, 2025). The last two targets are on 40 bits: the parity of the first 20, and the sum of the parities
   of bits 0 to 23 and 16 to 39.
 base: configs/curriculum_parity30.yaml
-set: {trainer.max_steps: 8000}
+set: {trainer.max_steps: 6000}
 grid:
   target:
     full parity:
