@@ -10,7 +10,7 @@ from gotu_pl.errors import InputError, clipped
 _PLAIN: dict[Any, tuple[str, Callable[[Any], bool]]] = {
     NoneType: ("None", lambda value: value is None),
     bool: ("True or False", lambda value: value in (True, False, None)),
-    int: ("a whole number", lambda value: hasattr(value, "__index__")),
+    int: ("a whole number", lambda value: hasattr(value, "__index__") or (type(value) is float and value % 1 == 0)),
     float: ("a number", lambda value: hasattr(value, "__float__")),
     str: ("text", lambda value: isinstance(value, str)),
 }
@@ -27,7 +27,7 @@ def _lacks(value: Any, hint: Any) -> str | None:
     """What the value should have been; None if it fits, or if the hint is for an object that has its own checks."""
     origin, parts = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
-        wanted = [_lacks(value, part) for part in parts]
+        wanted = [_lacks(value, part) for part in sorted(parts, key=lambda part: part is not NoneType)]
         return " or ".join(map(str, wanted)) if all(wanted) else None
     if origin is Literal:
         return None if value in parts else " or ".join(map(repr, parts))

@@ -163,9 +163,14 @@ def train_loss_of(trainer: Trainer) -> TrainLoss:
     return callbacks_of(trainer, TrainLoss)[0]
 
 
+def may_stop(trainer: Trainer, epochs: int) -> bool:
+    """Whether so many epochs, and the steps so far, are as many as the Trainer asks for."""
+    return epochs >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0)
+
+
 def stop(trainer: Trainer, status: Status) -> None:
     """End the fit after this epoch, unless it has not diverged and `min_epochs` or `min_steps` ask for more."""
     if status == "diverged":
         waive_minimums(trainer)
-    if epochs_done(trainer) >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0):
+    if may_stop(trainer, epochs_done(trainer)):
         train_loss_of(trainer).history.status, trainer.should_stop = status, True

@@ -31,7 +31,7 @@ _INCIDENTAL_TO_TRAINER = (
     *("logger", "log_every_n_steps", "profiler", "default_root_dir"),
 )
 # Lightning reads 1 here as one batch or epoch, and 1.0 as all of them.
-_COUNT_OR_SHARE = re.compile(r'"(limit_\w+_batches|overfit_batches|val_check_interval|swa_epoch_start)": 1\.0\b')
+_COUNT_OR_SHARE = re.compile(r'"(limit_\w+_batches|overfit_batches|val_check_interval|swa_epoch_start)": 1[,}]')
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Identity:
 
     Args:
         base: A hash of all this but the seed and `wholes`.
-        wholes: The Trainer's keys that are 1.0, where 1 would mean something else.
+        wholes: The Trainer's keys that are 1, where 1.0 would mean something else.
         seed: The seed.
         sources: The contents of the table, and of those modules that are single files, by their names in a run folder.
         code: A hash of each of the user's modules that has a file, by its name.
@@ -98,7 +98,7 @@ class Identity:
             if (wholes := _wholes(read_mapping(folder.config))) == self.wholes:
                 return bare, folder
             if not self.wholes:
-                raise InputError(f"{folder.path} holds a run whose {wholes[0]} is 1.0, not 1. Choose another run_dir.")
+                raise InputError(f"{folder.path} holds a run whose {wholes[0]} is 1, not 1.0. Choose another run_dir.")
         return self, folder_of(self)
 
 

@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from gotu_pl.config.identity import Identity
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
+from gotu_pl.experiment.probe import take_probe
 from gotu_pl.lightning_internals import start_a_new_epoch
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.runs.versioned import check_format
@@ -49,23 +51,18 @@ def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:
     epoch, step = checkpoint["epoch"], checkpoint["global_step"]
     if checkpoint["gotu"].get("identity") != identity:
         raise InputError(f"{path} belongs to another experiment: only budgets, devices, display and wandb may change.")
-    check_budget(path, trainer, epoch, step)
+    check_budget(path, trainer, {"max_epochs": epoch, "max_steps": step})
     return int(step)
 
 
-def check_budget(path: Path, trainer: Trainer, epochs: int, steps: int, seconds: float = 0) -> None:
+def check_budget(path: Path, trainer: Trainer, used: Mapping[str, float]) -> None:
     """Refuse a run that has gone further than the Trainer would, since its results are not those that are asked for."""
-    time_limit = next((timer.time_remaining() for timer in callbacks_of(trainer, Timer)), None)
-    limits = {
-        "epochs": (epochs, trainer.max_epochs),
-        "steps": (steps, trainer.max_steps),
-        "time": (seconds, time_limit),
-    }
-    for unit, (used, most) in limits.items():
-        if most is not None and 0 <= most < used:
+    seconds = next((timer.time_remaining() for timer in callbacks_of(trainer, Timer)), None)
+    for key, amount in used.items():
+        if (most := seconds if key == "max_time" else getattr(trainer, key)) is not None and 0 <= most < amount:
             raise InputError(
-                f"{path} is at epoch {epochs:,} and step {steps:,}, past trainer.max_{unit}. For the shorter run, "
-                "choose another --run_dir, or replace this one with --fresh."
+                f"{path} has got to {amount:,.0f}, past trainer.{key}. For the shorter run, choose another --run_dir, "
+                "or replace this one with --fresh."
             )
 
 
@@ -140,7 +137,7 @@ class Checkpointer(Checkpoint):
             "code": self.identity.code,
             "domain": data_of(trainer).task.domain.spec,
         }
-        checkpoint.setdefault("gotu", {}).update(ours)
+        checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:

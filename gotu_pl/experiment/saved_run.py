@@ -21,6 +21,7 @@ from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.checkpointing import read_checkpoint
+from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
@@ -63,6 +64,11 @@ class SavedRun:
         self._check_model(identity)
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
             self._load(cli.model, cli.datamodule, self._checkpoint)
+        if fails_probe(cli.model, cli.datamodule.task.domain, self._checkpoint["gotu"].get("probe")):
+            raise InputError(
+                f"{self.path} gives other outputs in this model than it gave in training. The model's class, or code "
+                "that it imports, is not the same."
+            )
 
     def _check_model(self, identity: Identity) -> None:
         """Refuse code or arguments that the weights were not trained with: they would load, as another function."""
@@ -76,7 +82,8 @@ class SavedRun:
         if home.record() and home.config.is_file():  # it has every argument, and none that a tuner has changed
             section = read_mapping(home.config)["model"]
             before, now = section.get("init_args", {}), self.cli.stored["model"].get("init_args", {})
-            if section["class_path"] not in map(class_path, type(model).__mro__):
+            kinds = type(model).__mro__ if self._checkpoint["gotu"].get("probe") else [type(model)]
+            if section["class_path"] not in map(class_path, kinds):
                 raise InputError(f"{self.path} does not fit this model: it is of {section['class_path']}.")
         for name, trained in before.items():
             if now.get(name, trained) != trained and name not in (*FOR_TRAINING, "lr_interval"):

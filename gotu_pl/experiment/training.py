@@ -158,8 +158,10 @@ class Training:
         summary, record = self.folder.summary(), self.folder.record()
         if summary is None or record is None or summary["status"] == "interrupted":
             return None
-        seconds = 0 if record["budget"]["max_time"] == self.budget["max_time"] else summary["train_seconds"]
-        check_budget(self.folder.path, self.trainer, summary["epochs"], summary["steps"], seconds)
+        used = {"max_epochs": summary["epochs"], "max_steps": summary["steps"], "max_time": summary["train_seconds"]}
+        check_budget(
+            self.folder.path, self.trainer, {k: used[k] for k in used if record["budget"][k] != self.budget[k]}
+        )
         limits = {"epochs": self.budget["max_epochs"], "steps": self.budget["max_steps"]}
         room = all(limit in (None, -1) or summary[unit] < limit for unit, limit in limits.items())
         # A status with a note was decided by a callback, which a larger budget would not overrule.

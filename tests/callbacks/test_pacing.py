@@ -110,3 +110,31 @@ def test_each_stage_records_the_next_shell_and_the_top_coefficient_as_it_ends(tr
         assert record["next_shell_loss"] == rows[done].get(f"weight/{record['radius'] + 1}")
         assert record["top_coefficient"] == pytest.approx((outputs * CUBE.prod(1)).mean().item(), abs=1e-6)
     assert sum(record["seconds"] for record in curriculum.history.stages) == pytest.approx(curriculum.history.seconds)
+
+
+@pytest.mark.parametrize(("options", "accumulated"), [({"window": 2}, 1), ({"cooldown": 3}, 2)])
+def test_the_trainers_minimum_is_reached_by_whole_epochs(train, options, accumulated):
+    curriculum = DegreeCurriculum(6, threshold=99, **options)
+    trainer = train(made(), data(), curriculum, min_steps=30, max_epochs=99, accumulate_grad_batches=accumulated)
+    epochs = math.ceil(30 / math.ceil(13 / accumulated))
+    assert (curriculum.history.status, trainer.global_step, trainer.current_epoch) == ("converged", 30, epochs)
+
+
+def test_a_stage_whose_budget_ends_before_its_window_is_full_is_judged_by_its_epoch(train):
+    train(made(), data(), curriculum := DegreeCurriculum(3, threshold=99, window=50, max_epochs_per_stage=1))
+    assert (curriculum.history.status, curriculum.history.notes) == ("converged", {})
+
+
+def test_a_subclass_may_use_the_names_of_the_options_for_itself(train, counted):
+    class Own(DegreeCurriculum):
+        def __init__(self):
+            super().__init__(3, threshold=0.5)
+            self.window, self.cooldown, self.monitor, self.history = 3, 5, "mine", []
+
+        def should_advance(self, stage, loss, epochs):
+            self.history.append(loss)
+            return super().should_advance(stage, loss, epochs)
+
+    trainer = train(model := made(), data(), own := Own(), max_epochs=200)
+    train(made(), data(), plain := DegreeCurriculum(3, threshold=0.5), max_epochs=200)
+    assert (counted(model.history.stages), len(own.history)) == (counted(plain.history.stages), trainer.current_epoch)

@@ -153,3 +153,24 @@ def test_a_read_only_folder_gets_a_line_that_names_it(forked):
     assert predicted.endswith("predictions.csv: Permission denied.")
     assert reported.startswith("gotu: error: Cannot use study/")
     assert "--out" in early
+
+
+SUBCLASSES = """
+from gotu_pl import MLP
+
+class Same(MLP):
+    pass
+
+class Squashed(MLP):
+    def forward(self, points):
+        return super().forward(points).tanh() + 1
+"""
+
+
+@pytest.mark.parametrize("precision", ["32-true", "bf16-true"])
+def test_nor_through_another_function_of_any_origin(fit, gotu, tiny, precision):
+    Path("sub.py").write_text(SUBCLASSES)
+    shutil.copy(fit(f"--trainer.precision={precision}", "--run_dir=run").folder / "checkpoints/last.ckpt", "copy.ckpt")
+    for name in (["run"], [f"--config={tiny}", "--ckpt_path=copy.ckpt"]):
+        assert gotu("validate", *name, "--model=sub.Same").code == 0
+        assert "gives other outputs" in gotu("validate", *name, "--model=sub.Squashed").err

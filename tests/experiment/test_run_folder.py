@@ -155,10 +155,10 @@ def test_one_batch_and_all_batches_are_two_experiments(fit):
 def test_a_folder_whose_identity_does_not_tell_them_apart_goes_on_as_what_it_is(fit, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("gotu_pl.config.identity._wholes", lambda _: ())
-        folder = fit("--trainer.limit_train_batches=1.0").folder
-    assert "is 1.0, not 1" in fit("--trainer.limit_train_batches=1").err
-    longer = fit("--trainer.limit_train_batches=1.0", "--trainer.max_epochs=5")
-    assert (longer.folder, "Resuming from step 12" in longer.out) == (folder, True)
+        folder = fit("--trainer.limit_train_batches=1").folder
+    assert "is 1, not 1.0" in fit("--trainer.limit_train_batches=1.0").err
+    longer = fit("--trainer.limit_train_batches=1", "--trainer.max_epochs=5")
+    assert (longer.folder, "Resuming from step 4" in longer.out) == (folder, True)
 
 
 def test_each_epochs_row_has_the_rate_that_it_was_trained_at(fit):

@@ -183,3 +183,10 @@ def test_a_default_that_yaml_cannot_hold_comes_back_when_the_run_is_reproduced(f
     first = fit("--trainer.callbacks+=StochasticWeightAveraging", "--trainer.callbacks.swa_lrs=0.01")
     assert first.err == ""
     assert gotu("fit", f"--config={first.folder}/config.yaml", f"--run_dir={first.folder}", "--fresh").code == 0
+
+
+def test_a_checkpoint_of_averaged_weights_from_the_users_callback_opens(fit, gotu):
+    options = "--trainer.callbacks=[WeightAveraging, ModelCheckpoint]", "--trainer.callbacks.monitor=loss/seen"
+    outcome = fit(*options, "--trainer.callbacks.save_on_train_epoch_end=false", "--trainer.callbacks.filename=best")
+    found = gotu("validate", outcome.folder, "--json", f"--ckpt_path={outcome.folder}/checkpoints/best.ckpt")
+    assert json.loads(found.out)["loss"]["seen"] == pytest.approx(outcome.metrics["loss/seen"].min())
