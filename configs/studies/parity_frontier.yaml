@@ -4,7 +4,7 @@ about: >-
   The recipe is that of curriculum_parity30.yaml, on uniform samples. Each ablation takes one part out and tunes nothing
   anew. The rival has no curriculum: SGD on a wider MLP whose first layer starts from ±1/√fan-in (Abbe, Cornacchia, Hązła
   and Kougang-Yombi, 2025). The last two targets are on 40 bits: the parity of the first 20, and the sum of the parities
-  of bits 0 to 23 and 16 to 39.
+  of bits 0 to 23 and 16 to 39. A run has at most 6,000 steps; without the window or SOAP 20,000, and the rival 30,000.
 base: configs/curriculum_parity30.yaml
 set: {trainer.max_steps: 6000}
 grid:
@@ -33,14 +33,31 @@ special_cases:
   - {where: {target: *partial, data.train_size: [10000, 500000]}, skip: true}
   - {where: {target: *partial, method: [no window, no cool-down, no SOAP, no curriculum, rival]}, skip: true}
 figure:
-  - {y: [accuracy.full, steps], x: data.dimension, where: &scaling {target: full parity, method: recipe}}
-  - {y: [accuracy.full, steps], x: method, where: &ablation {target: full parity, data.dimension: 30, data.train_size: 100000}}
+  - {y: accuracy.full, x: data.dimension, where: &scaling {target: full parity, method: recipe}}
+  - {y: steps, x: data.dimension, where: *scaling}
+  - {y: loss.full, x: method, yscale: log, where: &ablation {target: full parity, data.dimension: 30, data.train_size: 100000}}
+  - {y: steps, x: method, where: *ablation}
 table: [accuracy.full, loss.full, loss.train, steps, train_seconds]
 claims:
   - text: The recipe learns the parity of 30 bits
     quantity: accuracy.full
     where: {<<: *ablation, method: recipe}
     at_least: 0.995
+  - text: The window saves steps
+    quantity: steps
+    where: {<<: *ablation, method: [recipe, no window]}
+    increasing_in: method
+    paper: not in the paper
+  - text: SOAP saves steps
+    quantity: steps
+    where: {<<: *ablation, method: [recipe, no SOAP]}
+    increasing_in: method
+    paper: not in the paper
+  - text: The cool-down lowers the loss
+    quantity: loss.full
+    where: {<<: *ablation, method: [recipe, no cool-down]}
+    increasing_in: method
+    paper: not in the paper
   - text: Without the curriculum it stays at chance
     quantity: loss.full
     where: {<<: *ablation, method: no curriculum}
