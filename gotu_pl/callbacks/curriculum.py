@@ -181,6 +181,8 @@ class DegreeCurriculum(LossRule):
     @override
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         super().on_train_batch_end(trainer)
+        if self._window is None and self._cooling is None:
+            return
         stage, may_end = self.plan[self._place], may_stop(trainer, trainer.current_epoch + 1)
         if self._cooling is not None:
             if self._cooling.left(self._cooldown, trainer) <= 0 and may_end:
