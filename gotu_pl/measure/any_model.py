@@ -13,6 +13,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.measure.evaluation import at_precision, evaluate, evaluating, on_device, one_per_point
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.outputs import main_output
 from gotu_pl.theory import Domain, Task
 
 
@@ -76,7 +77,7 @@ class ModelFunction:
 
     def __call__(self, points: Tensor) -> Tensor:
         """The outputs, from a copy of the points, since a model may work in place."""
-        outputs = self._call(points.clone())
+        outputs = main_output(self._model, self._call(points.clone()), points)
         outputs = one_per_point(_from_array(outputs) if isinstance(outputs, np.ndarray) else outputs, len(points))
         if outputs.dtype == torch.bool or (outputs.is_complex() and not self._domain.is_complex):
             wanted = "numbers" if self._domain.is_complex else "real numbers"
