@@ -8,6 +8,8 @@ from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.multi_index import MultiIndexReduction, multi_index_reduction
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
+from gotu_pl.theory.predictors.names import read_predictor
+from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.product.alphabet import Alphabet
 from gotu_pl.theory.product.gaussian import Gaussian
 from gotu_pl.theory.product.roots import RootsOfUnity
@@ -29,6 +31,7 @@ __all__ = [
     "Interpolator",
     "MultiIndexReduction",
     "Polynomial",
+    "Predictor",
     "Region",
     "RootsOfUnity",
     "Task",
@@ -39,6 +42,7 @@ __all__ = [
     "min_degree_interpolator",
     "multi_index_reduction",
     "read_activation",
+    "read_predictor",
     "strongly_expressive_degree",
     "vanishing_ideal",
     "walsh_hadamard",

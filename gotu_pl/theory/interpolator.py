@@ -20,6 +20,8 @@ class PredictedFunction:
     """
 
     _why_unknown = "This prediction is known only by its values."
+    # In what way g is only an approximation, if it is.
+    remark: str | None = None
 
     def __call__(self, points: Tensor) -> Tensor:
         """The values (n,) at points (n, d). These never need a list of the terms."""

@@ -3,13 +3,18 @@
 import math
 from dataclasses import dataclass
 
-from gotu_pl.errors import require_at_least
+from gotu_pl.errors import LimitError, require_at_least
+from gotu_pl.theory import limits
 from gotu_pl.theory.activations import Activation, hermite_masses, read_activation
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.least_norm import least_norm
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
+from gotu_pl.theory.predictors.predictor import ByValues, first_in_reach
 from gotu_pl.theory.scalars import magnitude, real_part
 from gotu_pl.theory.task import Task, expand
+
+_FITTED = 1e-6
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,10 @@ def infinite_width_limit(task: Task, activation: str | Activation = "relu") -> I
     Raises:
         LimitError: The target or the seen set is out of reach. The message names the limit.
     """
-    learned, interpolates = task.domain.least_norm_fit(task, feature_masses(activation, task.domain))
+    masses = feature_masses(activation, task.domain)
+    learned, interpolates = first_in_reach(
+        lambda: task.domain.least_norm_fit(task, masses), lambda: _from_values(task, masses)
+    )
     interpolator = min_degree_interpolator(task)
     if not task.has_target or interpolator.equals_target:
         return InfiniteWidthLimit(learned, None, interpolates)
@@ -58,6 +66,14 @@ def infinite_width_limit(task: Task, activation: str | Activation = "relu") -> I
     norm = math.hypot(*map(magnitude, gap.terms.values()))
     along = sum(value / norm * (moved.terms.get(monomial, 0) / norm) for monomial, value in gap.terms.items())
     return InfiniteWidthLimit(learned, float(real_part(along)), interpolates)
+
+
+def _from_values(task: Task, masses: list[float]) -> tuple[Polynomial, bool]:
+    if task.domain.size > limits.MAX_TERMS:
+        raise LimitError("Past 17 bits its terms are too many to list. The predictor random_features has its values.")
+    learned, seen = ByValues(task.domain, least_norm(task, masses)), task.seen.points()
+    labels = task.labels(seen)
+    return learned.polynomial, bool((learned(seen) - labels).abs().max() <= _FITTED * labels.abs().max())
 
 
 def strongly_expressive_degree(activation: str | Activation, most: int = 20) -> int:

@@ -119,6 +119,6 @@ def test_unusable_activations_are_refused(activation, cause):
         strongly_expressive_degree(activation)
 
 
-def test_a_seen_set_on_many_variables_is_refused():
-    with pytest.raises(LimitError, match="11 variables"):
-        infinite_width_limit(Task(BooleanCube(15), "parity", "weight <= 6"))
+def test_terms_that_are_too_many_to_list_are_refused():
+    with pytest.raises(LimitError, match="11 variables.*Past 17 bits"):
+        infinite_width_limit(Task(BooleanCube(18), "parity", "weight <= 6"))

@@ -1,6 +1,5 @@
 """The Boolean cube."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import cast
@@ -17,6 +16,7 @@ from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import find_factors, seen_factors
+from gotu_pl.theory.cube.orbits import krawtchouk
 from gotu_pl.theory.cube.terms import to_polynomial
 from gotu_pl.theory.cube.transform import negative_bits, values_at, walsh_hadamard
 from gotu_pl.theory.domain import Cover, Domain
@@ -117,11 +117,3 @@ class BooleanCube(Domain):
     @override
     def least_norm_fit(self, task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
         return features.least_norm_fit(task, masses)
-
-
-def krawtchouk(dimension: int, degree: int) -> list[int]:
-    """Entry j is Σ_{|T| = degree} χ_T(x) χ_T(y), for points x and y at Hamming distance j."""
-    values = [0, math.comb(dimension, degree)]
-    for j in range(dimension):
-        values.append(((dimension - 2 * degree) * values[-1] - j * values[-2]) // (dimension - j))
-    return values[1:]

@@ -1,0 +1,133 @@
+"""A network's own tangent kernel: what it would learn if it stayed as near to its first weights as a linear model."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gotu_pl.errors import LimitError
+from gotu_pl.theory.predictors.kernels import MOST_POINTS, TRIAL_POINTS, Function, dual_weights, fitted_to_seen
+from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.task import Task
+
+_POINTS_AT_ONCE = 256
+_MOST_ENTRIES = 2**27
+_STEP = 1e-8
+
+
+def empirical_ntk(task: Task, start: nn.Module) -> Function:
+    """f₀(x) + ⟨∇f₀(x), δ⟩, for the least step δ in the trainable parameters among those that fit the seen set best.
+
+    Gradient descent with the square loss reaches it in the lazy regime (Chizat, Oyallon and Bach, 2019).
+    """
+    if task.domain.is_complex:
+        raise LimitError(f"A network is linearised on real domains alone, and not on {task.domain}.")
+    with torch.inference_mode(False), torch.enable_grad():
+        network = copy.deepcopy(start).cpu().double().eval()
+        if not _trainable(network):
+            raise LimitError("The network has no trainable parameter.")
+        layers = _factoring_layers(network, task.seen.sample(8, stream(0, "layers")))
+        covered = {id(each) for layer in layers for each in layer.parameters()}
+        others = [each for each in _trainable(network) if id(each) not in covered]
+        entries = sum(each.numel() for each in others) + sum(sum(layer.weight.shape) for layer in layers)
+        if (most := _MOST_ENTRIES // entries) < (least := int(min(TRIAL_POINTS, task.seen.size or TRIAL_POINTS))):
+            raise LimitError(
+                f"The network's gradient takes {entries:,} numbers at each point, and the limit for {least:,} points "
+                f"is {_MOST_ENTRIES // least:,}."
+            )
+        return fitted_to_seen(task, partial(_fit, network, layers, others), min(most, MOST_POINTS))
+
+
+def _fit(
+    network: nn.Module, layers: Sequence[nn.Linear], others: Sequence[Tensor], points: Tensor, labels: Tensor
+) -> Function:
+    parameters = _trainable(network)
+    step = [torch.zeros_like(each) for each in parameters]
+    weights = dual_weights(_gram(network, layers, others, points), labels - _values(network, points))
+    for some, factors in zip(points.split(_POINTS_AT_ONCE), weights.split(_POINTS_AT_ONCE), strict=True):
+        for total, gradient in zip(step, _gradients(_outputs(network, some) @ factors, parameters), strict=True):
+            total += gradient
+    # A difference in double precision stands for the derivative, since many layers have no forward mode.
+    scale = _STEP * (_norm(parameters) or 1) / (_norm(step) or 1)
+    moved = copy.deepcopy(network)
+    for parameter, change in zip(_trainable(moved), step, strict=True):
+        parameter.detach().add_(change, alpha=scale)
+
+    def function(at: Tensor) -> Tensor:
+        before = _values(network, at)
+        return before + (_values(moved, at) - before) / scale
+
+    return function
+
+
+def _gram(network: nn.Module, layers: Sequence[nn.Linear], others: Sequence[Tensor], points: Tensor) -> Tensor:
+    """⟨∇f(x), ∇f(y)⟩. A linear layer adds (its inputs' product) × (its output gradients' product), with no Jacobian."""
+    gram = torch.zeros(len(points), len(points), dtype=torch.float64)
+    batches = [_factors(network, layers, some) for some in points.split(_POINTS_AT_ONCE)] if layers else []
+    for layer in layers:
+        inputs, gradients = (torch.cat(side) for side in zip(*(batch.pop(layer) for batch in batches), strict=True))
+        gram.addcmul_((inputs @ inputs.T).add_(layer.bias is not None), gradients @ gradients.T)
+    if others:
+        jacobian = gram.new_empty(len(points), sum(each.numel() for each in others))
+        for row, point in zip(jacobian, points.split(1), strict=True):
+            row[:] = torch.cat([each.flatten() for each in _gradients(_outputs(network, point)[0], others)])
+        gram.addmm_(jacobian, jacobian.T)
+    return gram
+
+
+def _factoring_layers(network: nn.Module, points: Tensor) -> list[nn.Linear]:
+    """The linear layers whose gradient at a point is found to be input × output gradient: none that is used twice."""
+    layers = [
+        layer
+        for layer in network.modules()
+        if type(layer) is nn.Linear and all(each.requires_grad for each in layer.parameters())
+    ]
+    weights = torch.arange(1.0, len(points) + 1).double().sqrt()
+    factors, kept = _factors(network, layers, points), []
+    for layer, (inputs, gradients) in factors.items():
+        shared = sum(each is layer.weight for _, each in network.named_parameters(remove_duplicate=False)) > 1
+        true, *_ = _gradients(_outputs(network, points) @ weights, [layer.weight])
+        if not shared and (true - (gradients.T * weights) @ inputs).norm() <= _STEP * true.norm():
+            kept.append(layer)
+    return kept
+
+
+def _factors(network: nn.Module, layers: Sequence[nn.Linear], points: Tensor) -> dict[Any, tuple[Tensor, Tensor]]:
+    """The inputs (n, ·) and the output gradients (n, ·) of those layers that take one row for each point."""
+    found = {}
+
+    def keep(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+        if inputs and output.shape[:-1] == (len(points),) and output.requires_grad:
+            found[layer] = inputs[0].detach().clone(), output
+        return output.clone()  # the next layer may work in place
+
+    hooks = [layer.register_forward_hook(keep) for layer in layers]
+    total = _outputs(network, points).sum()
+    for hook in hooks:
+        hook.remove()
+    gradients = _gradients(total, [output for _, output in found.values()]) if found else []
+    return {layer: (found[layer][0], gradient) for layer, gradient in zip(found, gradients, strict=True)}
+
+
+def _trainable(network: nn.Module) -> list[Tensor]:
+    return [each for each in network.parameters() if each.requires_grad]
+
+
+def _outputs(network: nn.Module, points: Tensor) -> Tensor:
+    return network(points.to(torch.float64, copy=True)).reshape(len(points))
+
+
+@torch.no_grad()
+def _values(network: nn.Module, points: Tensor) -> Tensor:
+    return torch.cat([_outputs(network, some) for some in points.split(_POINTS_AT_ONCE)])
+
+
+def _gradients(value: Tensor, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+    return torch.autograd.grad(value, inputs, materialize_grads=True)
+
+
+def _norm(tensors: Sequence[Tensor]) -> float:
+    return float(torch.stack([each.detach().norm() for each in tensors]).norm())

@@ -1,0 +1,106 @@
+"""Predictors by name, by import path, or as functions."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from torch import nn
+
+from gotu_pl.errors import InputError, LimitError, clipped, did_you_mean
+from gotu_pl.importing import import_object, is_import_path
+from gotu_pl.theory.activations import read_activation
+from gotu_pl.theory.predictors import plain, wide
+from gotu_pl.theory.predictors.kernels import Function, kernel_regression
+from gotu_pl.theory.predictors.linearised import empirical_ntk
+from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
+from gotu_pl.theory.predictors.min_l1 import min_l1
+from gotu_pl.theory.predictors.nearest import nearest
+from gotu_pl.theory.predictors.predictor import Predictor
+from gotu_pl.theory.task import Task
+
+PredictorLike = str | Predictor | Callable[..., Any]
+# A network at its start, or a function that builds it.
+Start = nn.Module | Callable[[], nn.Module] | None
+
+_RULES: dict[str, Callable[[Task], Function]] = {
+    "min_degree": MIN_DEGREE.rule,
+    "target": plain.target,
+    "zero": plain.zero,
+    "constant": plain.constant,
+    "nearest": nearest,
+    "min_l1": min_l1,
+    "random_features": wide.random_features,
+    "ntk": wide.ntk,
+}
+SHIPPED = (*_RULES, "empirical_ntk")
+_DEEPEST = 100
+
+
+def read_predictor(source: PredictorLike, start: Start = None) -> Predictor:
+    """A predictor, whose `predict(task)` is a function on the task's domain.
+
+    Example:
+        >>> from gotu_pl.theory import BooleanCube
+        >>> print(read_predictor("nearest").predict(Task(BooleanCube(2), "x0*x1", "x0 == 1")).polynomial)
+        x1
+
+    Args:
+        source: A shipped name; `ntk:3` for a depth, or `random_features:sigmoid` for an activation. Or a function or
+            its import path: of a task, which returns a function of points; or of two sets of points, which is a kernel.
+        start: For `empirical_ntk`, the network as it was before training.
+    """
+    if isinstance(source, Predictor):
+        return source
+    if not isinstance(source, str):
+        return _of_function(getattr(source, "__name__", type(source).__name__), source)
+    kind, colon, option = (part.strip() for part in source.partition(":"))
+    name = f"{kind}{colon}{option}"
+    if name in SHIPPED:
+        return Predictor(name, _RULES.get(name, partial(_linearised, start)))
+    if kind == "random_features":
+        return Predictor(name, partial(wide.random_features, activation=read_activation(option)))
+    if kind == "ntk":
+        if not (option.isdecimal() and 1 <= int(option) <= _DEEPEST):
+            raise InputError(f"'{name}': the depth counts hidden layers, from 1 to {_DEEPEST}, as in ntk:3.")
+        return Predictor(name, partial(wide.ntk, depth=int(option)))
+    if is_import_path(name):
+        return _of_function(name, import_object(name))
+    hint = did_you_mean(name, SHIPPED) or f" There are: {', '.join(SHIPPED)}; or write my_file.my_kernel."
+    raise InputError(f"'{clipped(name)}' is not a predictor.{hint}")
+
+
+def read_predictors(
+    sources: PredictorLike | Sequence[PredictorLike] | Mapping[str, PredictorLike], start: Start = None
+) -> list[Predictor]:
+    """One predictor, a list, or a mapping that names them. `all` stands for the shipped ones."""
+    if isinstance(sources, Mapping):
+        return [read_predictor(source, start)._replace(name=str(name)) for name, source in sources.items()]
+    listed: Any = sources if isinstance(sources, Sequence) and not isinstance(sources, str | Predictor) else [sources]
+    unfolded = [name for source in listed for name in (SHIPPED if source == "all" else [source])]
+    found: dict[str, Predictor] = {}
+    for place, source in enumerate(unfolded):
+        predictor = read_predictor(source, start)
+        if predictor.name in found and not isinstance(source, str) and source not in unfolded[:place]:
+            raise InputError(f"Two predictors are called {predictor.name}. Name them, as in {{'mine': function}}.")
+        found.setdefault(predictor.name, predictor)
+    return list(found.values())
+
+
+def _of_function(name: str, function: Any) -> Predictor:
+    if isinstance(function, Predictor):
+        return function._replace(name=name)
+    if callable(function):
+        signature = inspect.signature(function.forward if isinstance(function, nn.Module) else function)
+        arguments = [each for each in signature.parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        # scikit-learn's kernels can be called with one set of points too.
+        required = [each for each in arguments if each.default is each.empty or each.name == "Y"]
+        if len(required) in (1, 2):
+            return Predictor(name, function if len(required) == 1 else partial(kernel_regression, kernel=function))
+    raise InputError(f"A predictor is a name, a function of a task, or a kernel of two sets of points; not {name}.")
+
+
+def _linearised(start: Start, task: Task) -> Function:
+    if start is None:
+        raise LimitError("It needs the network before training: a run folder's, or `rivals(start=network)`.")
+    return empirical_ntk(task, start if isinstance(start, nn.Module) else start())
