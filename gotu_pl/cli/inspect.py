@@ -10,10 +10,23 @@ def run(arguments: list[str]) -> int:
     parser = make_parser("inspect", description)
     parser.add_argument("--terms", metavar="T", nargs="+", default=[], help="more monomials to measure, such as x0*x3")
     parser.add_argument("--largest", metavar="N", type=int, default=12, help="add the N largest coefficients (12)")
+    parser.add_argument(
+        "--rivals",
+        metavar="NAME",
+        nargs="*",
+        help="say which theory predicts the model: min_degree, target, zero, constant, nearest, min_l1, "
+        "random_features[:ACTIVATION], ntk[:DEPTH], empirical_ntk, or an import path (default: all)",
+    )
     options, others = parser.parse_known_args(arguments)
     require_at_least(0, largest=options.largest)
     with opened_run(others) as saved:
+        from gotu_pl.measure.rivals import with_rivals
+        from gotu_pl.theory.predictors.names import read_predictors
+
+        names = saved.cli.rivals if options.rivals is None else options.rivals or ["all", *saved.cli.rivals]
+        predictors = read_predictors(names, saved.start)
         if (measurement := saved.measure()) is not None:
             report = saved.report(measurement, options.terms, options.largest)
+            report = with_rivals(report, measurement.rivals(predictors)) if predictors else report
             print_report(saved, report, as_json=options.json, in_full=True)
     return 0

@@ -16,6 +16,7 @@ _EXAMPLES = """examples:
   gotu interpolate --target parity --seen "weight <= 10" --dimension 30
   gotu interpolate --target "x0*x1" --seen "(x0 - 1)*(x1 - 1) == 0" --domain alphabet:-1,0,1
   gotu interpolate --table my_table.csv --true_is -1
+  gotu interpolate --data data/f2.yaml --predictor ntk:3
   gotu interpolate --data data/f2.yaml --activation relu --json"""
 
 
@@ -24,10 +25,14 @@ def run(arguments: list[str]) -> int:
     options = _parser().parse_args(_joined(arguments))
     _check(options)
     # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
+    from gotu_pl.measure.prediction_report import PredictionReport
+    from gotu_pl.theory import read_predictor
     from gotu_pl.theory.task_report import TaskReport
 
     look_for_modules_in(Path.cwd())
-    report = TaskReport(_task(options), options.activation)
+    predictor, task = read_predictor(options.predictor), _task(options)
+    is_default = predictor.name == "min_degree"
+    report = TaskReport(task, options.activation) if is_default else PredictionReport(task, predictor)
     print(report.json() if options.json else report.text())
     return 0
 
@@ -48,6 +53,13 @@ def _parser() -> argparse.ArgumentParser:
     region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
     parser.add_argument("--dimension", metavar="D", type=int, help="default: the least that the expressions need")
     parser.add_argument("--domain", metavar="K", help="boolean (the default), gaussian, alphabet:-1,0,1 or roots:3")
+    parser.add_argument(
+        "--predictor",
+        metavar="NAME",
+        default="min_degree",
+        help="another theory: target, zero, constant, nearest, min_l1, random_features[:ACTIVATION], ntk[:DEPTH], or "
+        "the import path of a kernel or a predictor",
+    )
     parser.add_argument(
         "--activation",
         metavar="A",
@@ -83,6 +95,10 @@ def _joined(arguments: list[str]) -> list[str]:
 
 
 def _check(options: argparse.Namespace) -> None:
+    if options.predictor == "empirical_ntk":
+        raise InputError("empirical_ntk belongs to a run's network: write gotu inspect RUN_DIR --rivals empirical_ntk.")
+    if options.predictor != "min_degree" and options.activation is not None:
+        raise InputError(f"With --predictor, an activation is written as random_features:{options.activation}.")
     given = [name for name in ("seen", "unseen", "dimension", "domain") if getattr(options, name) is not None]
     for whole in ("data", "table"):
         if getattr(options, whole) is not None and given:

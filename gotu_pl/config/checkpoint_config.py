@@ -14,7 +14,7 @@ from gotu_pl.importing import is_import_path
 
 Options = list[tuple[str, str]]
 
-_KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "wandb", "trainer")
+_KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "rivals", "wandb", "trainer")
 _SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
 _EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation", "label")
 _OBJECTS_OF_TRAINER = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
@@ -68,6 +68,8 @@ def _is_harmless(text: str, keys: list[str]) -> bool:
         return bool(_SHIPPED_CLASS.fullmatch(text) or (keys[0] == "lr_scheduler" and text.isidentifier()))
     if keys == ["data", "init_args", "path"]:  # a table is read, and never run
         return True
+    if keys == ["rivals"]:  # each of these is read as a name, an activation or an import path
+        return not any(is_import_path(part.strip()) for part in re.split("[:,]", text))
     if keys[-1] in _EXPRESSIONS:
         return ":" not in text and not is_import_path(text.strip())
     return len(keys) > 1 and bool(_WORD.fullmatch(text))

@@ -28,6 +28,7 @@ from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
+from gotu_pl.theory.predictors.names import read_predictors
 
 _FLAGS = ("fresh", "print_config")
 _CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum")
@@ -41,6 +42,7 @@ class GotuCLI(LightningCLI):
 
     Attributes:
         name: The first config file's name.
+        rivals: The predictors that the config names.
         stored: The complete config as plain values: what config.yaml holds.
         callbacks: Ours, in the order in which they run.
     """
@@ -83,6 +85,9 @@ class GotuCLI(LightningCLI):
         parser.add_argument("--curriculum", type=DegreeCurriculum | None, help="The Degree-Curriculum, or null.")
         parser.add_argument("--coefficients", type=WalshCoefficients | None, help="The coefficients to log, or null.")
         parser.add_argument("--spectrum", type=Spectrum | None, help="Degree masses over time, or null.")
+        parser.add_argument(
+            "--rivals", type=list[str] | None, help="Predictors to compare the trained model with: names, or all."
+        )
         parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
         parser.add_class_arguments(WandbOptions, "wandb")
         parser.add_lightning_class_args(Trainer, "trainer")
@@ -101,10 +106,11 @@ class GotuCLI(LightningCLI):
             for key in ("data", "model"):
                 if config.get(key) is None:
                     raise InputError(f"No {key} is given. Start from a config, such as --config configs/mlp.yaml.")
+            config["rivals"] = _rivals(config.get("rivals"))
             self.config = parser.parse_object({**config, "fresh": "fresh" in flags})
             self._settle_open_values()
             dumped = yaml.safe_load(parser.dump(self.config, skip_unset=False, skip_validation=True))
-        self.name = layers.name
+        self.name, self.rivals = layers.name, self.config.rivals or []
         self.stored = {key: _public(key, value) for key, value in dumped.items() if key not in _NOT_STORED}
         self.stored["run_dir"] = None  # so that the file reproduces the run, wherever the folder is moved
         if "print_config" in flags:
@@ -158,6 +164,16 @@ def build_data(path: str) -> GotuDataModule:
     parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
     with as_input_error():
         return parser.instantiate(parser.parse_object({"data": MergedConfig([("data", path)]).merged()["data"]})).data
+
+
+def _rivals(value: Any) -> list[str] | None:
+    """A list of names, however they were typed. Each must be that of a predictor."""
+    names = ["all"] * value if isinstance(value, bool) else value
+    names = names.split(",") if isinstance(names, str) else names
+    if names is not None and not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise InputError(f"rivals must be all, or a list of names such as [min_degree, 'ntk:3']; not {value!r}.")
+    with as_input_error("rivals: "):
+        return [predictor.name for predictor in read_predictors(names or [])] or None
 
 
 def _is_on(flag: str, text: str) -> bool:

@@ -5,6 +5,7 @@ import shlex
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -67,7 +68,7 @@ class Run:
     @cached_property
     def measurement(self) -> Measurement:
         """What `model` does on the run's evaluation set."""
-        return measure_on(self.model, self._saved.cli.datamodule.evaluation_set)
+        return replace(measure_on(self.model, self._saved.cli.datamodule.evaluation_set), start=self._saved.start)
 
     def plot(self) -> "Figure":
         """The run's figures as the panels of one pyplot figure."""

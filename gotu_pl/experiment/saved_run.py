@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lightning import LightningModule, Trainer
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning import LightningModule
 from lightning.pytorch.callbacks import Checkpoint, LambdaCallback
-from lightning.pytorch.utilities.model_helpers import is_overridden
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import Measure, lend_step, measurement_of
@@ -19,15 +17,15 @@ from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.sections import class_path
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.experiment.checkpointing import read_checkpoint
 from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
+from gotu_pl.experiment.start import make_layers, network_at_start
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.models.arguments import FOR_TRAINING, plain_values
 from gotu_pl.models.late_network import build_to_load
-from gotu_pl.models.module import GotuModule
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.theory import Domain
 from gotu_pl.theory.monomials import Monomial, monomial_order
@@ -92,16 +90,7 @@ class SavedRun:
     def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
         if (domain := Domain.from_spec(checkpoint["gotu"]["domain"])) != data.task.domain:
             raise InputError(f"This model was built for {domain}, and cannot take data from {data.task.domain}.")
-        if isinstance(model, GotuModule):
-            model.build(domain).trained_on = data
-        if is_overridden("setup", model):
-            model.trainer = trainer = Trainer(
-                accelerator="cpu", devices=1, barebones=True, plugins=LightningEnvironment()
-            )
-            trainer.datamodule = data  # type: ignore[attr-defined]
-            model.setup("fit")
-            model.trainer = None
-        model.configure_model()
+        make_layers(model, data)
         build_to_load(model, None, checkpoint["state_dict"])
         model.on_load_checkpoint(checkpoint)
         model.load_state_dict(checkpoint["state_dict"])
@@ -142,6 +131,12 @@ class SavedRun:
                 callback.prepare(data)
                 chosen.update(callback.monomials)
         return self.progress() | measurement.summary(sorted(chosen, key=monomial_order))
+
+    def start(self) -> LightningModule:
+        """The model as it was before training."""
+        if self.path.resolve().parent != self.folder.checkpoint.resolve().parent:
+            raise LimitError("The network before training is made from the run's folder. Name the run by that.")
+        return network_at_start(self.folder)
 
     def progress(self) -> dict[str, Any]:
         """The run's `status`, and the checkpoint's `epochs` and `steps`."""

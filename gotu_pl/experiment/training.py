@@ -1,6 +1,7 @@
 """One `gotu fit`: check everything, then take the folder, train, and write the results."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.progress import Progress
+from gotu_pl.experiment.start import network_at_start
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.evaluation import on_device
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.rivals import with_rivals
 from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked
@@ -130,6 +133,10 @@ class Training:
             return summarize(self.trainer, self.checkpointer.seconds, None), stop.exit_code
         with out_of_memory_as(RunError), on_device(self.cli.model, self.trainer.strategy.root_device):
             summary = summarize(self.trainer, self.checkpointer.seconds, measurement)
+            if self.cli.rivals and summary["status"] != "diverged":
+                self.logger.flush()
+                start = partial(network_at_start, self.folder)
+                summary = with_rivals(summary, measurement.rivals(self.cli.rivals, start=start))
         return summary, _exit_code(summary)
 
     def _make_trainer(self) -> Trainer:

@@ -1,6 +1,6 @@
 """What one function does on one task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +13,11 @@ from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet, errors_by_row, mean
+from gotu_pl.measure.rivals import Rival, rivals
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
+from gotu_pl.theory.predictors.names import PredictorLike, Start, read_predictors
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import NO_TARGET
 
@@ -34,12 +36,14 @@ class Measurement:
         function: The function itself, from points (n, d) to outputs (n,).
         outputs: Its values on the evaluation set, in the domain's `dtype`.
         scores: `loss` and, for a ±1 target, `accuracy`: each for `seen`, `unseen` and `full`.
+        start: The model before training, if that is known.
     """
 
     points: EvaluationSet
     function: Callable[[Tensor], Tensor]
     outputs: Tensor
     scores: dict[str, dict[str, Estimate]]
+    start: Start = None
 
     def __repr__(self) -> str:
         """The task, the losses and the leakage. For a large task, the leakage waits until it has been asked for."""
@@ -81,6 +85,20 @@ class Measurement:
             return mean(draws, self.points.wrong_sign if len(draws) > 1 else None)
         products = domain.basis_function(monomial, self.points.points).conj() * self.outputs
         return _by_part(products, lambda part: self.points.means(part, self.points.wrong_sign)["full"])
+
+    def rivals(
+        self,
+        predictors: PredictorLike | Sequence[PredictorLike] | Mapping[str, PredictorLike] = "all",
+        *,
+        start: Start = None,
+    ) -> dict[str, Rival]:
+        """How near the function is to each theory's prediction on the unseen set, the nearest first.
+
+        Args:
+            predictors: What `read_predictor` takes, a list of such, or a mapping that names them.
+            start: For `empirical_ntk`, the network as it was before training. A run's measurement has its own.
+        """
+        return rivals(self, read_predictors(predictors, self.start if start is None else start))
 
     def spectrum(self) -> Tensor | None:
         """Every coefficient, in the order of the domain's transform; None where the domain is not enumerated."""

@@ -19,9 +19,8 @@ from gotu_pl.theory.scalars import as_float
 
 SCORES = ("distance", "unseen_loss", "leakage")
 
-# Mean squared differences on the unseen set, as shares of ‖f‖².
-_TIED = 1e-10
-_CONSTANT = 0.01
+_TIED = 1e-10  # of ‖f‖²
+_CONSTANT = 0.01  # of the labels' variance
 _Measurement = Any  # a Measurement, whose `rivals` are made here
 
 
@@ -79,7 +78,9 @@ class _Unseen:
         self.points, self.why_no_leakage = points, leakage.why_no_leakage(points)
         self.by_weight = not self.why_no_leakage and len(points.gap.values) > 1
         unseen = ~points.seen
-        self.draws, self.labels = points.shells if self.by_weight else (points.points[None, unseen], points.labels[None, unseen])
+        self.draws, self.labels = (
+            points.shells if self.by_weight else (points.points[None, unseen], points.labels[None, unseen])
+        )
 
     def values(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         return function(self.draws.flatten(0, 1)).view(self.draws.shape[:2])
@@ -108,8 +109,8 @@ def _scored(unseen: _Unseen, function: PredictedFunction, values: Tensor, output
             notes.append("Too few draws fall where it is farthest from the target. A larger eval_size may help.")
         loss = Estimate(as_float(exact), 0.0)
     leaked = None if unseen.why_no_leakage else leakage.leakage(points, values, 0.0).estimate
-    scores = (each if each and math.isfinite(each.value) else None for each in (distance, loss, leaked))
-    return Rival(**dict(zip(SCORES, scores, strict=True)), note=" ".join(filter(None, notes)) or None)
+    known = [each if each and math.isfinite(each.value) else None for each in (distance, loss, leaked)]
+    return Rival(known[0], known[1], known[2], note=" ".join(filter(None, notes)) or None)
 
 
 def with_rivals(summary: Mapping[str, Any], found: Mapping[str, Rival]) -> dict[str, Any]:
@@ -135,10 +136,10 @@ def on_unseen(points: EvaluationSet, outputs: Tensor) -> dict[str, Any] | None:
     values = outputs[~points.seen]
     if not len(values) or not values.isfinite().all():
         return None
-    centre = values.mean()
+    centre, labels = values.mean(), points.labels[points.labels.isfinite()]
     variance = float((values - centre).abs().square().mean())
     return {
         "mean": torch.view_as_real(centre).tolist() if centre.is_complex() else float(centre),
         "deviation": math.sqrt(variance),
-        "constant": len(values) > 1 and variance <= _CONSTANT * points.scale,
+        "constant": len(values) > 1 and variance <= _CONSTANT * (float(labels.var(correction=0)) or points.scale),
     }

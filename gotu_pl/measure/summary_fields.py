@@ -7,6 +7,7 @@ from typing import Any
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate, mean
 from gotu_pl.measure.leakage import why_no_leakage, why_not_fitted
+from gotu_pl.measure.rivals import on_unseen
 from gotu_pl.theory.monomials import Monomial
 
 _FIELDS = (
@@ -19,6 +20,7 @@ _FIELDS = (
     "leakage",
     "leakage_reliable",
     "distance_to_interpolator",
+    "on_unseen",
 )
 _Measurement = Any  # a Measurement, whose `summary` is made here
 
@@ -76,6 +78,7 @@ def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) 
         _add_coefficients(found, measurement, terms)
     _add_profiles(found, measurement)
     _add_theory(found, measurement, terms or [])
+    _add_on_unseen(found, measurement)
     return found
 
 
@@ -134,6 +137,13 @@ def _add_theory(found: SummaryFields, measurement: _Measurement, terms: Sequence
         return
     found.add("leakage", leakage.estimate)
     found.judge("leakage_reliable", leakage.doubt)
+
+
+def _add_on_unseen(found: SummaryFields, measurement: _Measurement) -> None:
+    found.fields["on_unseen"] = on_unseen(measurement.points, measurement.outputs)
+    found.notes["on_unseen"] = measurement.points.why_no_unseen or "The model's outputs there are not finite."
+    if found.fields["on_unseen"]:
+        del found.notes["on_unseen"]
 
 
 def _part(estimates: Any, place: int) -> Any:

@@ -204,6 +204,31 @@ def _front(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 
+def _rivals(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
+    """A row for each predictor, the nearest on top. Those that are tied share one."""
+    found = {name: rival for name, rival in (summary.get("rivals") or {}).items() if rival}
+    order = list(found)
+    shown = [name for name in order if all(order.index(tie) > order.index(name) for tie in found[name]["tied_with"])]
+    styles = {"distance": ("distance from the model", "o", "C0"), "unseen_loss": ("its own unseen loss", "|", "C3")}
+    for score, (label, marker, colour) in styles.items():
+        known = {place: name for place, name in enumerate(shown) if found[name][score] is not None}
+        if known:
+            values = numpy.array([found[name][score] for name in known.values()])
+            errors = 2 * numpy.array([summary["standard_errors"]["rivals"][name][score] for name in known.values()])
+            bars = numpy.minimum(errors, values), errors
+            axes.errorbar(
+                values, list(known), xerr=bars, fmt=marker, markersize=8, color=colour, label=label, clip_on=False
+            )
+    names = [" = ".join([name, *found[name]["tied_with"]]) for name in shown]
+    for place, name in enumerate(names):  # inside the panel, since a name can be long
+        axes.text(0.012, place - 0.2, name, transform=axes.get_yaxis_transform(), fontsize="small", parse_math=False)
+        axes.axhline(place, color="0.88", linewidth=0.7, zorder=0)
+    axes.set_xscale("symlog", linthresh=0.01)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlabel="mean squared difference on the unseen set", yticks=[], ylim=(len(names) - 0.5, -0.8))
+    axes.set_xlim(0, 2 * axes.get_xlim()[1])
+
+
 def _series(rows: Sequence[Row], column: str) -> _Series:
     kept = [row for row in rows if column in row and abs(row[column]) < _LARGEST_DRAWN]
     return [row["step"] for row in kept], [row[column] for row in kept]
@@ -235,4 +260,5 @@ _DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {
     "spectrum": _spectrum,
     "loss_by_weight": _loss_by_weight,
     "front": _front,
+    "rivals": _rivals,
 }

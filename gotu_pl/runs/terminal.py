@@ -1,6 +1,7 @@
 """A summary as tables for the terminal."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
@@ -10,6 +11,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from gotu_pl.measure.predicted import ALL_SEEN
+from gotu_pl.measure.rivals import SCORES
+from gotu_pl.runs.findings import finding_lines
 from gotu_pl.runs.labels import short_monomial
 
 Summary = Mapping[str, Any]
@@ -55,6 +58,25 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield _leakage(summary)
     elif summary["notes"].get("loss.unseen", ALL_SEEN) != ALL_SEEN:
         yield "\n".join([summary["notes"]["loss.unseen"], *_distance(summary)])
+    if summary.get("rivals"):
+        yield from _rivals(summary)
+    if lines := finding_lines(summary):
+        yield "\n".join(lines)
+
+
+def _rivals(summary: Summary) -> Iterator[RenderableType]:
+    table, notes = _table("predictor", "distance", "unseen loss", "leakage", "tied with"), defaultdict(list)
+    for name, rival in summary["rivals"].items():
+        if note := summary["notes"].get(f"rivals.{name}"):
+            notes[note].append(name)
+        if rival is not None:
+            own = {**rival, "standard_errors": summary["standard_errors"]["rivals"][name]}
+            scores = (_estimate(own, score, form=".3f" if score == "leakage" else ".4g") for score in SCORES)
+            table.add_row(name, *scores, ", ".join(rival["tied_with"]))
+    if table.rows:
+        yield table
+    if notes:
+        yield "\n".join(f"{', '.join(names)}: {note}" for note, names in notes.items())
 
 
 def _scores(summary: Summary, theory: Summary) -> Table:

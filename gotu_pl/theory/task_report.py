@@ -91,7 +91,7 @@ class TaskReport:
             "target": [self.task.target.text],
             "seen": [str(self.task.seen)],
             "reading": [self.task.reading] if self.task.reading else [],
-            "interpolator": [_polynomial(self.polynomial) if self.polynomial else self.notes["interpolator"]],
+            "interpolator": [polynomial_text(self.polynomial) if self.polynomial else self.notes["interpolator"]],
             "coefficients": self._coefficient_lines(),
             "mass by degree": self._mass_lines(),
             "unseen loss": [self.notes["unseen_loss"] if self.unseen_loss is None else _number(self.unseen_loss)],
@@ -100,18 +100,7 @@ class TaskReport:
         }
         if self.activation is not None:
             rows |= self._feature_rows()
-        return "\n".join(
-            textwrap.fill(
-                line,
-                _LINE_WIDTH,
-                initial_indent=("" if place else label).ljust(_LABEL_WIDTH),
-                subsequent_indent=" " * (_LABEL_WIDTH + 2),
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-            for label, lines in rows.items()
-            for place, line in enumerate(lines)
-        )
+        return laid_out(rows)
 
     def _coefficient_lines(self) -> list[str]:
         """The coefficients in the domain's basis, where they are not those of the plain monomials above."""
@@ -131,7 +120,7 @@ class TaskReport:
     def _ideal_lines(self) -> list[str]:
         if self.ideal is None:
             return [self.notes["ideal"]]
-        lines = [_polynomial(generator) for generator in self.ideal[:_GENERATORS_SHOWN]]
+        lines = [polynomial_text(generator) for generator in self.ideal[:_GENERATORS_SHOWN]]
         if len(lines) < len(self.ideal):
             lines.append(f"... ({len(self.ideal):,} generators)")
         return lines or ["No generator: everything is seen."]
@@ -143,11 +132,27 @@ class TaskReport:
         rows = {"activation": [f"{self.activation}, {'not strongly expressive' if self.expressive == -1 else reach}"]}
         if self.limit is None:
             return rows | {"infinite width": [self.notes["infinite_width"]]}
-        rows["infinite width"] = [_polynomial(self.limit.polynomial)]
+        rows["infinite width"] = [polynomial_text(self.limit.polynomial)]
         rows["leakage"] = [self.notes["leakage"] if self.limit.leakage is None else f"{self.limit.leakage:.4g}"]
         if not self.limit.interpolates:
             rows["leakage"].append("Not reliable: these features cannot fit the target on the seen set.")
         return rows
+
+
+def laid_out(rows: dict[str, list[str]]) -> str:
+    """Each label with its lines beside it."""
+    return "\n".join(
+        textwrap.fill(
+            line,
+            _LINE_WIDTH,
+            initial_indent=("" if place else label).ljust(_LABEL_WIDTH),
+            subsequent_indent=" " * (_LABEL_WIDTH + 2),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for label, lines in rows.items()
+        for place, line in enumerate(lines)
+    )
 
 
 def _is_readable(value: Coefficient) -> bool:
@@ -166,7 +171,8 @@ def _number(value: Scalar) -> str:
     return str(value) if value.denominator == 1 else f"{value} ({rounded})"
 
 
-def _polynomial(polynomial: Polynomial) -> str:
+def polynomial_text(polynomial: Polynomial) -> str:
+    """Its first terms, with long fractions as decimals."""
     terms = {
         monomial: value if _is_readable(value) or math.isinf(magnitude(value)) else float(real_part(value))
         for monomial, value in polynomial.terms.items()

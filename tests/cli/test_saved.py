@@ -82,6 +82,8 @@ def test_a_checkpoint_cannot_run_code_by_pickle(fit, gotu):
         ("lr: 0.003", "lr: more.yaml"),
         ("callbacks: null", "callbacks: [Timer]"),
         ("stop_at_loss: null", "config: more"),
+        ("rivals: null", "rivals: zero, theirs.kernel"),
+        ("rivals: null", "rivals: ['random_features: theirs.f']"),
     ],
 )
 def test_nor_through_the_config_beside_it(fit, gotu, old, new):

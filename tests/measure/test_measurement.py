@@ -9,7 +9,7 @@ from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory import BooleanCube, Task
-from gotu_pl.theory.cube.domain import krawtchouk
+from gotu_pl.theory.cube.orbits import krawtchouk
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.table_task import TableTask
@@ -125,7 +125,7 @@ class Zero(PredictedFunction):
 
 @pytest.mark.parametrize("dimension", [5, 60])
 def test_another_predictor_needs_only_its_values(dimension):
-    task, zero = Task(BooleanCube(dimension), **F2), Predictor("zero function", "zero", lambda task: Zero())
+    task, zero = Task(BooleanCube(dimension), **F2), Predictor("zero function", lambda task: Zero(), "zero")
     found = evaluate(lambda x: 0.25 * task.labels(x), EvaluationSet(task, 200, predictor=zero)).summary()
     assert (found["leakage"], found["distance_to_interpolator"]) == pytest.approx((0.25, 0.25**2))
     assert found["interpolator"] is found["theory"]["full_loss"] is None

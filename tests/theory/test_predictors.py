@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -235,7 +236,9 @@ def test_empirical_ntk_is_least_squares_on_the_jacobian(name):
     trained = [each for each in network.parameters() if each.requires_grad]
     rows = (torch.autograd.grad(each, trained, retain_graph=True) for each in outputs)
     jacobian, first = np.array([np.concatenate([g.flatten() for g in row]) for row in rows]), outputs.detach().numpy()
-    np.testing.assert_allclose(found, first + jacobian @ np.linalg.pinv(jacobian[seen]) @ (labels - first[seen]), atol=1e-4)
+    np.testing.assert_allclose(
+        found, first + jacobian @ np.linalg.pinv(jacobian[seen]) @ (labels - first[seen]), atol=1e-4
+    )
 
 
 class Standard(nn.Module):
@@ -244,7 +247,7 @@ class Standard(nn.Module):
     def __init__(self, dimension, width, depth):
         super().__init__()
         sizes = [dimension + 1, *[width] * depth, 1]
-        self.layers = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in zip(sizes, sizes[1:], strict=False))
+        self.layers = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in pairwise(sizes))
         self.first = [nn.init.normal_(layer.weight).detach().double() for layer in self.layers]
 
     def forward(self, x):

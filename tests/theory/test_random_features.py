@@ -120,5 +120,5 @@ def test_unusable_activations_are_refused(activation, cause):
 
 
 def test_terms_that_are_too_many_to_list_are_refused():
-    with pytest.raises(LimitError, match="11 variables.*Past 17 bits"):
+    with pytest.raises(LimitError, match=r"11 variables.*Past 17 bits"):
         infinite_width_limit(Task(BooleanCube(18), "parity", "weight <= 6"))

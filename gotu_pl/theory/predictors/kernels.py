@@ -1,4 +1,4 @@
-"""Kernel regression with no ridge: of the best fits on the seen set, the one with the least norm in a kernel's space."""
+"""Kernel regression with no ridge: of the best fits on the seen set, that of least norm in a kernel's space."""
 
 from collections.abc import Callable
 from typing import Any
@@ -36,7 +36,9 @@ def kernel_regression(task: Task, kernel: Kernel) -> ByValues:
     def fit(points: Tensor, labels: Tensor) -> Function:
         weights = dual_weights(gram(points, points), labels)
         points, weights = points[weights != 0], weights[weights != 0]
-        return lambda others: gram(others, points).to(dtype) @ weights if len(points) else weights.new_zeros(len(others))
+        return lambda others: (
+            gram(others, points).to(dtype) @ weights if len(points) else weights.new_zeros(len(others))
+        )
 
     return fitted_to_seen(task, fit)
 

@@ -77,9 +77,9 @@ def _least_l1(rows: Matrix, labels: Matrix, gram: Callable[[Matrix], Matrix], si
 
 
 def _optimal_signs(rows: Matrix, labels: Matrix, gram: Callable[[Matrix], Matrix]) -> Matrix:
-    """For each unknown, the sign that it has in some optimum, or 0: by Mehrotra's interior-point method, with u = x⁺ − x⁻.
+    """Each unknown's sign in some optimum, or 0: by Mehrotra's interior-point method, with u = x⁺ − x⁻.
 
-    A general solver takes minutes on 11 bits, since it cannot know that `gram`, rows·diag(scales)·rowsᵀ, is a look-up.
+    A general solver is far slower, since it cannot know that `gram`, rows·diag(scales)·rowsᵀ, is a look-up.
     """
     both = np.array([[1.0], [-1.0]])
     start = labels @ rows

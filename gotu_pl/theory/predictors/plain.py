@@ -58,4 +58,7 @@ def _mean_of_list(task: Task) -> tuple[Tensor, None]:
 
 def _mean_of_draws(task: Task) -> tuple[Tensor, str]:
     labels = task.labels(task.seen.sample(_DRAWS, stream(0, "predictor")))
-    return labels.mean(), f"The mean of {_DRAWS:,} seen labels, with the standard error {labels.std() / _DRAWS**0.5:.2g}."
+    return (
+        labels.mean(),
+        f"The mean of {_DRAWS:,} seen labels, with the standard error {labels.std() / _DRAWS**0.5:.2g}.",
+    )

@@ -39,7 +39,7 @@ def ntk(task: Task, depth: int = 1) -> Function:
 
 
 def ntk_masses(dimension: int, depth: int) -> list[float]:
-    """The kernel's Walsh coefficient at each degree. Those near 2^−d are sums that cancel in d bits, so it takes more."""
+    """The kernel's Walsh coefficient at each degree. The least are near 2^−d, so their sums need over d bits."""
     import mpmath  # the rest of the theory need not wait for it
 
     with mpmath.workprec(bits := dimension + _SPARE_BITS):

@@ -1,0 +1,45 @@
+"""A config's network as it is before training. No checkpoint holds it, so it is made again from the run's seed."""
+
+import math
+
+from lightning import LightningModule, Trainer
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.pytorch.utilities.model_helpers import is_overridden
+from lightning.pytorch.utilities.seed import isolate_rng
+
+from gotu_pl.config.parser import GotuCLI
+from gotu_pl.data.module import GotuDataModule
+from gotu_pl.errors import LimitError
+from gotu_pl.experiment.quiet import quiet_frameworks
+from gotu_pl.importing import undoing_imports_from
+from gotu_pl.measure.any_model import measure_on
+from gotu_pl.models.module import GotuModule
+from gotu_pl.runs.folder import RunFolder
+
+_ROUNDING = 1e-4
+
+
+def make_layers(model: LightningModule, data: GotuDataModule) -> None:
+    """Call the hooks in which a module may make its layers, as a fit would."""
+    if isinstance(model, GotuModule):
+        model.build(data.task.domain).trained_on = data
+    if is_overridden("setup", model):
+        model.trainer = trainer = Trainer(accelerator="cpu", devices=1, barebones=True, plugins=LightningEnvironment())
+        trainer.datamodule = data  # type: ignore[attr-defined]
+        model.setup("fit")
+        model.trainer = None
+    model.configure_model()
+
+
+def network_at_start(folder: RunFolder) -> LightningModule:
+    """The run's model before its first step. It must have the loss that the run logged then."""
+    with quiet_frameworks(), isolate_rng(), undoing_imports_from(folder.path):
+        cli = GotuCLI([f"--config={folder.config}", "--trainer.logger=false"])
+        make_layers(cli.model, cli.datamodule)
+        loss = measure_on(cli.model, cli.datamodule.evaluation_set).scores["loss"]["seen"].value
+    logged = next((row["loss/seen"] for row in folder.metrics.read() if row["step"] == 0 and "loss/seen" in row), loss)
+    if not math.isclose(loss, logged, rel_tol=_ROUNDING):
+        raise LimitError(
+            f"The run's seed no longer gives its first weights: their seen loss is {loss:.6g}, not {logged:.6g}."
+        )
+    return cli.model
