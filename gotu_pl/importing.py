@@ -54,7 +54,7 @@ def _forget_if_outdated(name: str) -> None:
             _sources.get(module) or _sources.setdefault(module, file.read_bytes()),
             PathFinder.find_spec(name),
         )
-        if spec and spec.origin and Path(spec.origin).read_bytes() != loaded:
+        if spec and spec.origin and (Path(spec.origin).read_bytes() != loaded or not file.exists()):
             del sys.modules[name]
             Path(str(spec.cached)).unlink()  # Python would trust it after an edit of equal length within one second
 

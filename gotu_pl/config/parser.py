@@ -172,8 +172,7 @@ def _rivals(value: Any) -> list[str] | None:
     names = names.split(",") if isinstance(names, str) else names
     if names is not None and not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise InputError(f"rivals must be all, or a list of names such as [min_degree, 'ntk:3']; not {value!r}.")
-    with as_input_error("rivals: "):
-        return [predictor.name for predictor in read_predictors(names or [])] or None
+    return [predictor.name for predictor in read_predictors(names or [])] or None
 
 
 def _is_on(flag: str, text: str) -> bool:

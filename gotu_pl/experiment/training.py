@@ -26,7 +26,7 @@ from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.evaluation import on_device
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.rivals import with_rivals
+from gotu_pl.measure.rivals import SCORES, with_rivals
 from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked
@@ -98,7 +98,7 @@ class Training:
             folder.write_summary(summary)
             print_summary(self.console, summary, folder)
         finally:
-            if line := wandb.finish(summary, figures, exit_code):
+            if line := wandb.finish(summary, figures, exit_code, _tables(summary)):
                 self.console.print(line)
         return exit_code
 
@@ -194,6 +194,12 @@ class Training:
         for line in (*data.distribution.lines(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
+
+
+def _tables(summary: Mapping[str, Any]) -> dict[str, Any]:
+    found = ((name, rival or {}) for name, rival in summary.get("rivals", {}).items())
+    rows = [[name, *map(rival.get, SCORES), ", ".join(rival.get("tied_with", ()))] for name, rival in found]
+    return {"rivals": {"columns": ["predictor", *SCORES, "tied_with"], "data": rows}} if rows else {}
 
 
 def _exit_code(summary: Mapping[str, Any]) -> int:

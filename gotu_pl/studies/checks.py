@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.measure.rivals import SCORES
 from gotu_pl.studies.quantities import check_quantity, has_history, is_family
 from gotu_pl.studies.schema import Claim, FigureSpec
 
@@ -47,6 +48,8 @@ def check_figure(spec: FigureSpec, axes: Collection[str]) -> None:
         raise InputError(f"a figure of the kind {spec.kind} takes neither x nor beside.")
     if spec.kind == "profile" and spec.y:
         raise InputError("a figure of the kind profile takes no y: it shows the mass at each degree.")
+    if spec.kind == "rivals" and spec.y:
+        raise InputError("a figure of the kind rivals takes no y: it shows the distance to each predictor.")
     if spec.beside:
         _check_single(spec.beside)
     for quantity in spec.y:
@@ -62,6 +65,16 @@ def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
         if term and term not in tracked:
             listed = ", ".join(list(tracked)[:12]) or "none"
             raise InputError(f"no run measures {quantity}: add it to coefficients.terms. They measure: {listed}.")
+
+
+def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
+    """Refuse the score of a predictor that no run is compared with."""
+    for quantity in (each for each in quantities if each.partition(".")[0] == "rivals"):
+        name, _, score = quantity.removeprefix("rivals").removeprefix(".").rpartition(".")
+        if quantity != "rivals" and score not in SCORES:
+            raise InputError(f"'{quantity}' is not a quantity. Write rivals.NAME and one of: {', '.join(SCORES)}.")
+        if name not in compared if name else not compared:
+            raise InputError(f"no run measures {quantity}: add `rivals: [{name or 'all'}]` to the study's `set`.")
 
 
 def _check_single(quantity: str) -> None:

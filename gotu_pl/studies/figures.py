@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gotu_pl.runs.atomic import replacing
+from gotu_pl.studies.heat_map import heat_map
 from gotu_pl.studies.panels import DRAW, Panel, Styles
 from gotu_pl.studies.results import PointResult, Results
 from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import point_name
 
+_DRAW = DRAW | {"rivals": heat_map}
 _STYLE = {
     "text.parse_math": False,  # a $ in a label is text
     "text.usetex": False,
@@ -43,7 +45,8 @@ def draw_figures(results: Results) -> list[Path]:
 def _usual(results: Results) -> list[FigureSpec]:
     loss = "loss.unseen" if "loss.unseen" in results.quantities else "loss.full"
     shown = results.presentation.table[:1] or [name for name in ("leakage", loss) if name in results.quantities]
-    return [*(FigureSpec(y=[name]) for name in shown), FigureSpec(kind="history", y=["loss.train"], yscale="log")]
+    history = FigureSpec(kind="history", y=["loss.train"], yscale="log")
+    return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals")]
 
 
 def _figure(results: Results, spec: FigureSpec) -> Figure | None:
@@ -55,6 +58,8 @@ def _figure(results: Results, spec: FigureSpec) -> Figure | None:
     x = spec.x or (free.pop() if spec.kind == "final" and free else None)
     rows, columns = _along(spec.rows, points), _along(spec.columns, points)
     size = (2.2 + max(4.3, 3.1 * len(columns)), 0.7 + 2.6 * len(rows))
+    if spec.kind == "rivals":
+        size = 9.5 * len(columns), 1.6 * len(rows) + max(2, 0.21 * len(points) / len(columns))
     figure, styles = Figure(figsize=size, layout="constrained"), Styles()
     grid = figure.subplots(len(rows), len(columns), squeeze=False)
     for row, row_labels in zip(grid, rows, strict=True):
@@ -62,7 +67,7 @@ def _figure(results: Results, spec: FigureSpec) -> Figure | None:
             labels = row_labels | column_labels
             if inside := [point for point in points if labels.items() <= point.labels.items()]:
                 axes.set_title(point_name(labels))
-                DRAW[spec.kind](Panel(axes, results, spec, inside, x, free, styles))
+                _DRAW[spec.kind](Panel(axes, results, spec, inside, x, free, styles))
             else:
                 axes.set_axis_off()
     if not any(axes.has_data() for axes in figure.axes):

@@ -30,11 +30,12 @@ from gotu_pl.experiment.training import Training
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.runs.atomic import write_text
-from gotu_pl.studies.checks import check_tracked
+from gotu_pl.studies.checks import check_rivals, check_tracked
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
 from gotu_pl.studies.study import Point, Study, point_name
 from gotu_pl.theory import BooleanCube, Task, expand, infinite_width_limit
+from gotu_pl.theory.predictors.names import read_predictors
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.scalars import as_float
 
@@ -68,6 +69,7 @@ class Plan:
         self.study, self.folder, self._overrides, self._elsewhere = study, folder, overrides, elsewhere
         folder.check_owner(study.name)
         self._tracked: dict[str, None] = {}
+        self._compared: set[str] = set()
         self._named = [*study.presentation.quantities, *(y for spec in study.presentation.figure for y in spec.y)]
         # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
         self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
@@ -82,6 +84,8 @@ class Plan:
                     raise type(error)(f"{study.path}{where}: {error}") from None
         try:
             check_tracked(self._named, self._tracked)
+            drawn = [spec.kind for spec in study.presentation.figure]
+            check_rivals([*self._named, *drawn], self._compared)
         except InputError as error:
             raise InputError(f"{study.path}: {error}") from None
         self.remarks = list(dict.fromkeys(printed.getvalue().splitlines()))
@@ -129,6 +133,7 @@ class Plan:
             preflight(training.trainer, cli.model, cli.datamodule, trainer["accelerator"] if self._elsewhere else None)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []
         self._tracked |= dict.fromkeys(terms)
+        self._compared |= {each.name for each in read_predictors(cli.rivals)}
         theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _Checked(point, key, cli.stored, theory, jobs)
 

@@ -12,10 +12,11 @@ _WHOLE = (
     *("epochs", "steps", "seconds", "train_seconds", "leakage", "distance_to_interpolator", "symmetry.penalty"),
     *(f"loss.{region}" for region in ("train", "criterion", *_REGIONS)),
     *(f"accuracy.{region}" for region in _REGIONS),
+    *("on_unseen.mean", "on_unseen.deviation"),
     *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
 )
 _FAMILIES = (
-    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages"),
+    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages", "rivals"),
     *("theory.coefficients", "theory.mass_by_degree", "infinite_width.coefficients"),
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
@@ -36,7 +37,7 @@ def is_family(name: str) -> bool:
 
 def has_history(name: str) -> bool:
     """Whether metrics.csv has the quantity over time."""
-    at_the_end = "epochs", "steps", "seconds", "train_s", "symm", "loss_by", "stages"
+    at_the_end = "epochs", "steps", "seconds", "train_s", "symm", "loss_by", "stages", "rivals", "on_unseen"
     return not is_theory(name) and not name.startswith(at_the_end)
 
 
@@ -52,7 +53,7 @@ def flatten(summary: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
-    if isinstance(value, list) and ("coefficients." in name or name.endswith("top_coefficient")):
+    if isinstance(value, list) and ("coefficients." in name or name.endswith(("top_coefficient", "on_unseen.mean"))):
         yield from ((name + suffix, part) for suffix, part in zip(("", ".im"), value, strict=True) if part is not None)
     elif isinstance(value, Mapping | list):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
@@ -86,6 +87,9 @@ def heading(name: str) -> str:
         return f"mass at degree {member}"
     if family in ("loss", "accuracy"):
         return f"{member} {family}"
+    if family == "rivals" and "." in member:
+        predictor, _, score = member.rpartition(".")
+        return f"distance to {predictor}" if score == "distance" else f"{score.replace('_', ' ')} of {predictor}"
     if family in ("theory", "infinite_width"):
         return f"{heading(member)} ({family.replace('_', ' ')})"
     return member if family == "diagnostics" and member else name.replace("_", " ").replace(".", " ")

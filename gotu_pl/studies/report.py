@@ -15,6 +15,7 @@ from gotu_pl.runs.versioned import write_versioned
 from gotu_pl.studies import tables
 from gotu_pl.studies.claims import judge
 from gotu_pl.studies.figures import draw_figures
+from gotu_pl.studies.findings import findings
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.results import Results
 from gotu_pl.studies.study import point_name
@@ -28,6 +29,7 @@ class Report:
     def __init__(self, folder: StudyFolder) -> None:
         self.results = results = Results(folder)
         self.judgements = judge(results)
+        self.findings = findings(results)
         self.means = tables.means_table(results, intervals=True)
         self.claims = tables.claims_table(self.judgements)
         self.left_out = tables.Table(
@@ -50,6 +52,8 @@ class Report:
     def print(self, console: Console) -> None:
         """Print the means and the verdicts."""
         console.print(f"\n{self.results.title}", style="bold")
+        for line in self.findings[:_MOST_ROWS_PRINTED]:
+            console.print(line)
         means = tables.means_table(self.results)
         shown = TerminalTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for name in means.columns:

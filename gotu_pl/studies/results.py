@@ -33,7 +33,12 @@ class SeedResult:
     values: Mapping[str, float]
     counts: bool
     leakage_reliable: bool
-    fitted: bool | None
+    summary: Mapping[str, Any]
+
+    @property
+    def fitted(self) -> bool | None:
+        """Whether the model fits the seen set. Older summaries do not say."""
+        return self.summary.get("fitted")
 
     def history(self) -> list[Row]:
         """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
@@ -128,7 +133,7 @@ class Results:
         status, summary, reason = self.folder.outcome(name)
         counts = status == "converged" or (status == "out_of_budget" and not self.presentation.converged_only)
         values, reliable = {**flatten(summary), **theory}, bool(summary.get("leakage_reliable"))
-        return SeedResult(self.folder.run(name), seed, status, reason, values, counts, reliable, summary.get("fitted"))
+        return SeedResult(self.folder.run(name), seed, status, reason, values, counts, reliable, summary)
 
     def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
         """The points that `where` chooses, in the grid's order."""

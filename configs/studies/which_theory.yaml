@@ -1,0 +1,51 @@
+# Which account of the unseen set predicts each architecture: the battery's tasks against every predictor
+title: Which theory predicts it?
+about: >-
+  The battery's six tasks in 10 bits, where every predictor is exact. A cell is the mean squared distance between a model
+  and a predictor on the unseen set. The linear networks cannot express a product, so they have the first task alone.
+set:
+  data: {class_path: SeenDomainDataModule, dimension: 10, batch_size: 64}
+  rivals: [all, "ntk:4"]
+  stop_at_loss: 0.001
+  coefficients.every_n_epochs: 50
+  trainer: {max_epochs: 300, check_val_every_n_epoch: 50}
+grid:
+  architecture:
+    MLP: {model: {class_path: MLP, widths: [256, 256, 64]}, optimizer: {class_path: Adam, lr: 0.0003}}
+    Transformer:
+      model: {class_path: Transformer, width: 32, depth: 2, heads: 4, head_width: 8, mlp_width: 32}
+      optimizer: {class_path: Adam, lr: 0.001}
+    mean-field: {model: {class_path: MeanField, width: 2048}, optimizer: {class_path: SGD, lr: 250}}
+    random features: {model: {class_path: RandomFeatures, width: 2048, solver: min_norm}}
+    deep linear: {model: {class_path: DeepLinear, width: 64, init_scale: 0.25}, optimizer: {class_path: SGD, lr: 0.03}}
+    diagonal linear: {model: {class_path: DiagonalLinear, init_scale: 0.01}, optimizer: {class_path: SGD, lr: 0.03}}
+  task:
+    frozen bit, degree 1: {data: {target: x0, seen: x0 == 1}}
+    frozen bit, degree 2: {data: {target: x0*x1, seen: x0 == 1}}
+    frozen bit, degree 3: {data: {target: x0*x1*x2, seen: x0 == 1}}
+    f1: {data: {target: x0*x1 - 1.25*x1*x2 + 1.5*x2*x0, unseen: x0*x1*x2 == -1}}
+    f2: {data: {target: x0*x1, unseen: "(x0, x1) == (-1, -1)"}}
+    majority: {data: {target: majority(0..2), unseen: "(x0, x1) == (-1, -1)"}}
+special_cases:
+  - where:
+      architecture: [deep linear, diagonal linear]
+      task: ["frozen bit, degree 2", "frozen bit, degree 3", f1, f2, majority]
+    skip: true
+scales:
+  paper:
+    seeds: 10
+    set: {data.dimension: 12}
+figure: {kind: rivals}
+table: [leakage, loss.seen, rivals.min_degree.distance, rivals.empirical_ntk.distance]
+claims:
+  - text: Random features are their own linearisation
+    quantity: rivals.empirical_ntk.distance
+    where: {architecture: random features}
+    at_most: 0.001
+  - text: They are nearer equation 15 than the min-degree interpolator
+    quantity: rivals.random_features.distance
+    where: {architecture: random features}
+    at_most: rivals.min_degree.distance
+  - text: Every architecture is nearer the min-degree interpolator than the target
+    quantity: rivals.min_degree.distance
+    at_most: rivals.target.distance

@@ -1,0 +1,56 @@
+"""What a study has found on the unseen set, in words."""
+
+import statistics
+from collections import defaultdict
+
+from gotu_pl.runs.findings import constant_of, constant_text, nearest_text
+from gotu_pl.studies.results import PointResult, Results
+from gotu_pl.studies.study import point_name
+from gotu_pl.studies.tables import number
+
+
+def findings(results: Results) -> list[str]:
+    """A line for each point at which the model is a constant there, or was compared with predictors."""
+    lines = []
+    for point in results.points:
+        if parts := [part for part in (_constant(point), _nearest(point)) if part]:
+            unfitted = sum(run.fitted is False for run in point.counted)
+            caveat = f" {unfitted} of {len(point.counted)} seeds have not fitted the seen set." * bool(unfitted)
+            opening = f"{point_name(point.labels)}: on" if point.labels else "On"
+            lines.append(f"{opening} the unseen set the model {', and '.join(parts)}.{caveat}")
+    return lines
+
+
+def rival_distances(point: PointResult) -> dict[str, float]:
+    """The mean distance to each predictor that every seed has."""
+    found = defaultdict(list)
+    for run in point.counted:
+        for name, rival in (run.summary.get("rivals") or {}).items():
+            found[name] += [rival["distance"]] if rival and rival["distance"] is not None else []
+    return {name: statistics.fmean(values) for name, values in found.items() if len(values) == len(point.counted)}
+
+
+def nearest_rivals(point: PointResult) -> list[str]:
+    """The predictor with the least mean distance, and those that are tied with it in every seed."""
+    if not (distances := rival_distances(point)):
+        return []
+    best = min(distances, key=distances.__getitem__)
+    ties = [[best, *run.summary["rivals"][best]["tied_with"]] for run in point.counted]
+    return [name for name in distances if all(name in tied for tied in ties)]
+
+
+def _constant(point: PointResult) -> str | None:
+    values = [value for run in point.counted if (value := constant_of(run.summary)) is not None]
+    if not values:
+        return None
+    texts = list(dict.fromkeys(map(constant_text, sorted(values, key=lambda value: value.real))))
+    what = f"the constant {texts[0]}" if len(texts) == 1 else f"a constant, from {texts[0]} to {texts[-1]} by the seed"
+    return f"is {what}" + f" (in {len(values)} of {len(point.counted)} seeds)" * (len(values) < len(point.counted))
+
+
+def _nearest(point: PointResult) -> str | None:
+    if not (names := nearest_rivals(point)):
+        return None
+    return (
+        f"is nearest to {nearest_text(names)}, at a mean squared distance of {number(rival_distances(point)[names[0]])}"
+    )
