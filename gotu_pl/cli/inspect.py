@@ -9,7 +9,13 @@ def run(arguments: list[str]) -> int:
     description = "The spectrum and measures of a run's model, beside those of the min-degree interpolator."
     parser = make_parser("inspect", description)
     parser.add_argument("--terms", metavar="T", nargs="+", default=[], help="more monomials to measure, such as x0*x3")
-    parser.add_argument("--largest", metavar="N", type=int, default=12, help="add the N largest coefficients (12)")
+    parser.add_argument("--largest", metavar="N", type=int, help="add the N largest terms (12) and the influences")
+    parser.add_argument(
+        "--search_queries",
+        metavar="Q",
+        type=int,
+        help="on a sampled cube, the most queries in the search for them (2^20 with --largest, and otherwise 2^16)",
+    )
     parser.add_argument(
         "--rivals",
         metavar="NAME",
@@ -19,6 +25,9 @@ def run(arguments: list[str]) -> int:
     )
     options, others = parser.parse_known_args(arguments)
     require_at_least(0, largest=options.largest)
+    require_at_least(1, search_queries=options.search_queries)
+    if options.largest is None:  # nobody has asked for a search, so it is kept short
+        options.largest, options.search_queries = 12, options.search_queries or 2**16
     with opened_run(others) as saved:
         from gotu_pl.measure.rivals import with_rivals
         from gotu_pl.theory.predictors.names import read_predictors
@@ -26,7 +35,7 @@ def run(arguments: list[str]) -> int:
         names = saved.cli.rivals if options.rivals is None else options.rivals or ["all", *saved.cli.rivals]
         predictors = read_predictors(names, saved.start)
         if (measurement := saved.measure()) is not None:
-            report = saved.report(measurement, options.terms, options.largest)
+            report = saved.report(measurement, options.terms, options.largest, options.search_queries)
             report = with_rivals(report, measurement.rivals(predictors)) if predictors else report
             print_report(saved, report, as_json=options.json, in_full=True)
     return 0

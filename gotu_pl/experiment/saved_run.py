@@ -24,11 +24,11 @@ from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.start import make_layers, network_at_start
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.term_fields import summary_with_terms
 from gotu_pl.models.arguments import FOR_TRAINING, plain_values
 from gotu_pl.models.late_network import build_to_load
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.theory import Domain
-from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
 
@@ -116,21 +116,24 @@ class SavedRun:
             measurement = measurement_of(trainer)
         return measurement if trainer.is_global_zero else None
 
-    def report(self, measurement: Measurement, terms: Sequence[str] = (), largest: int = 0) -> dict[str, Any]:
+    def report(
+        self, measurement: Measurement, terms: Sequence[str] = (), largest: int = 0, search_queries: int | None = None
+    ) -> dict[str, Any]:
         """The measured fields of a summary.
 
         Args:
             measurement: What `measure` returned.
             terms: Monomials to measure besides those that the run tracked.
-            largest: How many of the model's largest coefficients to add, where the domain is enumerated.
+            largest: How many of the model's largest coefficients to add, with the influences.
+            search_queries: The most that a search for those may take.
         """
         data = self.cli.datamodule
-        chosen = {basis_monomial(term, data.task.domain) for term in terms} | set(_largest_terms(measurement, largest))
+        chosen = {basis_monomial(term, data.task.domain) for term in terms}
         for callback in self.cli.callbacks:
             if isinstance(callback, WalshCoefficients):
                 callback.prepare(data)
                 chosen.update(callback.monomials)
-        return self.progress() | measurement.summary(sorted(chosen, key=monomial_order))
+        return self.progress() | summary_with_terms(measurement, chosen, largest, search_queries)
 
     def start(self) -> LightningModule:
         """The model as it was before training."""
@@ -146,11 +149,3 @@ class SavedRun:
 
     def __str__(self) -> str:
         return "{} ({status}), at epoch {epochs:,} and step {steps:,}.".format(self.path, **self.progress())
-
-
-def _largest_terms(measurement: Measurement, count: int) -> list[Monomial]:
-    spectrum = measurement.spectrum() if count else None
-    if spectrum is None:
-        return []
-    positions = spectrum.abs().topk(min(count, len(spectrum))).indices.tolist()
-    return [measurement.points.task.domain.monomial_at(position) for position in positions]

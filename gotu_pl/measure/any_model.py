@@ -1,26 +1,37 @@
 """Measuring any module or function."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from gotu_pl.errors import InputError
-from gotu_pl.measure.evaluation import at_precision, evaluate, evaluating, on_device, one_per_point
+from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.measure.evaluation import at_precision, evaluate, evaluating, on_device, one_per_point, scored
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.not_finite import are_few, with_stand_ins
 from gotu_pl.measure.outputs import main_output
+from gotu_pl.measure.queries import Queries
 from gotu_pl.theory import Domain, Task
 
 
 def measure_model(
-    model: Callable[[Tensor], Any], task: Task, *, eval_size: int | None = None, seed: int = 0
+    model: Any,
+    task: Task,
+    *,
+    eval_size: int | None = None,
+    seed: int = 0,
+    batch_size: int | None = None,
+    max_queries: int | None = None,
+    progress: bool | None = None,
 ) -> Measurement:
-    """The losses, spectrum and leakage of any `nn.Module` or function on a task.
+    """The losses, spectrum and leakage of any model on a task. No point is asked twice.
 
     A module is called in evaluation mode, on its own device and at its own precision, and is left as it was.
 
@@ -31,17 +42,56 @@ def measure_model(
         {'seen': 0.0, 'unseen': 16.0, 'full': 4.0}
 
     Args:
-        model: From a tensor of points (n, d) to a tensor or an array of shape (n,) or (n, 1).
+        model: An `nn.Module` or a function, from a tensor of points (n, d) to a tensor, an array or a list of shape
+            (n,) or (n, 1). Or an object with `predict`, which gets an array.
         task: A `Task`, such as a DataModule's `task`.
         eval_size: As for a DataModule: the draws from each of the seen and the unseen set.
         seed: The seed of those draws.
+        batch_size: The most points in one call. None is 2048.
+        max_queries: The most points that the model is ever asked, also by the measurement's methods.
+        progress: Whether to show a bar on stderr. None shows one on a terminal, until the work is done.
     """
     check_task(task)
+    require_at_least(1, batch_size=batch_size, max_queries=max_queries)
     if isinstance(model, type):
         raise InputError(f"model must be an instance of {model.__name__}, not the class.")
-    if not callable(model):
-        raise InputError(f"model must be an nn.Module or a function, not a {type(model).__name__}.")
-    return measure_on(model, EvaluationSet(task, eval_size, seed))
+    if not callable(model) and not callable(getattr(model, "predict", None)):
+        raise InputError(f"model must be an nn.Module or a function, or have `predict`, not a {type(model).__name__}.")
+    points = EvaluationSet(task, _draws_within(max_queries, task) if eval_size is None else eval_size, seed)
+    function = ModelFunction(model if callable(model) else partial(_predicted, model), task.domain)
+    # An enumerated domain is asked once in any case.
+    queries = Queries(
+        function, task.domain, batch_size=batch_size, limit=max_queries, remember=not points.exact, progress=progress
+    )
+    try:
+        outputs = queries(points.points)
+    except LimitError as error:
+        if queries.count:  # the model's own
+            raise
+        raise LimitError(f"{error} {'Lower eval_size.' if eval_size else 'Every row is measured.'}") from None
+    function.freeze()
+    if not are_few(missing := ~outputs.isfinite(), points):
+        return scored(queries, points, outputs)
+    return replace(scored(queries, points, outputs, missing), outputs=with_stand_ins(outputs, points), missing=missing)
+
+
+def _draws_within(max_queries: int | None, task: Task) -> int | None:
+    """A third of the queries go to the two samples, which leaves as many for the weights and for a search."""
+    if max_queries is None or max_queries >= task.domain.size:
+        return None
+    if max_queries < 4:
+        raise LimitError(f"max_queries = {max_queries} is too few: two draws from each set take 4.")
+    rows = 0 if task.has_target else int(task.seen.size or 0)
+    return max(2, min((max_queries - rows) // 6, 2**15 if task.domain.letters else 2**16))
+
+
+def _predicted(model: Any, points: Tensor) -> Any:
+    array = at_precision(points, torch.float64).numpy()
+    if (names := getattr(model, "feature_names_in_", None)) is None or len(names) != points.shape[1]:
+        return model.predict(array)
+    import pandas as pd  # slow to load, and only for a model that was fitted on a DataFrame
+
+    return model.predict(pd.DataFrame(array, columns=names))
 
 
 def check_task(task: Task) -> Task:
@@ -78,7 +128,7 @@ class ModelFunction:
     def __call__(self, points: Tensor) -> Tensor:
         """The outputs, from a copy of the points, since a model may work in place."""
         outputs = main_output(self._model, self._call(points.clone()), points)
-        outputs = one_per_point(_from_array(outputs) if isinstance(outputs, np.ndarray) else outputs, len(points))
+        outputs = one_per_point(_as_tensor(outputs), len(points))
         if outputs.dtype == torch.bool or (outputs.is_complex() and not self._domain.is_complex):
             wanted = "numbers" if self._domain.is_complex else "real numbers"
             raise InputError(f"The model returned {outputs.dtype}; on {self._domain} it must return {wanted}.")
@@ -105,7 +155,16 @@ class ModelFunction:
             return torch.func.functional_call(model, then, (points,))
 
 
-def _from_array(outputs: NDArray[Any]) -> Tensor:
-    if outputs.dtype.kind not in "biufc":
-        raise InputError(f"The model returned an array of {outputs.dtype}; it must return numbers.")
-    return torch.from_numpy(outputs.copy())  # torch takes no reversed or read-only view
+def _as_tensor(outputs: Any) -> Any:
+    """A list, an array or a column as a tensor, with NaN for None. Anything else is left to be refused."""
+    if isinstance(outputs, list):
+        rows = (each.tolist() if isinstance(each, Tensor) else math.nan if each is None else each for each in outputs)
+        try:
+            outputs = np.array(list(rows))
+        except ValueError:
+            raise InputError("The model returned a list of unequal items; it must have a number a point.") from None
+    if isinstance(outputs, Tensor) or not hasattr(outputs, "__array__"):
+        return outputs
+    if (array := np.asarray(outputs)).dtype.kind not in "biufc":
+        raise InputError(f"The model returned an array of {array.dtype}; it must return numbers.")
+    return torch.from_numpy(array.copy())  # torch takes no reversed or read-only view

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -80,14 +81,23 @@ class Share(NamedTuple):
 def evaluate(function: Callable[[Tensor], Tensor], points: EvaluationSet, share: Share | None = None) -> Measurement:
     """Collect a function's outputs batch by batch, in double precision on the CPU. Every process gets the whole."""
     rank, processes, device = share or Share()
-    outputs, labels = torch.zeros_like(points.labels), points.labels
+    outputs = torch.zeros_like(points.labels)
     for batch in torch.arange(len(points)).split(BATCH_SIZE):
         rows = batch[rank::processes]
         outputs[rows] = function(points.points[rows]).detach().cpu().to(outputs.dtype)
     if processes > 1:
         outputs = torch.stack(gather_all_tensors(outputs.to(device))).cpu().sum(0)
+    return scored(function, points, outputs)
+
+
+def scored(
+    function: Callable[[Tensor], Tensor], points: EvaluationSet, outputs: Tensor, missing: Tensor | None = None
+) -> Measurement:
+    """The measurement that has these outputs. Its scores leave out the points that are `missing`."""
+    labels, kept = points.labels, slice(None) if missing is None else ~missing
+    (some := copy(points)).seen = points.seen[kept]
     # The loss has no factor 1/2. Its mean on the unseen set is the GOTU metric (equation 1).
-    scores = {"loss": points.means((outputs - labels).abs().square(), points.wrong_sign**2)}
+    scores = {"loss": some.means((outputs - labels)[kept].abs().square(), points.wrong_sign**2)}
     if points.has_sign_labels:  # an output of 0 is wrong, and an unknown label gives NaN
-        scores["accuracy"] = points.means(torch.where(labels.isnan(), labels, outputs * labels > 0))
+        scores["accuracy"] = some.means(torch.where(labels.isnan(), labels, outputs * labels > 0)[kept])
     return Measurement(points, function, outputs, scores)

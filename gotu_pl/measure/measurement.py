@@ -12,9 +12,13 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
-from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet, errors_by_row, mean
+from gotu_pl.measure.evaluation_set import ComplexEstimate, Estimate, EvaluationSet, errors_by_row, mean
+from gotu_pl.measure.largest import Largest, TermFinder
+from gotu_pl.measure.not_finite import filled
+from gotu_pl.measure.queries import Queries
 from gotu_pl.measure.rivals import Rival, rivals
 from gotu_pl.measure.summary_fields import summary_fields
+from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.predictors.names import PredictorLike, Start, read_predictors
@@ -37,6 +41,7 @@ class Measurement:
         outputs: Its values on the evaluation set, in the domain's `dtype`.
         scores: `loss` and, for a ±1 target, `accuracy`: each for `seen`, `unseen` and `full`.
         start: The model before training, if that is known.
+        missing: Where a guess stands in for an output that was not finite. None where no guess may.
     """
 
     points: EvaluationSet
@@ -44,6 +49,7 @@ class Measurement:
     outputs: Tensor
     scores: dict[str, dict[str, Estimate]]
     start: Start = None
+    missing: Tensor | None = None
 
     def __repr__(self) -> str:
         """The task, the losses and the leakage. For a large task, the leakage waits until it has been asked for."""
@@ -104,6 +110,28 @@ class Measurement:
         """Every coefficient, in the order of the domain's transform; None where the domain is not enumerated."""
         return self._coefficients if self.points.exact else None
 
+    def largest(self, n: int, *, max_queries: int | None = None) -> Largest:
+        """The n largest coefficients of any degree, and the mass that they leave `unexplained`.
+
+        On a sampled cube this searches by calling the function, and gives fewer where no other term stands out. A later
+        call goes on with that search. Raises LimitError on another sampled domain.
+
+        Args:
+            n: How many.
+            max_queries: The most that this call may add. None is 2^20.
+        """
+        return self._finder.largest(n, max_queries, self.spectrum())
+
+    def influences(self, *, max_queries: int | None = None) -> list[Estimate]:
+        """For each variable, the mass of the terms that have it. Of a ±1 function, the chance that a flip changes it.
+
+        On a sampled cube this calls the function. Raises LimitError on another sampled domain.
+
+        Args:
+            max_queries: How many to spend on that. None is 2^16.
+        """
+        return self._finder.influences(max_queries)
+
     @cached_property
     def mass_by_degree(self) -> list[Estimate]:
         """The mass of each degree in the orthonormal basis. On a sample, NaN for degrees with too many monomials."""
@@ -132,11 +160,15 @@ class Measurement:
         if not task.has_target:
             raise LimitError(NO_TARGET)
         if self.points.exact:
-            weights = task.domain.weight(self.points.points)
-            means = weights.bincount((self.outputs - self.points.labels).abs().square()) / weights.bincount()
+            kept = slice(None) if self.missing is None else ~self.missing
+            weights, bins = task.domain.weight(self.points.points)[kept], task.domain.dimension + 1
+            losses = (self.outputs - self.points.labels)[kept].abs().square()
+            means = weights.bincount(losses, bins) / weights.bincount(minlength=bins)
             return [Estimate(mean, 0.0) for mean in means.tolist()]
         losses = (self._at_shells - self.points.shells[1]).abs().square()
-        errors = errors_by_row(losses, self.points.wrong_sign**2)
+        if self.missing is not None:
+            losses = losses.where(losses.isfinite(), losses.nan_to_num(*[torch.nan] * 3).nanmean(1, keepdim=True))
+        errors = errors_by_row(losses.nan_to_num(0, torch.inf), self.points.wrong_sign**2)
         for weight in (0, -1) if len(task.domain.letters or ()) == 2 else (0,):  # each has a single point
             errors[weight] = 0.0
         return list(map(Estimate, losses.mean(1).tolist(), errors))
@@ -148,14 +180,32 @@ class Measurement:
     @cached_property
     def at_gap(self) -> Tensor | None:
         """The outputs at the draws of `points.gap`; None where there is no leakage."""
-        if leakage.why_no_leakage(self.points):
+        if self.why_no_leakage:
             return None
-        return self._at_shells if len(self.points.gap.values) > 1 else self.outputs[None, ~self.points.seen]
+        if len((gap := self.points.gap).values) == 1:
+            return self.outputs[None, ~self.points.seen]
+        guides = [self.points.shells[1], gap.predicted]
+        return self._at_shells if self.missing is None else filled(self._at_shells, guides)
+
+    @cached_property
+    def why_no_leakage(self) -> str | None:
+        """The reason why the leakage is None, if it is."""
+        notes: dict[str, str] = {}
+        if not (why := leakage.why_no_leakage(self.points)) and len(self.points.gap.values) > 1:
+            within_reach(lambda: self._at_shells, notes, "queries")
+        return why or notes.get("queries")
 
     def _called(self, points: Tensor) -> Tensor:
         """The function at points (a, b, d): shape (a, b)."""
-        outputs = [self.function(block).detach().cpu() for block in points.flatten(0, 1).split(BATCH_SIZE)]
-        return torch.cat(outputs).to(self.outputs.dtype).view(points.shape[:2])
+        return self._queries(points.flatten(0, 1)).view(points.shape[:2])
+
+    @cached_property
+    def _queries(self) -> Queries:
+        return self.function if isinstance(self.function, Queries) else Queries(self.function, self.points.task.domain)
+
+    @cached_property
+    def _finder(self) -> TermFinder:
+        return TermFinder(self.points, self.outputs, self.missing, self._queries)
 
     @cached_property
     def _coefficients(self) -> Tensor:

@@ -6,7 +6,8 @@ from typing import Any
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate, mean
-from gotu_pl.measure.leakage import why_no_leakage, why_not_fitted
+from gotu_pl.measure.leakage import why_not_fitted
+from gotu_pl.measure.not_finite import NOT_FINITE, failures
 from gotu_pl.measure.rivals import on_unseen
 from gotu_pl.theory.monomials import Monomial
 
@@ -60,7 +61,7 @@ class SummaryFields:
 def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) -> SummaryFields:
     """Everything that a measurement shows, with the coefficients of these monomials."""
     if not measurement.outputs.isfinite().all():
-        return SummaryFields("The model's outputs are not finite.")
+        return _with_failures(SummaryFields(NOT_FINITE), measurement)
     found = SummaryFields("This is not measured.")
     found.notes["accuracy"] = (
         "The target is not ±1." if measurement.points.task.has_target else "The labels are not ±1."
@@ -79,6 +80,12 @@ def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) 
     _add_profiles(found, measurement)
     _add_theory(found, measurement, terms or [])
     _add_on_unseen(found, measurement)
+    return _with_failures(found, measurement)
+
+
+def _with_failures(found: SummaryFields, measurement: _Measurement) -> SummaryFields:
+    if described := failures(measurement.function, few=measurement.missing is not None):
+        found.fields["not_finite"], found.notes["not_finite"] = described
     return found
 
 
@@ -129,11 +136,11 @@ def _add_theory(found: SummaryFields, measurement: _Measurement, terms: Sequence
     found.fields.update(fields)
     found.notes.update(notes)
     if (distance := measurement.distance_to_interpolator) is None:
-        found.notes["distance_to_interpolator"] = predicted.why_not or str(why_no_leakage(measurement.points))
+        found.notes["distance_to_interpolator"] = predicted.why_not or str(measurement.why_no_leakage)
     else:
         found.add("distance_to_interpolator", distance)
     if (leakage := measurement.leakage) is None:
-        found.notes["leakage"] = found.notes["leakage_reliable"] = str(why_no_leakage(measurement.points))
+        found.notes["leakage"] = found.notes["leakage_reliable"] = str(measurement.why_no_leakage)
         return
     found.add("leakage", leakage.estimate)
     found.judge("leakage_reliable", leakage.doubt)

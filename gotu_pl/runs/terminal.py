@@ -19,6 +19,7 @@ Summary = Mapping[str, Any]
 
 _MOST_COEFFICIENTS = 24
 _MOST_WEIGHTS = 41
+_MOST_INFLUENCES = 30
 
 
 def terminal() -> Console:
@@ -45,6 +46,8 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield _coefficients(summary, theory.get("coefficients"), None if in_full else _MOST_COEFFICIENTS)
         if "coefficients" in summary["notes"]:
             yield summary["notes"]["coefficients"]
+    if "largest" in summary and summary["fitted"] is not None:
+        yield from _largest(summary)
     if in_full and summary["mass_by_degree"]:
         yield _masses(summary, theory.get("mass_by_degree"))
         if "mass_by_degree" in summary["notes"]:
@@ -94,14 +97,33 @@ def _scores(summary: Summary, theory: Summary) -> Table:
 
 
 def _coefficients(summary: Summary, predicted: Summary | None, most: int | None) -> Table:
-    table = _table("monomial", "coefficient", *(["interpolator"] if predicted else []))
-    names = list(summary["coefficients"])
+    """The largest come first, if they are known, with the values that have the smaller errors."""
+    ranks = {name: str(rank) for rank, name in enumerate(summary.get("largest") or (), 1)}
+    table = _table("monomial", "coefficient", *(["interpolator"] if predicted else []), *["rank"] * bool(ranks))
+    names = list(ranks | summary["coefficients"])
     for name in names[:most]:
         beside = [_exact(predicted[name])] if predicted else []
-        table.add_row(short_monomial(name), _estimate(summary, "coefficients", name, ".4f"), *beside)
+        value = _estimate(summary, "largest" if name in ranks else "coefficients", name, ".4f")
+        table.add_row(short_monomial(name), value, *beside, *[ranks.get(name, "")] * bool(ranks))
     if most and len(names) > most:
         table.add_row(f"and {len(names) - most} more")
     return table
+
+
+def _largest(summary: Summary) -> Iterator[RenderableType]:
+    note = summary["notes"].get("largest", "")
+    if summary["largest"] is None:
+        yield f"No largest terms: {note}"
+    else:
+        terms = "the ranked terms leave" if summary["largest"] else "is"
+        yield f"The mass that {terms} unexplained: {_estimate(summary, 'unexplained_mass')}. {note}".strip()
+    if influences := summary["influences"]:
+        table, order = _table("variable", "influence"), sorted(enumerate(influences), key=lambda each: -(each[1] or 0))
+        for index, _ in order[:_MOST_INFLUENCES] if len(order) > _MOST_INFLUENCES else sorted(order):
+            table.add_row(f"x{index}", _estimate(summary, "influences", index))
+        if others := order[_MOST_INFLUENCES:]:
+            table.add_row(f"{len(others)} more", f"at most {others[0][1] or 0:.4g}")
+        yield table
 
 
 def _masses(summary: Summary, predicted: list[float] | None) -> Table:

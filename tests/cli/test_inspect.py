@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import torch
 
 from gotu_pl import load_run
 
@@ -27,6 +28,33 @@ def test_it_adds_the_largest_coefficients_and_those_asked_for(fit, gotu):
     text = gotu("inspect", folder).out
     assert f"{everything['x0*x1']:.4f}" in text
     assert "NOT RELIABLE" in text
+
+
+def test_it_ranks_the_terms_and_gives_what_they_leave_and_the_influences(fit, gotu):
+    folder = fit().folder
+    everything = json.loads(gotu("inspect", folder, "--json", "--largest=99").out)["coefficients"]
+    squares = sorted(((value**2, name) for name, value in everything.items()), reverse=True)
+    found = json.loads(gotu("inspect", folder, "--json", "--largest=3").out)
+    assert list(found["largest"]) == [name for _, name in squares[:3]]
+    assert found["unexplained_mass"] == pytest.approx(sum(square for square, _ in squares[3:]))
+    assert found["influences"] == pytest.approx([sum(s for s, name in squares if f"x{i}" in name) for i in range(6)])
+    text = gotu("inspect", folder, "--largest=3").out
+    assert f"unexplained: {found['unexplained_mass']:.4g}" in text
+    assert f"{found['influences'][5]:.4g}" in text
+
+
+def test_it_searches_a_large_cube(fit, gotu):
+    folder = fit("--data={dimension: 40, train_size: 40, eval_size: 400}", "--model=DiagonalLinear").folder
+    found = json.loads(gotu("inspect", folder, "--json", "--largest=3").out)
+    points = torch.cat([torch.zeros(1, 40), torch.eye(40)])
+    origin, *others = load_run(folder).model(points).flatten().tolist()
+    truth = {"1": origin} | {f"x{index}": value - origin for index, value in enumerate(others)}
+    top = sorted(truth, key=lambda name: -abs(truth[name]))[:3]
+    assert found["largest"] == pytest.approx({name: truth[name] for name in top}, abs=1e-5)
+    assert found["influences"] == pytest.approx([(value - origin) ** 2 for value in others], abs=1e-5)
+    text = gotu("inspect", folder, "--search_queries=5").out
+    assert "No largest terms: This needs 256 queries" in text
+    assert "10 more" in text
 
 
 @pytest.mark.parametrize(("width", "fitted"), [(3, False), (256, True)])

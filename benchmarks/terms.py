@@ -1,0 +1,80 @@
+"""25 planted terms, beside the PyPI package sparse-transform. Goal: find all that it finds, in less time.
+
+The package needs a bound on the degree, and gets the true one. Each side's seconds include its calls to the same
+function; ours include the measurement that gives the values. Both run once beforehand, which compiles the package.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from sparse_transform.qsft.qsft import transform
+from sparse_transform.qsft.signals.input_signal_subsampled import SubsampledSignal
+from sparse_transform.qsft.utils.query import get_bch_decoder
+
+from gotu_pl import measure_model
+from gotu_pl.theory import BooleanCube, Task
+
+TERMS = 25
+HASHINGS, BITS = 3, 5
+
+
+class Planted:
+    """A sum of random terms with degrees spread from 1 to `degree`, which counts its queries."""
+
+    def __init__(self, dimension: int, degree: int) -> None:
+        random, self.dimension, self.degree, self.queries = np.random.default_rng(0), dimension, degree, 0
+        self.terms: set[tuple[int, ...]] = set()
+        while len(self.terms) < TERMS:
+            size = degree - len(self.terms) % degree
+            self.terms.add(tuple(sorted(random.choice(dimension, size, replace=False).tolist())))
+        self.values = random.uniform(0.2, 1, TERMS) * random.choice([-1, 1], TERMS)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        """The values (n,) at points (n, d) of the cube."""
+        self.queries += len(points)
+        return self.values @ np.stack([points[:, term].prod(1) for term in self.terms])
+
+
+def ours(planted: Planted) -> set[tuple[int, ...]]:
+    task = Task(BooleanCube(planted.dimension), "x0")
+    return set(measure_model(lambda x: planted(x.numpy()), task, eval_size=2048, progress=False).largest(TERMS))
+
+
+def theirs(planted: Planted) -> set[tuple[int, ...]]:
+    np.random.seed(0)
+    sizes = {"b": BITS, "num_subsample": HASHINGS, "num_repeat": 1}
+    methods = {"subsampling_method": "qsft", "query_method": "complex", "delays_method_source": "joint-coded"}
+    plan = {**sizes, **methods, "delays_method_channel": "identity", "t": planted.degree}
+    signal = SubsampledSignal(func=lambda bits: planted(1 - 2 * bits), n=planted.dimension, q=2, query_args=plan)
+    decoder = get_bch_decoder(planted.dimension, planted.degree)
+    found = transform(signal, "coded", "identity", source_decoder=decoder, **sizes)
+    return {tuple(np.flatnonzero(marks).tolist()) for marks in found}
+
+
+def run(search: Callable[[Planted], set[tuple[int, ...]]], dimension: int, degree: int) -> tuple[set, float]:
+    search(Planted(dimension, degree))
+    planted, start = Planted(dimension, degree), time.perf_counter()
+    found, seconds = search(planted), time.perf_counter() - start
+    right = found & planted.terms
+    print(f"  {search.__name__}: {len(right)} terms and {len(found - right)} false, ", end="")
+    print(f"{planted.queries:,} queries, {seconds:.2f} s")
+    return right, seconds
+
+
+def main() -> int:
+    print(f"{TERMS} terms, {torch.get_num_threads()} threads")
+    met = True
+    for dimension, degree in ((100, 5), (100, 12), (1000, 5), (1000, 12)):
+        print(f"{dimension} bits, degrees up to {degree}")
+        (found, seconds), (their_found, their_seconds) = (run(side, dimension, degree) for side in (ours, theirs))
+        print(f"  {seconds / their_seconds:.2f} of its time")
+        met &= found >= their_found and seconds < their_seconds
+    print("goal: all that it finds, in less time:", "met" if met else "MISSED")
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
