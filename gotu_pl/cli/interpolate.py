@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gotu_pl.errors import InputError
 from gotu_pl.importing import is_import_path, look_for_modules_in
@@ -10,12 +10,13 @@ from gotu_pl.importing import is_import_path, look_for_modules_in
 if TYPE_CHECKING:
     from gotu_pl.theory import Task
 
-_EXPRESSION_OPTIONS = ("--target", "--seen", "--unseen", "--activation")
+_EXPRESSION_OPTIONS = ("--target", "--seen", "--unseen", "--activation", "--reference")
+_TABLE_OPTIONS = ("label", "true_is", "bit_labels", "inputs", "reference", "repeats", "radius")
 _EXAMPLES = """examples:
   gotu interpolate --target "x0*x1" --seen "x0 == 1 or x1 == 1"
   gotu interpolate --target parity --seen "weight <= 10" --dimension 30
   gotu interpolate --target "x0*x1" --seen "(x0 - 1)*(x1 - 1) == 0" --domain alphabet:-1,0,1
-  gotu interpolate --table my_table.csv --true_is -1
+  gotu interpolate --table landscape.csv --reference VKL --radius 2
   gotu interpolate --data data/f2.yaml --predictor ntk:3
   gotu interpolate --data data/f2.yaml --activation relu --json"""
 
@@ -25,14 +26,17 @@ def run(arguments: list[str]) -> int:
     options = _parser().parse_args(_joined(arguments))
     _check(options)
     # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
-    from gotu_pl.measure.prediction_report import PredictionReport
     from gotu_pl.theory import read_predictor
     from gotu_pl.theory.task_report import TaskReport
 
     look_for_modules_in(Path.cwd())
     predictor, task = read_predictor(options.predictor), _task(options)
-    is_default = predictor.name == "min_degree"
-    report = TaskReport(task, options.activation) if is_default else PredictionReport(task, predictor)
+    if predictor.name == "min_degree":
+        report: Any = TaskReport(task, options.activation)
+    else:
+        from gotu_pl.measure.prediction_report import PredictionReport  # it loads torchmetrics, and so SciPy
+
+        report = PredictionReport(task, predictor)
     print(report.json() if options.json else report.text())
     return 0
 
@@ -48,9 +52,10 @@ def _parser() -> argparse.ArgumentParser:
     source, region = parser.add_mutually_exclusive_group(required=True), parser.add_mutually_exclusive_group()
     source.add_argument("--target", metavar="T", help="an expression such as x0*x1, or a function's import path")
     source.add_argument("--data", metavar="TASK_FILE", help="take the whole task from a file such as data/f2.yaml")
-    source.add_argument("--table", metavar="FILE", help="a CSV or npz file of bits and labels: its rows are seen")
+    source.add_argument("--table", metavar="FILE", help="bits and labels: CSV, Parquet, npz, PLA or a truth table")
     region.add_argument("--seen", metavar="S", help="the condition that training points meet (default: all do)")
     region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
+    region.add_argument("--radius", metavar="R", type=int, help="see a table's rows this near to its reference")
     parser.add_argument("--dimension", metavar="D", type=int, help="default: the least that the expressions need")
     parser.add_argument("--domain", metavar="K", help="boolean (the default), gaussian, alphabet:-1,0,1 or roots:3")
     parser.add_argument(
@@ -71,9 +76,12 @@ def _parser() -> argparse.ArgumentParser:
     table.add_argument(
         "--label",
         metavar="NAME",
-        help="the column or array of the labels (default: the column label or target, or the only one that is not "
-        "named like x0, or else the last)",
+        help="the column, array or output of the labels (default: the column label or target, or the only one that "
+        "could be it)",
     )
+    table.add_argument("--inputs", metavar="COLUMNS", help="such as a,b or 'pos*' or pos1..pos9 (default: all bits)")
+    table.add_argument("--reference", metavar="ROW", help="the row at which every input is +1: its name or values")
+    table.add_argument("--repeats", choices=("refuse", "mean"), help="for rows with one input and different labels")
     table.add_argument("--true_is", type=int, choices=(1, -1), help="what a bit 1 or true stands for (default: 1)")
     table.add_argument(
         "--bit_labels",
@@ -100,12 +108,12 @@ def _check(options: argparse.Namespace) -> None:
     if options.predictor != "min_degree" and options.activation is not None:
         raise InputError(f"With --predictor, an activation is written as random_features:{options.activation}.")
     given = [name for name in ("seen", "unseen", "dimension", "domain") if getattr(options, name) is not None]
-    for whole in ("data", "table"):
-        if getattr(options, whole) is not None and given:
+    for whole, others in (("data", given), ("table", [name for name in given if name not in ("seen", "unseen")])):
+        if getattr(options, whole) is not None and others:
             raise InputError(
-                f"--{whole} gives the whole task, so --{given[0]} cannot go with it. Use --target instead."
+                f"--{whole} gives the whole task, so --{others[0]} cannot go with it. Use --target instead."
             )
-    for name in ("label", "true_is", "bit_labels"):
+    for name in _TABLE_OPTIONS:
         if getattr(options, name) is not None and options.table is None:
             raise InputError(f"--{name} says how a table is read, so it needs --table.")
 
@@ -114,8 +122,9 @@ def _task(options: argparse.Namespace) -> "Task":
     if options.table is not None:
         from gotu_pl.data.table_reading import table_task
 
-        bit_labels = None if options.bit_labels is None else options.bit_labels == "true"
-        return table_task(options.table, options.label, options.true_is or 1, bit_labels)
+        given = {name: it for name in (*_TABLE_OPTIONS, "seen", "unseen") if (it := getattr(options, name)) is not None}
+        given["bit_labels"] = None if options.bit_labels is None else options.bit_labels == "true"
+        return table_task(options.table, **given)
     if options.data is not None:
         from gotu_pl.config.task_file import read_task
 

@@ -15,7 +15,7 @@ from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import copy_name
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.boolean import TableDataModule
-from gotu_pl.data.table_bytes import is_npz, table_bytes
+from gotu_pl.data.table_bytes import format_of, table_bytes
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_object, is_import_path, users_file
 from gotu_pl.runs.folder import RunFolder
@@ -122,7 +122,7 @@ def _table_by_contents(data: dict[str, Any] | None) -> dict[str, bytes]:
     if (path := data["init_args"].get("path")) is None:
         return {}
     content = table_bytes(path)
-    evened = content if is_npz(content) else content.replace(b"\r\n", b"\n")
+    evened = content if format_of(content) in ("npz", "parquet") else content.replace(b"\r\n", b"\n")
     data["init_args"]["path"] = hashlib.sha256(evened).hexdigest()
     return {copy_name(content): content}
 

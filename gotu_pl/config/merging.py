@@ -17,7 +17,7 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from gotu_pl.config.sections import SECTIONS, Section, class_path
 from gotu_pl.config.shipped import find_file, is_study
-from gotu_pl.config.table_path import with_table_found
+from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping, read_value
 from gotu_pl.errors import InputError, clipped, did_you_mean
 from gotu_pl.importing import import_path, is_import_path, look_for_modules_in
@@ -124,7 +124,7 @@ class MergedConfig:
             return
         for part in reversed(rest):
             value = {part: value}
-        if first == "data" and isinstance(value, str) and value.lower().endswith((".csv", ".tsv", ".npz")):
+        if first == "data" and isinstance(value, str) and is_table_name(value):
             raise InputError(f"{value} is a table, not a task file. Write --data TableDataModule --data.path {value}.")
         if isinstance(value, str) and _is_file_name(value):
             content = self._read(value)

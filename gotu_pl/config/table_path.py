@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gotu_pl.data.table_bytes import is_npz
+from gotu_pl.data.table_bytes import FORMATS, format_of
 
-_CSV, _NPZ = "table.csv", "table.npz"
+
+def is_table_name(name: str) -> bool:
+    """Whether a file that was given as a task file is by its name a table."""
+    return Path(name).suffix.lower()[1:] in (*FORMATS, "tsv", "gz", "bz2", "xz", "zip")
 
 
 def copy_name(content: bytes) -> str:
     """The name under which a run folder keeps its table."""
-    return _NPZ if is_npz(content) else _CSV
+    return f"table.{format_of(content)}"
 
 
 def with_table_found(config: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -22,7 +25,7 @@ def with_table_found(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     section = config.get("data", config)
     arguments = section.get("init_args", section) if isinstance(section, Mapping) else None
     if isinstance(arguments, dict) and isinstance(arguments.get("path"), str):
-        copies = [folder / _CSV, folder / _NPZ] if (folder / "run.json").is_file() else []
+        copies = [folder / f"table.{kind}" for kind in FORMATS] if (folder / "run.json").is_file() else []
         found = (str(path) for path in [*copies, folder / arguments["path"]] if path.is_file())
         arguments["path"] = next(found, arguments["path"])
     return config

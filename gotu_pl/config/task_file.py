@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.shipped import find_file
-from gotu_pl.config.table_path import with_table_found
+from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data import tasks
 from gotu_pl.data.table_reading import table_task
@@ -25,13 +25,14 @@ _SAMPLING = (
     *("train_size", "resample", "batch_size", "eval_size", "seed"),
     *("bias", "biased_share", "label_noise", "label_flips"),
 )
-_TYPES = {"dimension": int, "radius": int, "order": int, "path": str, "label": str, "bit_labels": bool}
+_TYPES = {"dimension": int, "radius": int, "order": int, "bit_labels": bool}
+_TYPES |= dict.fromkeys(("path", "label", "inputs", "reference"), str)
 
 
 def read_task(name: str) -> Task:
     """The task of a task file, or of a run's config."""
     path = find_file(name)
-    if path.suffix.lower() in (".csv", ".tsv", ".npz"):
+    if is_table_name(path.name):
         raise InputError(f"{name} is a table, not a task file. Give it as --table {name}.")
     look_for_modules_in(Path.cwd(), path.parent)
     content = with_table_found(read_mapping(path), path.parent)

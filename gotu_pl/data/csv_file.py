@@ -1,12 +1,12 @@
-"""The header and the rows of a CSV file, however a spreadsheet or a person has saved it."""
+"""Where the header and the rows are in a CSV file, however a spreadsheet or a person has saved it."""
 
 import csv
 import io
-import json
 import re
-from collections.abc import Iterator
-from itertools import takewhile
-from statistics import multimode
+import warnings
+from collections import Counter
+from itertools import islice, takewhile, zip_longest
+from statistics import mode, multimode
 
 import pandas
 
@@ -17,130 +17,133 @@ VARIABLE = re.compile(r"x_?\d+", re.IGNORECASE)
 LABEL = re.compile(r"label|target", re.IGNORECASE)
 _USUAL_NAME = re.compile(f"{VARIABLE.pattern}|{LABEL.pattern}|y|f", re.IGNORECASE)
 _BIT = re.compile(r"[+-]?[01]([.,]0*)?(e[+-]?0+)?|true|false", re.IGNORECASE)
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECASE)
-# A comment, but not a spreadsheet's #DIV/0!; or the fence around a table that is pasted from Markdown.
-_COMMENT = re.compile(r"#(?![A-Z][A-Z/0]*[!?]$|N/A$|NV$|#+$)|```")
-_RULE = re.compile(r"[-=:+]{3,}")  # a line drawn under the header
+_NUMBER = re.compile(r"[+-]?[.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECASE)
+# A comment, but not a spreadsheet's #DIV/0! or ####; a Markdown fence; or a line that is drawn under the header.
+_REMARK = rb'(?m)\n(?=\D)[ "]*+(#(?![A-Z][A-Z/0]*[!?]|N/A|NV\b|#*[;,|]-?\w)|```|[|+: ]*[-=]{3}[-=:+\t;,| ]*$).*'
+_LINES_SURVEYED = 200
+Rows = dict[int, list[str]]
 
 
-def read_cells(content: bytes) -> tuple[pandas.DataFrame, str]:
-    """A file's cells by line and heading, and its delimiter. A column with no heading has the heading ''.
-
-    Titles, comments, empty rows, empty columns and an unnamed index column are left out.
-    """
-    text = _text(content)
-    delimiter = max("\t;,| ", key=lambda each: _count_bits(text, each))
-    header, rows = _header_and_rows(dict(_records(text, delimiter)), delimiter)
-    if not rows:
-        raise InputError("no row follows the header.")
-    for line, row in rows.items():
-        if len(row) > len(header):
-            hint = " A number with a decimal comma needs quotes here." * (delimiter == ",")
-            raise InputError(f"row {line} has {len(row)} cells, but the table has {len(header)} columns.{hint}")
-        row += [""] * (len(header) - len(row))
-    cells = pandas.DataFrame(rows.values(), rows.keys(), header, dtype=object)
-    used = cells.ne("").any() | (cells.columns != "")
-    if not any(header):  # then an empty column between others may be one whose values are lost
-        return cells.loc[:, used.cummax().to_numpy()], delimiter
-    cells = cells.loc[:, used.to_numpy()]
-    has_index = not cells.columns[0] and _is_index(cells.iloc[:, 0].tolist())
-    return cells.iloc[:, 1:] if has_index else cells, delimiter
-
-
-def _text(content: bytes) -> str:
-    encoding = json.detect_encoding(content)
+def read_csv(text: bytes) -> pandas.DataFrame:
+    """The cells of UTF-8 text by line and heading ('' if it has none). The first lines show pandas how to read it."""
+    content = re.sub(_REMARK, b"\n", b"\n" + text)
+    filled = ((number, line.decode()) for number, line in enumerate(io.BytesIO(content)) if line.strip(b'\t\n ",;|'))
+    lines = dict(islice(filled, _LINES_SURVEYED))
+    delimiter = max("\t;,| ", key=lambda each: sorted((_parted(line, each) for line in lines.values()), reverse=True))
     try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:  # Excel writes Windows-1252, and a run may name its label column in it
-        text = content.decode("cp1252" if encoding.startswith("utf-8") else encoding, errors="replace")
-    if "\0" in text:
-        raise InputError("this is not a text file. Save the table as CSV, or as an .npz file.")
-    return text.replace("−", "-").replace("–", "-")
+        reader, numbers = csv.reader(lines.values(), delimiter=delimiter, skipinitialspace=True), list(lines)
+        records = dict((numbers[reader.line_num - 1], [cell.strip() for cell in row]) for row in reader)  # noqa: C402
+        above, header = _header({line: _trimmed(row) for line, row in records.items() if any(row)}, text)
+        columns = list(zip_longest(header, *(row for line, row in records.items() if line > above), fillvalue=""))
+        # Left to pandas, 011 would be eleven, and the 1.500 beside a semicolon one and a half.
+        texts = [at for at, (_, *cells) in enumerate(columns) if delimiter == ";" or _are_strings(cells)]
+        # Files that were joined repeat their header.
+        file = io.BytesIO(content)
+        *_, heading = islice(file, above + 1)
+        body = (
+            content[file.tell() - 1 :].replace(b"\n" + heading, b"\n\n") if any(header) else content[file.tell() - 1 :]
+        )
+        with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
+            cells = pandas.read_csv(
+                io.BytesIO(body),
+                sep=r"\s+" if delimiter == " " else delimiter,
+                names=range(len(columns)),
+                dtype=dict.fromkeys(texts, object),
+                skiprows=1,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+            )
+    except (csv.Error, pandas.errors.ParserError) as error:
+        cause = re.sub(
+            r"line (\d+)", lambda line: f"row {int(line[1]) + above - 1}", str(error).split("error: ")[-1].strip()
+        )
+        raise InputError(f"{cause}. Is a quote left open, or one missing around a decimal comma?") from None
+    cells.index += above + 1
+    for line in cells.iloc[:, len(header) :].dropna(how="all").index:
+        hint = " A number with a decimal comma needs quotes here." * (delimiter == ",")
+        raise InputError(f"row {line} has {cells.loc[line].last_valid_index() + 1} cells, not {len(header)}.{hint}")
+    cells = cells.iloc[:, : len(header)].set_axis(header, axis=1)
+    cells.attrs["semicolons"] = delimiter == ";"
+    return cells
 
 
-def _count_bits(text: str, delimiter: str) -> int:
-    lines = text[: 2**16].splitlines()
-    return sum(bool(_BIT.fullmatch(cell.strip(' "'))) for line in lines for cell in line.split(delimiter))
+def _parted(line: str, delimiter: str) -> tuple[bool, bool]:
+    """Whether the delimiter parts the line into plain cells with a number among them; and into plain cells at all."""
+    plain = [cell for each in line.split(delimiter) if re.fullmatch(r"[\w.,+-]*[\w.+-]", cell := each.strip(' "\n'))]
+    return len(plain) > 1 and any(map(_NUMBER.fullmatch, plain)), len(plain) > 1
 
 
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds something, with its line, and without the empty cells at its end."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for record in reader:
-            row = [cell.strip() for cell in record]
-            while row and not row[-1]:
-                row.pop()
-            if row and not _RULE.fullmatch("".join(row)):
-                yield reader.line_num, row
-    except csv.Error as error:
-        raise InputError(f"row {reader.line_num} cannot be read: {error}. Is a quote left open?") from None
+def _are_strings(cells: list[str]) -> bool:
+    return 2 * sum(bool(re.fullmatch(r"[01]{2,}", cell)) for cell in cells) >= len(cells)
 
 
-def _header_and_rows(records: dict[int, list[str]], delimiter: str) -> tuple[list[str], dict[int, list[str]]]:
-    """A heading for each column, and the rows of data by line."""
-    rows = {line: row for line, row in records.items() if not _COMMENT.match(row[0])}
-    start = next((line for line, row in rows.items() if _is_data(row)), None)
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max(place for place, cell in enumerate(row, 1) if cell)]
+
+
+def _header(rows: Rows, text: bytes) -> tuple[int, list[str]]:
+    """The last line above the data, and a heading for each column."""
+    uses = Counter(each for row in set(map(tuple, rows.values())) for each in enumerate(row))
+    numeric = {line: tuple(at for at, cell in enumerate(row) if _NUMBER.fullmatch(cell)) for line, row in rows.items()}
+    usual = mode([places for places in numeric.values() if places] or [()])
+
+    def is_data(line: int) -> bool:
+        """A row with a mistake must count, or it would be lost as a title."""
+        row, places = rows[line], numeric[line]
+        has_bits = any(map(_BIT.fullmatch, row)) and 2 * len(places) >= len(_filled(row)) and not _are_names(row)
+        recurs = len(row) > 1 and all(uses[each] > 1 for each in enumerate(row))
+        return has_bits or recurs or (bool(places) and places == usual and not _are_names(row))
+
+    start = next(filter(is_data, rows), None)
     if start is None:
-        raise InputError("no row has bits and a label. Bits are -1 and 1, 0 and 1, or true and false.")
+        raise InputError("no row has bits and a label.")
     # Of widths that are equally common, the largest: the others lack a cell.
     width = max(multimode(len(row) for line, row in rows.items() if line >= start))
     # Above the last row that names each column are titles, numbers or not. Below it is data, however spoilt.
-    opening = takewhile(lambda line: len(rows[line]) < width or not _is_data(rows[line]), rows)
-    naming = [line for line in opening if len(rows[line]) == width and _are_names(rows[line])]
+    opening = takewhile(lambda line: len(rows[line]) < width or not is_data(line), rows)
+    naming = [line for line in opening if len(rows[line]) >= width and _are_names(rows[line])]
     above = max(naming or [line for line in rows if line < start], default=0)
-    header, rows = rows.get(above, []), {line: row for line, row in rows.items() if line > above}
-    if len(header) < width - 1 or len(_filled(header)) < 2:
-        comment = max((line for line in records if above < line < start), default=0)
-        header = _commented_header(comment, delimiter.join(records.get(comment, [])), rows) or _pandas_header(rows)
-    return header or [""] * width, {line: row for line, row in rows.items() if row != header}
+    if len(header := rows.get(above, [])) >= width - 1 and len(_filled(header)) > 1:
+        return above, header
+    (line, first), *rest = body = [(line, row) for line, row in rows.items() if line > above]
+    comments = _filled([each.decode().strip('\n ",;') for each in islice(io.BytesIO(text), above, line - 1)])
+    if comments and (header := _commented_header(comments[-1], [row for _, row in body])):
+        return above, header
+    return (line, first) if _is_pandas_header(line, first, [row for _, row in rest]) else (above, [""] * width)
 
 
-def _commented_header(line: int, comment: str, rows: dict[int, list[str]]) -> list[str]:
+def _commented_header(comment: str, rows: list[list[str]]) -> list[str]:
     """The names in the comment above the data, where numpy.savetxt writes them; none if it is a remark."""
-    first, *_ = rows.values()
-    text = comment.lstrip("# ")
-    marked = [name.strip() for name in re.split(r"[\t;,|]", text)]
-    names = marked if len(marked) > 1 else text.split()
-    if not (len(names) == len(first) and all(names + first) and _are_names(names)):
+    marked = [name.strip(' "') for name in re.split(r"[\t;,|]", comment.lstrip("# "))]
+    names = marked if len(marked) > 1 else marked[0].split()
+    if not (len(names) == len(rows[0]) and all(names + rows[0]) and _are_names(names)):
         return []
     if names is marked or all(map(_USUAL_NAME.fullmatch, names)) or all(map(VARIABLE.fullmatch, names[:-1])):
         return names
     # Other words may be a sentence. That matters if they would move the label from a column that could hold bits.
     moves_label = any(map(LABEL.fullmatch, names[:-1])) or all(map(VARIABLE.fullmatch, names[1:]))
-    if moves_label and all(_BIT.fullmatch(row[-1]) for row in rows.values()):
-        raise InputError(f"row {line}, '{comment}', may be a header or a remark. Remove the # or the whole row.")
+    if moves_label and all(_BIT.fullmatch(row[-1]) for row in rows):
+        raise InputError(f"the row '{comment}' may be a header or a remark. Remove the # or the whole row.")
     return []
 
 
-def _pandas_header(rows: dict[int, list[str]]) -> list[str]:
-    """The first row, if it is the 0,1,2 by which pandas calls three columns, and not two bits with the label 2."""
-    (line, first), *rest = rows.items()
-    if _filled(first) != ["0", "1", "2"] or not rest:
-        return []
-    others = [_filled(row) for _, row in rest]
+def _is_pandas_header(line: int, first: list[str], rest: list[list[str]]) -> bool:
+    """Whether the first row is the 0,1,2 by which pandas calls three columns, and not two bits with the label 2."""
+    others = [_filled(row) for row in rest]
     points = [[read_number(cell) for cell in row] for row in others]
-    if [0, 1, 2] in points:  # then both readings give the same function
-        return []
+    if _filled(first) != ["0", "1", "2"] or not rest or [0, 1, 2] in points:  # the last gives one function either way
+        return False
     # With an index, a second label for the input, or numbers spelled another way, it cannot be one of the rows.
     does_not_fit = any(len(point) > 3 or point[:-1] == [0, 1] for point in points)
     if does_not_fit or any(row[-1].endswith((".0", ",0")) or not {*row[:-1]} <= {"0", "1"} for row in others):
-        return first
-    raise InputError(
-        f"row {line}, '0,1,2', may be the header that pandas writes or a row of data. Replace it with a header such "
-        "as x0,x1,y, or put one above it."
-    )
+        return True
+    raise InputError(f"row {line}, '0,1,2', may be the header that pandas writes or data. Write one such as x0,x1,y.")
 
 
 def _filled(row: list[str]) -> list[str]:
     return [cell for cell in row if cell]
-
-
-def _is_data(row: list[str]) -> bool:
-    """Whether a row is meant as data. One with a mistake must count, or it would be lost as a title."""
-    cells = _filled(row)
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
-    return any(map(_BIT.fullmatch, cells)) and 2 * numbers >= len(cells) and not _are_names(row)
 
 
 def _are_names(row: list[str]) -> bool:
@@ -148,8 +151,3 @@ def _are_names(row: list[str]) -> bool:
     cells = _filled(row)
     are_words = len(set(cells)) == len(cells) > 1 and not any(map(_NUMBER.fullmatch, cells))
     return are_words or (cells[:3] == ["0", "1", "2"] and len(cells) > 3)
-
-
-def _is_index(cells: list[str]) -> bool:
-    """Whether an unnamed first column is the index that pandas and R write."""
-    return cells == ["0", "1"] or not all(map(_BIT.fullmatch, cells))

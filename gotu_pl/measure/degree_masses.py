@@ -50,8 +50,8 @@ def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
 
 def _uniform_rows(points: EvaluationSet) -> Tensor:
     """Rows that are independent uniform draws from the domain: each tosses a coin for the set that it comes from."""
-    seen, unseen = points.seen.nonzero()[:, 0], (~points.seen).nonzero()[:, 0]
-    if not points.task.has_target:  # the rows of a table, which are no draws
+    seen, unseen = points.seen.nonzero()[:, 0], points.outside.nonzero()[:, 0]
+    if not points.task.has_target or points.task.held_out is not None:  # the rows of a table, which are no draws
         draws = max(len(unseen), len(seen))
         seen = seen[torch.randint(len(seen), (draws,), generator=stream(points.seed, "evaluation", "rows"))]
     count = min(len(unseen) or len(seen), 2 * _MOST_DRAWS) // 2 * 2

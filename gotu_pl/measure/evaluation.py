@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from copy import copy
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -95,9 +94,10 @@ def scored(
 ) -> Measurement:
     """The measurement that has these outputs. Its scores leave out the points that are `missing`."""
     labels, kept = points.labels, slice(None) if missing is None else ~missing
-    (some := copy(points)).seen = points.seen[kept]
+    some = points if missing is None else points.part(~missing)
     # The loss has no factor 1/2. Its mean on the unseen set is the GOTU metric (equation 1).
     scores = {"loss": some.means((outputs - labels)[kept].abs().square(), points.wrong_sign**2)}
     if points.has_sign_labels:  # an output of 0 is wrong, and an unknown label gives NaN
         scores["accuracy"] = some.means(torch.where(labels.isnan(), labels, outputs * labels > 0)[kept])
+    scores |= some.correlations(outputs[kept])
     return Measurement(points, function, outputs, scores)

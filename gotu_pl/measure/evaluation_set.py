@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.measure.correlations import CORRELATIONS
 from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
@@ -73,7 +75,8 @@ class EvaluationSet:
     """The whole domain where it is small, and otherwise separate uniform samples of the seen and the unseen set.
 
     Separate samples measure a set of any size equally well. A mean over the domain is the two means, weighted by the
-    sets' probabilities. All rows of a table are taken, and its unseen points have the label NaN.
+    sets' probabilities. All rows of a table are taken, and its other points have the label NaN. If it holds rows out,
+    those are the `unseen` points, and `full` means all rows.
 
     Args:
         task: What is measured.
@@ -88,33 +91,42 @@ class EvaluationSet:
         self.task, self.seed, self.predictor = task, seed, predictor
         self.exact = task.domain.size <= (size or _ENUMERATED_UP_TO)
         self.why_no_unseen: str | None = None
+        self._of_rows = not task.has_target or task.held_out is not None
         if self.exact:
             self.points = task.domain.points()
             self.seen = task.seen.contains(self.points)
             self.unseen_mass = Estimate(float((~self.seen).double().mean()), 0.0)
         else:
             self._draw(size or (_DEFAULT_DRAWS if task.domain.letters else _DRAWS_OF_AN_INFINITE_DOMAIN))
-        if not task.has_target:
+        # The points that stand for all of the domain that is not seen, and those that give the unseen scores.
+        self.outside = self.unseen = ~self.seen
+        if task.held_out is not None and self.exact:
+            self.unseen = task.held_out.contains(self.points)
+        elif task.held_out is not None:
+            self.points = torch.cat([self.points, task.held_out.points()])
+            self.unseen = torch.arange(len(self.points)) >= len(self.seen)
+            self.seen = torch.arange(len(self.points)) < self.seen.sum()
+            self.outside = ~(self.seen | self.unseen)
+        if not task.has_target and task.held_out is None:
             self.why_no_unseen = NO_TARGET
         elif self.seen.all() and self.why_no_unseen is None:
             self.why_no_unseen = ALL_SEEN
+        self.unseen_is_exact = self.exact or task.held_out is not None
         self.labels = task.labels(self.points)
-        known = self.labels if task.has_target else self.labels[self.seen]
+        known = self.labels[~self.labels.isnan()]
         self.has_sign_labels = not task.domain.is_complex and bool((known.abs() == 1).all())
 
     @property
     def regions(self) -> tuple[str, ...]:
         """Those of `REGIONS` on which a function can be compared with the labels."""
-        if not self.task.has_target:
+        if self.why_no_unseen == NO_TARGET:
             return ("seen",)
         return ("seen", "full") if self.why_no_unseen else REGIONS
 
     def _draw(self, count: int) -> None:
         task = self.task
         limits.check_storable(2 * count, task.domain.dimension)
-        seen = (
-            task.seen.sample(count, stream(self.seed, "evaluation", "seen")) if task.has_target else task.seen.points()
-        )
+        seen = task.seen.points() if self._of_rows else task.seen.sample(count, stream(self.seed, "evaluation", "seen"))
         unseen, self.unseen_mass = seen[:0], Estimate(0.0, 0.0)
         if task.seen.size is not None:
             self.unseen_mass = Estimate(1 - task.seen.mass()[0], 0.0)
@@ -157,16 +169,16 @@ class EvaluationSet:
         """On the uniform draws; or on the shells, if those resolve it better, as they do outside a Hamming ball."""
         g, domain = self.predicted.function, self.task.domain
         assert g is not None
-        known = None if self.exact else limits.within_reach(lambda: as_float(g.unseen_loss or 0))
+        known = None if self.unseen_is_exact else limits.within_reach(lambda: as_float(g.unseen_loss or 0))
 
         def on(labels: Tensor, predicted: Tensor, weights: Tensor | float) -> Gap:
             values = (labels - predicted) * weights
-            span, error = mean(inner(values, values).sum(0), None if self.exact else 0)
+            span, error = mean(inner(values, values).sum(0), None if self.unseen_is_exact else 0)
             agrees = span > 0 and abs(span - (known or span)) <= 4 * error + span / 1000
             return Gap(values, predicted, weights, span, error / span if agrees else math.inf, known)
 
-        gaps = [on(self.labels[None, ~self.seen], self.predicted.values[None, ~self.seen], 1.0)]
-        if gaps[0].error > _WELL_RESOLVED and not self.exact:
+        gaps = [on(self.labels[None, self.unseen], self.predicted.values[None, self.unseen], 1.0)]
+        if gaps[0].error > _WELL_RESOLVED and not self.unseen_is_exact:
             with suppress(InputError):  # the domain has no weights
                 (points, labels), d, q = self.shells, domain.dimension, len(domain.letters or ())
                 chances = labels.real.new_tensor([[math.comb(d, w) * (q - 1) ** w / q**d] for w in range(d + 1)])
@@ -177,11 +189,36 @@ class EvaluationSet:
     def __len__(self) -> int:
         return len(self.points)
 
+    def part(self, kept: Tensor) -> "EvaluationSet":
+        """For means that leave points out: the same set, with only those that are `kept` (n,)."""
+        part = copy(self)
+        for name in ("points", "labels", "seen", "unseen", "outside"):
+            setattr(part, name, getattr(self, name)[kept])
+        return part
+
     def means(self, values: Tensor, reach: float = 1.0) -> dict[str, Estimate]:
         """The `mean` of per-point values (n,) over each of `REGIONS`; NaN for a region with no point."""
-        seen = mean(values[self.seen].double(), None if self.exact or not self.task.has_target else reach)
-        unseen = mean(values[~self.seen].double(), None if self.exact else reach)
+        if self.task.held_out is not None:
+            return {region: mean(values[rows].double(), None) for region, rows in self._masks.items()}
+        return self.domain_means(values, reach)
+
+    def domain_means(self, values: Tensor, reach: float = 1.0) -> dict[str, Estimate]:
+        """The `means` of values that need no label. Of a table, these take in the points that are not rows."""
+        seen = mean(values[self.seen].double(), None if self.exact or self._of_rows else reach)
+        unseen = mean(values[self.outside].double(), None if self.exact else reach)
         return {"seen": seen, "unseen": unseen, "full": seen if self.seen.all() else self.full(seen, unseen)}
+
+    @property
+    def _masks(self) -> dict[str, Tensor]:
+        return {"seen": self.seen, "unseen": self.unseen, "full": self.seen | self.unseen}
+
+    def correlations(self, values: Tensor) -> dict[str, dict[str, Estimate]]:
+        """If a table holds rows out: the `r2` and the `rank_correlation` of values (n,) with the labels, by region."""
+        return {
+            name: {at: Estimate(score(values[rows], self.labels[rows]), 0.0) for at, rows in self._masks.items()}
+            for name, score in CORRELATIONS.items()
+            if self.task.held_out is not None
+        }
 
     def full(self, seen: Estimate, unseen: Estimate) -> Estimate:
         """The mean over the domain, from those over its two parts."""

@@ -30,7 +30,7 @@ def leakage(points: EvaluationSet, outputs: Tensor, seen_loss: float) -> Leakage
     the real part; the rest counts as distance from the line. The outputs are those at the draws of `points.gap`.
     """
     share, pulls, off_the_line = _projected(points.gap, outputs)
-    error = mean(share + pulls, None if points.exact else 1 / len(outputs)).error
+    error = mean(share + pulls, None if points.unseen_is_exact else 1 / len(outputs)).error
     away, doubt = mean(off_the_line, None).value, None
     if why_not_fitted(points, seen_loss):
         doubt = f"The model has not fitted the seen set: its loss there is {seen_loss:.3g}."
@@ -64,7 +64,7 @@ def why_not_fitted(points: EvaluationSet, seen_loss: float) -> str | None:
 
 def _why_no_line(points: EvaluationSet) -> str | None:
     predicted, predictor = points.predicted, points.predictor
-    if not points.task.has_target:
+    if points.why_no_unseen == NO_TARGET:
         return NO_TARGET
     if (g := predicted.function) is None:
         return predicted.why_not
@@ -89,8 +89,8 @@ def why_no_leakage(points: EvaluationSet) -> str | None:
 
 def distance_to_prediction(points: EvaluationSet, outputs: Tensor, at_gap: Tensor | None) -> Estimate | None:
     """‖m − g‖², over the whole domain, given the outputs for the leakage. None where the sample misses f − g."""
-    direct = points.means((outputs - points.predicted.values).abs().square(), points.wrong_sign**2)
-    if points.exact or _why_no_line(points) or not (span := points.gap.known):
+    direct = points.domain_means((outputs - points.predicted.values).abs().square(), points.wrong_sign**2)
+    if points.unseen_is_exact or _why_no_line(points) or not (span := points.gap.known):
         return direct["full"]
     if at_gap is None:
         return None

@@ -39,7 +39,8 @@ class Measurement:
         points: The evaluation set.
         function: The function itself, from points (n, d) to outputs (n,).
         outputs: Its values on the evaluation set, in the domain's `dtype`.
-        scores: `loss` and, for a ±1 target, `accuracy`: each for `seen`, `unseen` and `full`.
+        scores: `loss` and, for a ±1 target, `accuracy`: each for `seen`, `unseen` and `full`. A table that holds
+            rows out has `r2` and `rank_correlation` too.
         start: The model before training, if that is known.
         missing: Where a guess stands in for an output that was not finite. None where no guess may.
     """
@@ -90,7 +91,7 @@ class Measurement:
             draws = (self._called(probes.points) * probes.weights).sum(1)
             return mean(draws, self.points.wrong_sign if len(draws) > 1 else None)
         products = domain.basis_function(monomial, self.points.points).conj() * self.outputs
-        return _by_part(products, lambda part: self.points.means(part, self.points.wrong_sign)["full"])
+        return _by_part(products, lambda part: self.points.domain_means(part, self.points.wrong_sign)["full"])
 
     def rivals(
         self,
@@ -155,12 +156,15 @@ class Measurement:
         return leakage.distance_to_prediction(self.points, self.outputs, self.at_gap)
 
     def loss_by_weight(self) -> list[Estimate]:
-        """The mean squared error at each Hamming weight, seen or not. On a large domain this calls the function."""
+        """The mean squared error at each Hamming weight, seen or not. On a large domain this calls the function.
+
+        Of a table it is over the rows, and NaN at a weight that none has.
+        """
         task = self.points.task
-        if not task.has_target:
+        if self.points.why_no_unseen == NO_TARGET:
             raise LimitError(NO_TARGET)
-        if self.points.exact:
-            kept = slice(None) if self.missing is None else ~self.missing
+        if self.points.unseen_is_exact:
+            kept = (self.points.seen | self.points.unseen) & (True if self.missing is None else ~self.missing)
             weights, bins = task.domain.weight(self.points.points)[kept], task.domain.dimension + 1
             losses = (self.outputs - self.points.labels)[kept].abs().square()
             means = weights.bincount(losses, bins) / weights.bincount(minlength=bins)
@@ -183,7 +187,7 @@ class Measurement:
         if self.why_no_leakage:
             return None
         if len((gap := self.points.gap).values) == 1:
-            return self.outputs[None, ~self.points.seen]
+            return self.outputs[None, self.points.unseen]
         guides = [self.points.shells[1], gap.predicted]
         return self._at_shells if self.missing is None else filled(self._at_shells, guides)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure import leakage
+from gotu_pl.measure.correlations import correlations
 from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, mean
 from gotu_pl.measure.predicted import ALL_SEEN
 from gotu_pl.theory.interpolator import PredictedFunction
@@ -34,6 +35,7 @@ class Rival:
         leakage: The predictor's own leakage.
         tied_with: The predictors that equal this one at every unseen point that was measured.
         note: Why something is None, or is only an approximation.
+        correlations: On a table's held-out rows, its own `r2` and `rank_correlation`; None where not defined.
     """
 
     distance: Estimate | None = None
@@ -41,6 +43,7 @@ class Rival:
     leakage: Estimate | None = None
     tied_with: tuple[str, ...] = ()
     note: str | None = None
+    correlations: Mapping[str, float | None] = field(default_factory=dict)
 
 
 def rivals(measurement: _Measurement, predictors: Sequence[Predictor]) -> dict[str, Rival]:
@@ -49,7 +52,7 @@ def rivals(measurement: _Measurement, predictors: Sequence[Predictor]) -> dict[s
     if points.seen.all():
         return {each.name: Rival(note=points.why_no_unseen or ALL_SEEN) for each in predictors}
     unseen, found, values = _Unseen(points), {}, {}
-    outputs = measurement.at_gap if unseen.by_weight else measurement.outputs[None, ~points.seen]
+    outputs = measurement.at_gap if unseen.by_weight else measurement.outputs[None, points.unseen]
     for predictor in predictors:
         try:
             function = _predicted(points, predictor)
@@ -77,7 +80,7 @@ class _Unseen:
     def __init__(self, points: EvaluationSet) -> None:
         self.points, self.why_no_leakage = points, leakage.why_no_leakage(points)
         self.by_weight = not self.why_no_leakage and len(points.gap.values) > 1
-        unseen = ~points.seen
+        unseen = points.unseen
         self.draws, self.labels = (
             points.shells if self.by_weight else (points.points[None, unseen], points.labels[None, unseen])
         )
@@ -87,7 +90,7 @@ class _Unseen:
 
     def distance(self, one: Tensor, other: Tensor) -> Estimate:
         squares = ((one - other) * (self.points.gap.weights if self.by_weight else 1)).abs().square().sum(0)
-        return mean(squares, None if self.points.exact else self.points.wrong_sign**2)
+        return mean(squares, None if self.points.unseen_is_exact else self.points.wrong_sign**2)
 
 
 def _predicted(points: EvaluationSet, predictor: Predictor) -> PredictedFunction:
@@ -103,14 +106,15 @@ def _scored(unseen: _Unseen, function: PredictedFunction, values: Tensor, output
     distance, loss = unseen.distance(values, outputs), unseen.distance(values, unseen.labels)
     if not outputs.isfinite().all():
         notes.append("The model's outputs are not finite on the unseen set.")
-    if (exact := None if points.exact else within_reach(lambda: function.unseen_loss)) is not None:
+    if (exact := None if points.unseen_is_exact else within_reach(lambda: function.unseen_loss)) is not None:
         if as_float(exact) > 2 * loss.value + 4 * loss.error:
             distance = Estimate(math.nan, math.nan)
             notes.append("Too few draws fall where it is farthest from the target. A larger eval_size may help.")
         loss = Estimate(as_float(exact), 0.0)
     leaked = None if unseen.why_no_leakage else leakage.leakage(points, values, 0.0).estimate
     known = [each if each and math.isfinite(each.value) else None for each in (distance, loss, leaked)]
-    return Rival(known[0], known[1], known[2], note=" ".join(filter(None, notes)) or None)
+    scores = {} if points.task.held_out is None else correlations(values[0], unseen.labels[0])
+    return Rival(known[0], known[1], known[2], note=" ".join(filter(None, notes)) or None, correlations=scores)
 
 
 def with_rivals(summary: Mapping[str, Any], found: Mapping[str, Rival]) -> dict[str, Any]:
@@ -120,7 +124,7 @@ def with_rivals(summary: Mapping[str, Any], found: Mapping[str, Rival]) -> dict[
         return {score: (estimate := getattr(rival, score)) and estimate[place] for score in SCORES}
 
     known = {name: rival for name, rival in found.items() if rival.distance or rival.unseen_loss}
-    fields = {name: part(rival, 0) | {"tied_with": list(rival.tied_with)} for name, rival in known.items()}
+    fields = {name: {**part(it, 0), **it.correlations, "tied_with": list(it.tied_with)} for name, it in known.items()}
     errors = {name: part(rival, 1) for name, rival in known.items()}
     notes = {f"rivals.{name}": rival.note for name, rival in found.items() if rival.note}
     return {
@@ -133,7 +137,7 @@ def with_rivals(summary: Mapping[str, Any], found: Mapping[str, Rival]) -> dict[
 
 def on_unseen(points: EvaluationSet, outputs: Tensor) -> dict[str, Any] | None:
     """The outputs' `mean` and standard `deviation` on the unseen set, and whether that makes them a `constant`."""
-    values = outputs[~points.seen]
+    values = outputs[points.unseen]
     if not len(values) or not values.isfinite().all():
         return None
     centre, labels = values.mean(), points.labels[points.labels.isfinite()]

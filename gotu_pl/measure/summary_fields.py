@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gotu_pl.errors import InputError, LimitError
+from gotu_pl.measure.correlations import CORRELATIONS, UNDEFINED
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate, mean
 from gotu_pl.measure.leakage import why_not_fitted
 from gotu_pl.measure.not_finite import NOT_FINITE, failures
@@ -67,7 +68,8 @@ def summary_fields(measurement: _Measurement, terms: Sequence[Monomial] | None) 
         "The target is not ±1." if measurement.points.task.has_target else "The labels are not ±1."
     )
     for name, by_region in measurement.scores.items():
-        found.add(name, by_region)
+        undefined = name in CORRELATIONS and any(math.isnan(each.value) for each in by_region.values())
+        found.add(name, by_region, UNDEFINED if undefined else None)
         if measurement.points.why_no_unseen:
             missing = set(REGIONS) - set(measurement.points.regions)
             found.notes |= {f"{name}.{region}": measurement.points.why_no_unseen for region in sorted(missing)}
@@ -114,7 +116,7 @@ def _add_coefficients(found: SummaryFields, measurement: _Measurement, terms: Se
 def _add_profiles(found: SummaryFields, measurement: _Measurement) -> None:
     masses, note = measurement.mass_by_degree, None
     if any(math.isnan(mass.value) for mass in masses) or measurement.points.task.domain.max_degree is None:
-        total = measurement.points.means(measurement.outputs.abs().square())["full"]
+        total = measurement.points.domain_means(measurement.outputs.abs().square())["full"]
         known = [mass for mass in masses if not math.isnan(mass.value)]
         rest, error = total.value - sum(mass.value for mass in known), math.hypot(*(m.error for m in [total, *known]))
         note = (
@@ -123,7 +125,9 @@ def _add_profiles(found: SummaryFields, measurement: _Measurement) -> None:
         )
     found.add("mass_by_degree", masses, note)
     try:
-        found.add("loss_by_weight", measurement.loss_by_weight())
+        losses = measurement.loss_by_weight()
+        has_gaps = measurement.points.task.held_out is not None and any(math.isnan(loss.value) for loss in losses)
+        found.add("loss_by_weight", losses, "The table has no row at the weights that are null." if has_gaps else None)
     except InputError as error:  # no weights or no target; or the target fails where no other sample reached
         found.notes["loss_by_weight"] = str(error)
 

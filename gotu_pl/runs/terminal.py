@@ -20,6 +20,7 @@ Summary = Mapping[str, Any]
 _MOST_COEFFICIENTS = 24
 _MOST_WEIGHTS = 41
 _MOST_INFLUENCES = 30
+_CORRELATIONS = {"r2": "R²", "rank_correlation": "rank correlation"}
 
 
 def terminal() -> Console:
@@ -68,13 +69,15 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
 
 
 def _rivals(summary: Summary) -> Iterator[RenderableType]:
-    table, notes = _table("predictor", "distance", "unseen loss", "leakage", "tied with"), defaultdict(list)
+    more = {"r2": "R²", "rank_correlation": "rank corr."} if "r2" in summary else {}
+    table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), "tied with")
+    notes = defaultdict(list)
     for name, rival in summary["rivals"].items():
         if note := summary["notes"].get(f"rivals.{name}"):
             notes[note].append(name)
         if rival is not None:
             own = {**rival, "standard_errors": summary["standard_errors"]["rivals"][name]}
-            scores = (_estimate(own, score, form=".3f" if score == "leakage" else ".4g") for score in SCORES)
+            scores = (_estimate(own, score, form=".3f" if score == "leakage" else ".4g") for score in (*SCORES, *more))
             table.add_row(name, *scores, ", ".join(rival["tied_with"]))
     if table.rows:
         yield table
@@ -90,6 +93,9 @@ def _scores(summary: Summary, theory: Summary) -> Table:
     table.add_row("loss", *(_estimate(summary, "loss", region) for region in regions))
     if summary["accuracy"]["seen"] is not None:
         table.add_row("accuracy", *(_estimate(summary, "accuracy", region, ".2%") for region in regions))
+    for name, heading in _CORRELATIONS.items():
+        if name in summary:
+            table.add_row(heading, *(_estimate(summary, name, region) for region in regions))
     if theory.get("unseen_loss") is not None:
         predicted = {"seen": 0, "unseen": theory["unseen_loss"], "full": theory["full_loss"]}
         table.add_row("interpolator's loss", *(_exact(predicted.get(region)) for region in regions))

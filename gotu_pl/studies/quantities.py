@@ -11,7 +11,7 @@ _REGIONS = ("seen", "unseen", "full")
 _WHOLE = (
     *("epochs", "steps", "seconds", "train_seconds", "leakage", "distance_to_interpolator", "symmetry.penalty"),
     *(f"loss.{region}" for region in ("train", "criterion", *_REGIONS)),
-    *(f"accuracy.{region}" for region in _REGIONS),
+    *(f"{score}.{region}" for score in ("accuracy", "r2", "rank_correlation") for region in _REGIONS),
     *("on_unseen.mean", "on_unseen.deviation"),
     *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
 )
@@ -85,8 +85,8 @@ def heading(name: str) -> str:
         return short_monomial(member)
     if family == "mass_by_degree" and member:
         return f"mass at degree {member}"
-    if family in ("loss", "accuracy"):
-        return f"{member} {family}"
+    if family in ("loss", "accuracy", "r2", "rank_correlation"):
+        return f"{member} {family.replace('r2', 'R²').replace('_', ' ')}"
     if family == "rivals" and "." in member:
         predictor, _, score = member.rpartition(".")
         return f"distance to {predictor}" if score == "distance" else f"{score.replace('_', ' ')} of {predictor}"

@@ -9,48 +9,74 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.errors import LimitError
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.point_sets import MOST_EXACT_POINTS, PointSet
 from gotu_pl.theory.cube.rows import Rows
 from gotu_pl.theory.cube.terms import to_polynomial
-from gotu_pl.theory.expressions.expression import Expression
+from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.region import Region
 from gotu_pl.theory.task import NO_TARGET, Task
 
 # Labels with no more decimals than this are taken as written: 0.1 is 1/10.
 _EXACT_DECIMALS = 6
+# A relative distance from the held-out labels that is only rounding error.
+_ROUNDING = 1e-9
 
 
 class _RowsInterpolator(Interpolator):
-    """With no target to compare it with, its losses cannot be known."""
+    """Its losses are means over the table's rows. They cannot be known unless some of those are held out."""
 
     _why_unknown = NO_TARGET
 
-    def __init__(self, polynomial: Polynomial) -> None:
+    def __init__(self, polynomial: Polynomial, task: "TableTask") -> None:
         self.polynomial = polynomial
+        if task.held_out is not None:
+            errors = (polynomial(task.held_out.rows) - task.labels(task.held_out.rows)).square()
+            self.unseen_loss, self.full_loss = float(errors.mean()), float(errors.sum()) / len(task.values)
+            self.equals_target = self.unseen_loss <= _ROUNDING**2 * float(task.values.square().mean())
 
 
 class TableTask(Task):
-    """A table's rows as the seen set. Nothing is known of the labels elsewhere, unless the rows fill the cube.
+    """A table's rows, of which some may be held out. Nothing is known of the labels elsewhere.
 
-    `target` is then only one of the interpolators: the one that is 0 off the rows.
+    Unless the rows fill the cube, `target` is only one of the interpolators: the one that is 0 off the rows.
 
     Args:
         points: Distinct points (n, d) of the cube, as float32.
         labels: Their labels (n,), as float64.
         name: What the table is called in messages.
         reading: How the file's cells were understood, in sentences.
+        seen: The condition that the seen rows meet. None takes them all.
+        unseen: The condition that the held-out rows meet, in place of `seen`.
     """
 
     seen: Rows
+    held_out: Rows | None
 
-    def __init__(self, points: Tensor, labels: Tensor, name: str, reading: str) -> None:
-        cube = BooleanCube(points.shape[1])
-        rows = Rows(cube, points, f"the {len(points):,} row{'s' * (len(points) != 1)} of {name}")
-        self.values, self.reading = labels, reading
+    def __init__(
+        self,
+        points: Tensor,
+        labels: Tensor,
+        name: str,
+        reading: str,
+        seen: ExpressionLike | None = None,
+        unseen: ExpressionLike | None = None,
+    ) -> None:
+        cube, count = BooleanCube(points.shape[1]), f"{len(points):,} row{'s' * (len(points) != 1)} of {name}"
+        self.values, self.reading, self._name = labels, reading, name
+        self._rows = rows = Rows(cube, points, f"the {count}")
+        if seen is not None or unseen is not None:
+            role, given = ("seen", seen) if unseen is None else ("unseen", unseen)
+            region = Region(cube, cube.read(given, role, condition=True))
+            kept = (region := region if unseen is None else ~region).contains(points)
+            if not kept.any():
+                raise InputError(f"The seen set is empty: none of the {count} meets '{region}'.")
+            rows = Rows(cube, points[kept], f"{int(kept.sum()):,} of the {count}, where {region}")
+            self.held_out = None if kept.all() else Rows(cube, points[~kept], f"the held-out rows of {name}")
         super().__init__(cube, partial(self._look_up, 0.0), rows)
         self.target = Expression(f"the labels of {name}", self.target.node)
         self.has_target = len(points) == cube.size
@@ -60,6 +86,11 @@ class TableTask(Task):
         """The labels (n,) at points (n, d): NaN at a point that is not a row."""
         return self._look_up(math.nan, points)
 
+    def mass_by_degree(self) -> list[float]:
+        """The degree profile of a table whose rows fill the cube."""
+        spectrum = self.domain.transform(self.labels(self.domain.points()))
+        return self.domain.degrees().bincount(spectrum.square()).tolist()
+
     @override
     def interpolate(self) -> Interpolator:
         """Few rows are solved as they stand.
@@ -67,15 +98,18 @@ class TableTask(Task):
         Many are often a set with structure, which the methods for a target can use, with the labels extended by 0: the
         interpolator depends on the seen values alone.
         """
+        if self.held_out is not None:  # so that not even a rounding error depends on the other labels
+            alone = TableTask(self.seen.rows, self.labels(self.seen.rows), self._name, "")
+            return _RowsInterpolator(alone.interpolate().polynomial, self)
         if self.has_target:
             return self.domain.interpolate(self)
         if self.domain.dimension > limits.MAX_TABLE_VARIABLES:
-            return _RowsInterpolator(self._directly())
+            return _RowsInterpolator(self._directly(), self)
         ways = [self._directly, lambda: self.domain.interpolate(self).polynomial]
         first, second = ways if len(self.values) <= MOST_EXACT_POINTS else reversed(ways)
         with suppress(LimitError):
-            return _RowsInterpolator(first())
-        return _RowsInterpolator(second())
+            return _RowsInterpolator(first(), self)
+        return _RowsInterpolator(second(), self)
 
     def _directly(self) -> Polynomial:
         negative, values = (self.seen.rows < 0).numpy(), self.values.tolist()
@@ -86,5 +120,5 @@ class TableTask(Task):
         return to_polynomial(PointSet([(index,) for index in varying], negative[:, varying]).fit(values), self.domain)
 
     def _look_up(self, elsewhere: float, points: Tensor) -> Tensor:
-        places = self.seen.find(points)
+        places = self._rows.find(points)
         return torch.where(places >= 0, self.values[places], elsewhere)

@@ -31,6 +31,8 @@ class Task:
     has_target = True
     # For a task from a table: how its cells were understood.
     reading: str | None = None
+    # For a table: the rows that have labels and are not seen, if there are any.
+    held_out: Region | None = None
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.random_features import infinite_width_limit, strongly_expressive_degree
 from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude, parts, real_part
+from gotu_pl.theory.table_task import TableTask
 from gotu_pl.theory.task import NO_TARGET, Task, vanishing_ideal
 
 _TERMS_SHOWN, _GENERATORS_SHOWN, _MOST_EXPRESSIVE = 40, 6, 20
@@ -37,6 +38,7 @@ class TaskReport:
         if self.unseen_loss is None:
             self.notes.setdefault("unseen_loss", "Nothing is unseen.")
         self.ideal = within_reach(lambda: vanishing_ideal(task.seen), self.notes, "ideal")
+        self.profile = task.mass_by_degree() if isinstance(task, TableTask) and task.has_target else None
         self.limit = None
         if activation is not None:
             self.limit = within_reach(lambda: infinite_width_limit(task, activation), self.notes, "infinite_width")
@@ -74,6 +76,8 @@ class TaskReport:
         }
         if self.task.reading:
             fields["reading"] = self.task.reading
+        if self.profile is not None:
+            fields["table_mass_by_degree"] = [number(mass, "table_mass_by_degree") for mass in self.profile]
         if self.activation is not None:
             fields["strongly_expressive_degree"] = self.expressive
             fields["infinite_width"] = self.limit and {
@@ -94,6 +98,7 @@ class TaskReport:
             "interpolator": [polynomial_text(self.polynomial) if self.polynomial else self.notes["interpolator"]],
             "coefficients": self._coefficient_lines(),
             "mass by degree": self._mass_lines(),
+            "table's masses": self._profile_lines(),
             "unseen loss": [self.notes["unseen_loss"] if self.unseen_loss is None else _number(self.unseen_loss)],
             "full loss": [] if self.full_loss is None else [_number(self.full_loss)],
             "ideal": self._ideal_lines(),
@@ -116,6 +121,12 @@ class TaskReport:
         return [f"{degree}: {_number(mass)}" for degree, mass in enumerate(self.masses) if mass] or [
             "0 at every degree"
         ]
+
+    def _profile_lines(self) -> list[str]:
+        """A complete table's own degree profile, unless that is the interpolator's."""
+        if self.profile is None or (self.task.held_out is None and self.masses is not None):
+            return []
+        return [f"{degree}: {_number(mass)}" for degree, mass in enumerate(self.profile)]
 
     def _ideal_lines(self) -> list[str]:
         if self.ideal is None:

@@ -33,7 +33,7 @@ def test_interpolate_prints_the_interpolator_and_the_mapping(gotu, task_file):
     assert flipped["interpolator"] == {"1": 1, "x0": 1, "x1": 1}
     assert "x0 + x1 - 1" in gotu("interpolate", "--data", task_file).out
     for arguments, cause in [
-        (["--table", "mine/t.csv", "--seen", "x0 == 1"], "--seen cannot go with it"),
+        (["--table", "mine/t.csv", "--dimension", "4"], "--dimension cannot go with it"),
         (["--target", "x0", "--label", "f"], "needs --table"),
         (["--data", "mine/t.csv"], "Give it as --table mine/t.csv"),
         (["--table", "none.csv"], "Cannot read the table none.csv"),

@@ -22,17 +22,24 @@ class Rows(Region):
         member = Opaque(lambda points: self.find(points) >= 0, text, domain.dimension, condition=True)
         super().__init__(domain, Expression(text, member))
         self.rows = rows
-        keys = row_keys(rows)
-        self._order = keys.argsort()
-        self._keys = keys[self._order]
+
+    @cached_property
+    def _sorted(self) -> tuple[Matrix, Matrix]:
+        order = (keys := row_keys(self.rows)).argsort()
+        return keys[order], order
 
     def find(self, points: Tensor) -> Tensor:
         """The place in `rows` of each of the points (n, d), or -1 where it has none."""
         if not len(self.rows):
             return torch.full((len(points),), -1)
-        keys = row_keys(points)
-        places = self._keys.searchsorted(keys).clip(max=len(self.rows) - 1)
-        return torch.from_numpy(np.where(self._keys[places] == keys, self._order[places], -1))
+        keys, (known, order) = row_keys(points), self._sorted
+        places = known.searchsorted(keys).clip(max=len(self.rows) - 1)
+        return torch.from_numpy(np.where(known[places] == keys, order[places], -1))
+
+    @property
+    @override
+    def size(self) -> float:
+        return float(len(self.rows))
 
     @override
     def __and__(self, other: Region) -> Region:
@@ -48,6 +55,7 @@ class Rows(Region):
 
 
 def row_keys(points: Tensor) -> Matrix:
-    """For each of the points (n, d) of the cube, a string of bytes that NumPy can sort and compare."""
-    packed = np.ascontiguousarray(np.packbits((points < 0).cpu().numpy(), axis=1))
-    return packed.view(f"S{packed.shape[1]}")[:, 0]
+    """For each of the points (n, d) of the cube, a number or a string of bytes that NumPy can sort and compare."""
+    packed = np.packbits((points < 0).cpu().numpy(), axis=1)
+    packed = np.ascontiguousarray(np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]))
+    return packed.view(np.uint64 if packed.shape[1] == 8 else f"S{packed.shape[1]}")[:, 0]
