@@ -19,6 +19,7 @@ class Penalty(gotu_pl.Regularizer):
 
 
 REQUIRED = {"dimension": 4, "target": "x0", "radius": 1, "order": 3, "loss": 0.1, "task": Task(BooleanCube(4), "x0")}
+REQUIRED["train_lengths"] = "2..4"
 NOT_MADE_BY_USERS = {"InputError", "LimitError", "Measurement", "Regularizer", "Run", "SOAP", "Stage", "StallWarning"}
 PUBLIC = [getattr(gotu_pl, name) for name in gotu_pl.__all__ if name[0].isupper() and name not in NOT_MADE_BY_USERS]
 
@@ -27,7 +28,7 @@ def junk_for(hint):
     kinds = {hint, *get_args(hint)}
     if "Callable" in str(hint) and not str(hint).startswith("collections.abc.Sequence"):
         return []
-    junk = [] if str in kinds else ["none"]
+    junk = [] if str in kinds else ["nothing"]
     junk += [None] * (hint in (int, float))
     return junk + [2.5] * (float not in kinds) + [math.nan] + [[0.5, "x"]] * (str(hint).count("Sequence[int]"))
 

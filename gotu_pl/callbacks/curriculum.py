@@ -16,11 +16,12 @@ from gotu_pl.callbacks.logs import log
 from gotu_pl.callbacks.loss_rule import LossRule
 from gotu_pl.callbacks.pacing import Cooldown, Window
 from gotu_pl.callbacks.placement import callbacks_of
-from gotu_pl.callbacks.stage_plan import ball_stages, expression_stages
+from gotu_pl.callbacks.stage_plan import ball_stages, expression_stages, length_expression_stages, length_stages
 from gotu_pl.callbacks.stage_record import add_epoch, measure_the_front, new_record
 from gotu_pl.callbacks.stall import StallWatch, note_unlearnt_stages
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.callbacks.train_loss import may_stop, stop
+from gotu_pl.data.lengths import LengthDataModule
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, require_at_least, require_positive
@@ -38,7 +39,8 @@ class DegreeCurriculum(LossRule):
             until that epoch's loss ≤ ε    (or, with a window, that of the latest steps)
 
     Every stage lies within the seen set, and the last is the whole of it. A stage that is empty, or adds no sample,
-    is skipped. Override `should_advance` for another rule.
+    is skipped. Override `should_advance` for another rule. On a `LengthDataModule`, a radius is a length: its stage
+    holds the training lengths up to it.
 
     Args:
         leap: The radii are leap, 2*leap, ... With none of `leap`, `radii` and `stages`, it is 1.
@@ -143,12 +145,14 @@ class DegreeCurriculum(LossRule):
         if self._planned_for == (data, data.seed):
             return
         queried = self.access == "query" or data.resample
+        several, leap = isinstance(data, LengthDataModule), self.leap or 1
+        of_radii: Callable[..., list[Stage]] = length_stages if several else ball_stages
+        of_conditions: Callable[..., list[Stage]] = length_expression_stages if several else expression_stages
         if self.stages is not None:
-            self.plan = expression_stages(data, self.stages, queried=queried)
+            self.plan = of_conditions(data, self.stages, queried=queried)
         else:
-            leap = self.leap or 1
-            radii = range(leap, data.task.domain.dimension, leap) if self.radii is None else self.radii
-            self.plan = ball_stages(data, radii, queried=queried)
+            radii = range(leap, data.sample[0].shape[1], leap) if self.radii is None else self.radii
+            self.plan = of_radii(data, radii, queried=queried)
         self._planned_for = data, data.seed
 
     @override

@@ -11,7 +11,7 @@ from torch import Tensor
 from gotu_pl.runs.versioned import FORMAT
 
 # The names of the training loss's terms, each with its key in a checkpoint.
-TERMS = {"train": "loss", "criterion": "criterion", "symmetry": "penalty", "regularizer": "regularizer"}
+TERMS = {"train": "loss", "symmetry": "penalty"} | {name: name for name in ("criterion", "regularizer", "auxiliary")}
 
 
 @dataclass(eq=False)
@@ -20,8 +20,8 @@ class History:
 
     Attributes:
         terms: The means of the last finished epoch, over all processes, of those that apply: `train`, the squared
-            error, or what a `training_step` of your own returns; `criterion`, any other data loss; and `symmetry` and
-            `regularizer`, without their weights.
+            error, or what a `training_step` of your own returns; `criterion`, any other data loss; `symmetry` and
+            `regularizer`, without their weights; and `auxiliary`, the data loss of the further outputs.
         seconds: The time in training steps.
         stages: A record for each curriculum stage that has begun.
         notes: Warnings for the summary, by the field that they are about.

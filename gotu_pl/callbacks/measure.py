@@ -14,10 +14,11 @@ from typing_extensions import override
 from gotu_pl.callbacks.logs import log, log_now
 from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
+from gotu_pl.data.lengths import LengthDataModule
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
-from gotu_pl.measure.evaluation import Share, evaluate
+from gotu_pl.measure.evaluation import Share, evaluate, on_device
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory import Task
 
@@ -61,12 +62,14 @@ class Measure(Callback):
         self._latest: tuple[int, ModelFunction, Measurement] | None = None
         self._logged: dict[Callback, int] = {}  # the step at which each last logged
         self._stage: object = None
+        self._by_length: tuple[int, dict[str, Any]] | None = None
 
     def current(self, trainer: Trainer) -> Measurement:
         """The measurement of the weights as they are now. The processes share the work, so each must ask."""
         if not self._is_current(trainer):
             data, strategy = measured_data(trainer), trainer.strategy
             assert data is not None
+            expect_outputs(trainer.lightning_module, data)
             function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
             share = Share(trainer.global_rank, trainer.world_size, strategy.root_device)
             self._latest = trainer.global_step, function, evaluate(function, data.evaluation_set, share)
@@ -74,9 +77,18 @@ class Measure(Callback):
         assert self._latest is not None
         return self._latest[2]
 
+    def by_length(self, trainer: Trainer) -> dict[str, Any] | None:
+        """The summary's field, or None for data of one length. A process works it out by itself, once for a step."""
+        if not isinstance(data := measured_data(trainer), LengthDataModule):
+            return None
+        if self._by_length is None or self._by_length[0] != trainer.global_step:
+            with on_device(module := trainer.lightning_module, trainer.strategy.root_device):
+                self._by_length = trainer.global_step, data.by_length(module)
+        return self._by_length[1]
+
     @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        self._latest, self._logged = None, {}
+        self._latest, self._logged, self._by_length = None, {}, None
 
     @override
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -110,7 +122,15 @@ class Measure(Callback):
             due = self._due(trainer) if trainer.state.fn == "fit" else []
             self._log(trainer, [self, *due], partial(log, pl_module))
 
-    on_test_batch_start = on_validation_batch_start
+    @override
+    def on_test_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int, dataloader_idx: int = 0
+    ) -> None:
+        self.on_validation_batch_start(trainer, pl_module, batch, batch_idx, dataloader_idx)
+        if batch_idx == dataloader_idx == 0:
+            for length, fields in (self.by_length(trainer) or {}).items():
+                scores = {f"{name}/length_{length}": fields[name]["full"] for name in ("loss", "accuracy")}
+                log(pl_module, {name: value for name, value in scores.items() if value is not None})
 
     @override
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -155,6 +175,12 @@ class Measure(Callback):
             write(values)
 
 
+def expect_outputs(module: Any, data: GotuDataModule) -> None:
+    """Note on a module of any class that it is trained with further outputs, so that measurements pick the main one."""
+    if data.outputs.are_several and not hasattr(module, "wanted_outputs"):
+        module.wanted_outputs = data.outputs
+
+
 def lend_step(module: LightningModule, name: str) -> None:
     """Without a step Lightning has no loop, and `EarlyStopping` and `ModelCheckpoint` would wait for one in vain."""
     if not is_overridden(name, module):
@@ -191,6 +217,11 @@ def diagnostics_of(module: LightningModule) -> dict[str, float]:
 def measurement_of(trainer: Trainer) -> Measurement:
     """What the trainer's module does now, from the latest pass if that still holds. Every process must ask."""
     return callbacks_of(trainer, Measure)[0].current(trainer)
+
+
+def by_length_of(trainer: Trainer) -> dict[str, Any] | None:
+    """What the trainer's module does at each length of its data, or None if that has one length."""
+    return callbacks_of(trainer, Measure)[0].by_length(trainer)
 
 
 def measured_data(trainer: Trainer) -> GotuDataModule | None:

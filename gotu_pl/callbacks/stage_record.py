@@ -8,8 +8,11 @@ from lightning import Trainer
 
 from gotu_pl.callbacks.logs import log_now
 from gotu_pl.callbacks.measure import as_in_validation, measurement_of
+from gotu_pl.data.lengths import LengthDataModule
+from gotu_pl.data.module import data_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError
+from gotu_pl.measure.any_model import measure_model
 from gotu_pl.measure.evaluation_set import ComplexEstimate
 from gotu_pl.runs.metrics_file import weight_column
 
@@ -34,13 +37,23 @@ def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
         return
     with as_in_validation(trainer):
         measurement = measurement_of(trainer)
-        with suppress(InputError):  # the domain has no weights, or the task no target
-            losses = {weight: each.value for weight, each in enumerate(measurement.loss_by_weight())}
-            losses = {weight: loss for weight, loss in losses.items() if math.isfinite(loss)}
-            log_now(trainer, {weight_column(weight): loss for weight, loss in losses.items()})
-            record["next_shell_loss"] = None if record["radius"] is None else losses.get(record["radius"] + 1)
+        if isinstance(data := data_of(trainer), LengthDataModule):
+            record["next_shell_loss"] = _at_the_next_length(trainer, data, record["radius"])
+        else:
+            with suppress(InputError):  # the domain has no weights, or the task no target
+                losses = {weight: each.value for weight, each in enumerate(measurement.loss_by_weight())}
+                losses = {weight: loss for weight, loss in losses.items() if math.isfinite(loss)}
+                log_now(trainer, {weight_column(weight): loss for weight, loss in losses.items()})
+                record["next_shell_loss"] = None if record["radius"] is None else losses.get(record["radius"] + 1)
         with suppress(InputError):
             if (term := measurement.points.predicted.top_term) is not None:
                 found = measurement.coefficient(term)
                 value = [part.value for part in found] if isinstance(found, ComplexEstimate) else found.value
                 record["top_coefficient"] = value if math.isfinite(abs(found.value)) else None
+
+
+def _at_the_next_length(trainer: Trainer, data: LengthDataModule, radius: int | None) -> float | None:
+    if radius is None or not (longer := [length for length in data.train_lengths if length > radius]):
+        return None
+    found = measure_model(trainer.lightning_module, data.tasks[longer[0]], eval_size=data.eval_size, seed=data.seed)
+    return loss if math.isfinite(loss := found.scores["loss"]["full"].value) else None

@@ -17,6 +17,7 @@ Options = list[tuple[str, str]]
 _KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "rivals", "wandb", "trainer")
 _SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
 _EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation", "label")
+_OF_LENGTHS = ("auxiliary", "train_lengths", "test_lengths")
 _OBJECTS_OF_TRAINER = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
 # Neither an import path, nor a path to another config, nor inline YAML, all of which jsonargparse would follow.
 _WORD = re.compile(r"[\w-]+(:\d+)*")
@@ -70,6 +71,6 @@ def _is_harmless(text: str, keys: list[str]) -> bool:
         return True
     if keys == ["rivals"]:  # each of these is read as a name, an activation or an import path
         return not any(is_import_path(part.strip()) for part in re.split("[:,]", text))
-    if keys[-1] in _EXPRESSIONS:
+    if keys[-1] in _EXPRESSIONS + _OF_LENGTHS:
         return ":" not in text and not is_import_path(text.strip())
     return len(keys) > 1 and bool(_WORD.fullmatch(text))

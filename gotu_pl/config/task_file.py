@@ -23,7 +23,7 @@ _TASK_OF: dict[str, Callable[..., Task]] = {
 }
 _SAMPLING = (
     *("train_size", "resample", "batch_size", "eval_size", "seed"),
-    *("bias", "biased_share", "label_noise", "label_flips"),
+    *("bias", "biased_share", "label_noise", "label_flips", "auxiliary", "augment"),
 )
 _TYPES = {"dimension": int, "radius": int, "order": int, "bit_labels": bool}
 _TYPES |= dict.fromkeys(("path", "label", "inputs", "reference"), str)

@@ -41,6 +41,23 @@ class Batches:
             yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
 
 
+@dataclass(frozen=True)
+class UnevenBatches:
+    """The same for `count` batches of unlike shapes, which `whole` makes."""
+
+    whole: Callable[[], Iterator[tuple[Tensor, ...]]]
+    count: int
+    rank: int = 0
+    processes: int = 1
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
+        for batch in self.whole():
+            yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
+
+
 def asks_for_rows(trainer: Any, kind: str) -> bool:
     """Whether a `validation`, `test` or `predict` hook reads a third part of its batch.
 

@@ -1,7 +1,9 @@
 """The base of all DataModules: a task's samples, for each process and each stage."""
 
+import math
 import secrets
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,15 +13,19 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
+from gotu_pl.data.augmentation import Augmentation
 from gotu_pl.data.batches import Batches, asks_for_rows
 from gotu_pl.data.distribution import Distribution
+from gotu_pl.data.exposure import Exposure
 from gotu_pl.data.stage import Stage
-from gotu_pl.errors import InputError, LimitError, require_at_least
+from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
 from gotu_pl.lightning_internals import source_of_batches
 from gotu_pl.measure.any_model import check_task
 from gotu_pl.measure.evaluation import at_precision
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
-from gotu_pl.theory import Region, Task
+from gotu_pl.measure.outputs import Outputs
+from gotu_pl.theory import Domain, Region, Task
+from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.randomness import stream
 
 Samples = tuple[Tensor, Tensor]
@@ -49,6 +55,10 @@ class GotuDataModule(LightningDataModule):
             mixture of sparse and dense inputs of section 6.
         label_noise: The standard deviation of Gaussian noise on the training labels.
         label_flips: The probability that a training label changes sign.
+        auxiliary: Further targets, each written like the task's. Training labels and the network's outputs then have a
+            column for each, and a last one for the task's target, which alone is measured.
+        augment: A group, named as for `Symmetry`. In each epoch a random element moves each training point, which
+            keeps its label. It can land in the unseen set, so this is no longer plain GOTU.
     """
 
     def __init__(
@@ -63,6 +73,8 @@ class GotuDataModule(LightningDataModule):
         biased_share: float = 1.0,
         label_noise: float = 0.0,
         label_flips: float = 0.0,
+        auxiliary: Sequence[str | Callable[[Tensor], Tensor]] | None = None,
+        augment: str | list[Any] | None = None,
     ) -> None:
         super().__init__()
         check_arguments(GotuDataModule, locals())
@@ -75,6 +87,9 @@ class GotuDataModule(LightningDataModule):
         if self.distribution.is_biased and train_size is None:
             raise InputError("bias needs train_size: without it, training takes every seen point once.")
         self.task = check_task(task)
+        self.auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
+        self.outputs = Outputs(len(self.auxiliary) + 1)
+        self.augment, self.exposure = augment, Exposure()
         self.train_size = train_size
         self.resample = resample
         self.batch_size = batch_size
@@ -85,7 +100,13 @@ class GotuDataModule(LightningDataModule):
         LIVE_DATA[self.token] = self
         self._sample: Samples | None = None
         self._evaluation_set: EvaluationSet | None = None
-        self._on_device: tuple[Any, Samples] | None = None
+        self._augmentation: Augmentation | None = None
+        self._on_device: tuple[Any, Any] | None = None
+
+    @property
+    def domain(self) -> Domain:
+        """What a model is built for."""
+        return self.task.domain
 
     @property
     def sample(self) -> Samples:
@@ -113,7 +134,24 @@ class GotuDataModule(LightningDataModule):
     @property
     def samples_key(self) -> Hashable:
         """A value that changes whenever the current epoch has other samples than the last, their order aside."""
-        return self.seed, self.stage, self._epoch if self.resample else None
+        return self.seed, self.stage, self._epoch if self.resample or self.augment is not None else None
+
+    def prepare(self) -> None:
+        """Draw what a fit will need, and so meet its errors. `gotu fit` does this before it writes anything."""
+        self._as_trained(self.sample, 0, Exposure())
+        self.evaluation_set  # noqa: B018
+
+    def lines(self) -> Iterator[str]:
+        """A sentence for each way in which training differs from evaluation."""
+        yield from self.distribution.lines()
+        if self.auxiliary:
+            yield f"Auxiliary targets: {'; '.join(clipped(each.text) for each in self.auxiliary)}."
+        if self.augment is not None:
+            yield f"Training points are augmented ({clipped(str(self.augment))}), and may fall in the unseen set."
+
+    def batches_in(self, stage: Stage | None) -> int:
+        """The batches in an epoch of a stage, or without one."""
+        return math.ceil((len(self.sample[0]) if stage is None else stage.samples) / self.batch_size)
 
     def query_size(self, region: Region) -> int:
         """The samples in an epoch that are drawn from a part of the seen set. A small one is listed, unless biased."""
@@ -130,9 +168,11 @@ class GotuDataModule(LightningDataModule):
         if self.trainer is not None:
             self._use_seed(self.trainer.strategy.broadcast(self.seed))
         self.stage = self._on_device = None
+        if stage == "fit":
+            self.exposure = Exposure()
 
     @override
-    def train_dataloader(self) -> Batches:
+    def train_dataloader(self) -> Iterable[tuple[Tensor, ...]]:
         return self._batches(self._shuffled, self.epoch_size, self._training_batch_size)
 
     @override
@@ -149,11 +189,12 @@ class GotuDataModule(LightningDataModule):
 
     @override
     def state_dict(self) -> dict[str, Any]:
-        return {"seed": self.seed}
+        return {"seed": self.seed} | ({} if self.exposure == Exposure() else {"exposure": asdict(self.exposure)})
 
     @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._use_seed(state_dict["seed"])
+        self.exposure = Exposure(**state_dict.get("exposure", {}))
 
     def _evaluation_batches(self, kind: str) -> Batches:
         points, trainer = self.evaluation_set, self.trainer
@@ -167,7 +208,7 @@ class GotuDataModule(LightningDataModule):
     def _use_seed(self, seed: int) -> None:
         if seed != self.seed:
             self.seed = seed
-            self._sample = self._evaluation_set = self._on_device = None
+            self._sample = self._evaluation_set = self._augmentation = self._on_device = None
 
     def _draw(self, region: Region, count: int | None, *name: str | int) -> Samples:
         """So many samples from the region, or with None each of its points, from the random streams of this name."""
@@ -191,16 +232,49 @@ class GotuDataModule(LightningDataModule):
         count = None if listed else stage.samples
         return self._draw(stage.region, count, "query", stage.number, epoch if self.resample else 0)
 
-    def _shuffled(self) -> Samples:
-        epoch, key = self._epoch, self.samples_key
+    def _as_trained(self, samples: Samples, epoch: int, exposure: Exposure) -> Samples:
+        """An epoch's samples after `augment`, with the `auxiliary` labels. Those are never given in the unseen set."""
+        (points, labels), seen = samples, None
+        if self.augment is not None:
+            self._augmentation = self._augmentation or Augmentation(self.augment, self.task.domain, self.sample)
+            points, labels = self._augmentation(points, labels, stream(self.seed, "augment", epoch))
+            seen, exposure.group = self.task.seen.contains(points), self._augmentation.group
+            if epoch >= exposure.epochs:
+                exposure.augmented += len(points)
+                exposure.unseen += int((~seen).sum())
+        return points, self._beside_auxiliary(points, labels, seen)
+
+    def _beside_auxiliary(self, points: Tensor, labels: Tensor, seen: Tensor | None = None) -> Tensor:
+        if not self.auxiliary:
+            return labels
+        rows, columns = (
+            slice(None) if seen is None else seen,
+            labels.new_full((len(labels), len(self.auxiliary)), math.nan),
+        )
+        columns[rows] = torch.stack([_values(each, self.task.domain, points[rows]) for each in self.auxiliary], 1)
+        return torch.cat([columns, labels[:, None]], 1)
+
+    def _training_samples(self, epoch: int) -> Any:
+        return self._placed(self._as_trained(self._epoch_samples(epoch), epoch, self.exposure))
+
+    def _placed(self, samples: Samples) -> Samples:
         device = torch.device("cpu") if self.trainer is None else self.trainer.strategy.root_device
-        if self._on_device is None or self._on_device[0] != key:
-            points, labels = (at_precision(tensor, self._dtype).to(device) for tensor in self._epoch_samples(epoch))
-            self._on_device = key, (points, labels)
-        points, labels = self._on_device[1]
+        points, labels = (at_precision(tensor, self._dtype).to(device) for tensor in samples)
+        return points, labels
+
+    def _current_samples(self) -> Any:
+        """The epoch's `_training_samples`, which stay on the device for as long as they are the same."""
+        if self._on_device is None or self._on_device[0] != self.samples_key:
+            self._on_device = self.samples_key, self._training_samples(self._epoch)
+            if self.augment is not None:
+                self.exposure.epochs = self._epoch + 1
+        return self._on_device[1]
+
+    def _shuffled(self) -> Samples:
+        points, labels = self._current_samples()
         if self._full_batch:
             return points, labels
-        order = torch.randperm(len(points), generator=stream(self.seed, "shuffle", epoch)).to(device)
+        order = torch.randperm(len(points), generator=stream(self.seed, "shuffle", self._epoch)).to(points.device)
         return points.index_select(0, order), labels.index_select(0, order)
 
     @property
@@ -220,9 +294,17 @@ class GotuDataModule(LightningDataModule):
         return torch.get_default_dtype() if self.trainer is None else self.trainer.lightning_module.dtype
 
     def _batches(self, rows: Callable[[], tuple[Tensor, ...]], count: int, batch_size: int) -> Batches:
-        if self.trainer is None:
-            return Batches(rows, count, batch_size)
-        return Batches(rows, count, batch_size, self.trainer.global_rank, self.trainer.world_size)
+        return Batches(rows, count, batch_size, *self._share)
+
+    @property
+    def _share(self) -> tuple[int, int]:
+        return (0, 1) if self.trainer is None else (self.trainer.global_rank, self.trainer.world_size)
+
+
+def _values(target: Expression, domain: Domain, points: Tensor) -> Tensor:
+    if not (values := target(domain.restored(points)).to(domain.dtype)).isfinite().all():
+        raise InputError(f"auxiliary: '{clipped(target.text)}' is not a finite number at every training point.")
+    return values
 
 
 def data_in_use(trainer: Trainer) -> GotuDataModule | None:

@@ -16,6 +16,8 @@ class Stage:
         region: Its part of the seen set.
         samples: The number of samples in each of its epochs.
         queried: Whether they are drawn from the region, rather than picked out of the training sample.
+        parts: On data of several lengths, the stage at each length that it holds. `radius` is then the longest that it
+            allows, `region` that of the last part, and `samples` the sum over all.
     """
 
     number: int
@@ -24,6 +26,7 @@ class Stage:
     region: Region
     samples: int
     queried: bool
+    parts: tuple["Stage", ...] = ()
 
     @property
     def is_last(self) -> bool:
@@ -31,5 +34,5 @@ class Stage:
         return self.number == self.total
 
     def __str__(self) -> str:
-        where = "" if self.radius is None else f" (radius {self.radius})"
+        where = "" if self.radius is None else f" ({'lengths up to' if self.parts else 'radius'} {self.radius})"
         return f"stage {self.number} of {self.total}{where}"

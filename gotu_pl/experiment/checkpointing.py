@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from gotu_pl.experiment.metrics_logger import MetricsLogger
 from gotu_pl.experiment.probe import take_probe
 from gotu_pl.lightning_internals import start_a_new_epoch
 from gotu_pl.models.arguments import make_plain
+from gotu_pl.models.late_network import shape_of
 from gotu_pl.runs.versioned import check_format
 from gotu_pl.theory.randomness import stream
 
@@ -135,7 +137,8 @@ class Checkpointer(Checkpoint):
         ours |= {
             "identity": str(self.identity),
             "code": self.identity.code,
-            "domain": data_of(trainer).task.domain.spec,
+            **shape_of(pl_module, data_of(trainer).domain),
+            "exposure": asdict(data_of(trainer).exposure),
         }
         checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
 
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
-from gotu_pl.callbacks.measure import PeriodicMeasurement
+from gotu_pl.callbacks.measure import PeriodicMeasurement, expect_outputs
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule
@@ -20,10 +20,11 @@ from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.evaluation import at_precision, on_device
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
-from gotu_pl.models.late_network import check_device
+from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import make_optimizer, make_scheduler
+from gotu_pl.models.other_lengths import check_data
 from gotu_pl.models.solvers.optimizers import Solver
 
 _OF_TORCH = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
@@ -35,8 +36,8 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
 
     `elsewhere` is the `trainer.accelerator` of a run that is for another machine, whose GPU and memory this one lacks.
     """
+    data.prepare()
     labels = data.sample[1]
-    data.evaluation_set  # noqa: B018
     if (
         trainer.precision != "64-true"
         and model.dtype != torch.float64
@@ -50,11 +51,12 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         callback.prepare(data)
     trainer.strategy.connect(model)
     model.trainer = trainer
-    sizes = [data.epoch_size, *(stage.samples for curriculum in curricula for stage in curriculum.plan)]
-    batches = [1 if getattr(model, "full_batch", False) else math.ceil(size / data.batch_size) for size in sizes]
+    stages = [None, *(stage for curriculum in curricula for stage in curriculum.plan)]
+    batches = [1 if getattr(model, "full_batch", False) else data.batches_in(stage) for stage in stages]
     _check_pace(trainer, min(batches))
     if isinstance(model, GotuModule):
-        check_device(trainer, model.build(data.task.domain))
+        check_device(trainer, build_for(model, data))
+    expect_outputs(model, data)
     trainer.accelerator.setup_device(trainer.strategy.root_device)  # or each process would open the first GPU too
     with out_of_memory_as(LimitError), on_device(model, trainer.strategy.root_device):
         if isinstance(model, GotuModule):
@@ -62,6 +64,8 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
             model.check_trainer(trainer)
         # Either hook may make layers.
         if elsewhere in (None, "auto", "cpu") and not _defines(model, "setup", "configure_model"):
+            if not isinstance(model, GotuModule):
+                check_data(model, data.domain, data)
             _try_forward(model, data)
             _try_penalty(model, data)
         state = 0

@@ -42,7 +42,7 @@ class Progress(ProgressBar):
         regions = data.evaluation_set.regions
         training = dict.fromkeys([getattr(pl_module, "data_loss_name", "train"), "train"])
         self._losses = [*training, *(regions if "unseen" in regions else regions[-1:])]
-        stage = ["stage", "radius"] if data.stage else []
+        stage = ["stage", "length" if data.stage.parts else "radius"] if data.stage else []
         self._headings = [*stage, "samples", "epoch", "step", *self._losses, "time"]
         self.print(self._line(self._headings))
         if self._enabled and self._console.is_terminal:

@@ -88,6 +88,8 @@ class Run:
         if (summary := self.summary) is None:
             return {"status": "unfinished"}
         shown = {"status": summary["status"], "steps": f"{summary['steps']:,}"}
+        if augmentation := summary.get("augmentation"):
+            shown["augmented"] = f"{augmentation['unseen_share']:.1%} into the unseen set"
         for region in ("seen", "unseen"):
             if (loss := summary["loss"][region]) is not None:
                 shown[f"{region} loss"] = f"{loss:.3g}"

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lightning import LightningModule
+from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, LambdaCallback
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
-from gotu_pl.callbacks.measure import Measure, lend_step, measurement_of
+from gotu_pl.callbacks.measure import Measure, by_length_of, lend_step, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.identity import HARDWARE, Identity, file_hash
@@ -16,17 +16,22 @@ from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.sections import class_path
 from gotu_pl.config.yaml_reader import read_mapping
+from gotu_pl.data.exposure import Exposure
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.experiment.checkpointing import read_checkpoint
+from gotu_pl.experiment.exposure_fields import with_exposure
 from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.start import make_layers, network_at_start
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.outputs import Outputs
 from gotu_pl.measure.term_fields import summary_with_terms
 from gotu_pl.models.arguments import FOR_TRAINING, plain_values
 from gotu_pl.models.late_network import build_to_load
+from gotu_pl.models.module import GotuModule
+from gotu_pl.models.other_lengths import check_data
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.theory import Domain
 from gotu_pl.theory.polynomial import basis_monomial
@@ -59,6 +64,7 @@ class SavedRun:
         self.folder = RunFolder(named) if named else identity.placed(None, cli.name)[1]
         self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
         self._checkpoint = read_checkpoint(self.path)
+        self._trainer: Trainer | None = None
         self._check_model(identity)
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
             self._load(cli.model, cli.datamodule, self._checkpoint)
@@ -88,13 +94,19 @@ class SavedRun:
                 raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now[name]}.")
 
     def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
-        if (domain := Domain.from_spec(checkpoint["gotu"]["domain"])) != data.task.domain:
-            raise InputError(f"This model was built for {domain}, and cannot take data from {data.task.domain}.")
+        saved = checkpoint["gotu"]
+        domain, data.exposure = Domain.from_spec(saved["domain"]), Exposure(**saved.get("exposure", {}))
+        data.exposure.lengths = data.exposure.lengths or [domain.dimension] * bool(checkpoint["global_step"])
+        if "outputs" in saved:
+            model.wanted_outputs = Outputs(**saved["outputs"])  # type: ignore[assignment]
+        if isinstance(model, GotuModule):
+            model.build(domain)
         make_layers(model, data)
-        build_to_load(model, None, checkpoint["state_dict"])
+        build_to_load(model, {}, checkpoint["state_dict"])
         model.on_load_checkpoint(checkpoint)
         model.load_state_dict(checkpoint["state_dict"])
         model.eval()
+        check_data(model, domain, data)
 
     def measure(self, *, new_draws: bool = False) -> Measurement | None:
         """The measurement; None on all processes but the first. `new_draws` takes points that the run never used."""
@@ -110,7 +122,7 @@ class SavedRun:
         # A module's `setup` may make its layers anew.
         hooks = dict.fromkeys(["on_validation_start", "on_test_start"], lambda *_: model.load_state_dict(weights))
         callbacks = [TrainLoss(), LambdaCallback(**hooks), *theirs, supervisor, Measure()]
-        trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks}, model)
+        self._trainer = trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks}, model)
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
             measurement = measurement_of(trainer)
@@ -133,7 +145,8 @@ class SavedRun:
             if isinstance(callback, WalshCoefficients):
                 callback.prepare(data)
                 chosen.update(callback.monomials)
-        return self.progress() | summary_with_terms(measurement, chosen, largest, search_queries)
+        summary = self.progress() | summary_with_terms(measurement, chosen, largest, search_queries)
+        return with_exposure(summary, data, self._trainer and by_length_of(self._trainer))
 
     def start(self) -> LightningModule:
         """The model as it was before training."""

@@ -7,12 +7,14 @@ from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from lightning.pytorch.utilities.seed import isolate_rng
 
+from gotu_pl.callbacks.measure import expect_outputs
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import LimitError
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.importing import undoing_imports_from
 from gotu_pl.measure.any_model import measure_on
+from gotu_pl.models.late_network import build_for
 from gotu_pl.models.module import GotuModule
 from gotu_pl.runs.folder import RunFolder
 
@@ -22,7 +24,8 @@ _ROUNDING = 1e-4
 def make_layers(model: LightningModule, data: GotuDataModule) -> None:
     """Call the hooks in which a module may make its layers, as a fit would."""
     if isinstance(model, GotuModule):
-        model.build(data.task.domain).trained_on = data
+        build_for(model, data).trained_on = data
+    expect_outputs(model, data)
     if is_overridden("setup", model):
         model.trainer = trainer = Trainer(accelerator="cpu", devices=1, barebones=True, plugins=LightningEnvironment())
         trainer.datamodule = data  # type: ignore[attr-defined]

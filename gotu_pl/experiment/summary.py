@@ -8,10 +8,12 @@ from lightning import Trainer
 from rich.console import Console
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
-from gotu_pl.callbacks.measure import diagnostics_of
+from gotu_pl.callbacks.measure import by_length_of, diagnostics_of
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.data.module import data_of
 from gotu_pl.errors import clipped
+from gotu_pl.experiment.exposure_fields import with_exposure
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary_fields import SummaryFields, summary_fields
 from gotu_pl.runs.folder import RunFolder
@@ -60,7 +62,7 @@ def summarize(trainer: Trainer, seconds: float, measurement: Measurement | None)
             "Training ended above its loss threshold, and a larger max_epochs would not continue it."
         )
     found.notes.update(history.notes)
-    return {
+    summary = {
         "status": status,
         "epochs": trainer.current_epoch,
         "steps": trainer.global_step,
@@ -71,6 +73,7 @@ def summarize(trainer: Trainer, seconds: float, measurement: Measurement | None)
         "diagnostics": diagnostics,
         **found.as_dict(),
     }
+    return with_exposure(summary, data_of(trainer), None if status in _REASONS else by_length_of(trainer))
 
 
 def _count(number: int, noun: str) -> str:

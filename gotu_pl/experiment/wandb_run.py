@@ -16,6 +16,7 @@ from typing_extensions import override
 from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.experiment.metrics_logger import is_number
 from gotu_pl.lightning_internals import init_arguments
+from gotu_pl.runs.by_length import length_table
 from gotu_pl.runs.metrics_file import Row
 
 _LONGEST_JOB_TYPE = 64  # W&B refuses more
@@ -153,8 +154,11 @@ class WandbRun:
         if run.disabled:
             run.finish()
             return f"W&B failed (see {self._log}). The folder is complete without it." if self._failed else None
-        if len(summary.get("interpolator") or {}) > _MOST_TERMS:
-            summary = {**summary, "interpolator": "See summary.json."}
+        if summary.get("by_length"):
+            tables = {**(tables or {}), "by_length": length_table(summary["by_length"])}
+        for name in ("interpolator", "by_length"):
+            if len(summary.get(name) or {}) > _MOST_TERMS:
+                summary = {**summary, name: "See summary.json."}
         saved = Path(run.settings.sync_dir)
         upload = f"wandb sync {shlex.quote(str(_shortest(saved)))}"
         line = f"W&B ran offline{self._remark}. To upload: {upload}" if run.offline else f"W&B: {run.url}"

@@ -20,14 +20,22 @@ class Outputs:
     count: int = 1
     running: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.count} target{'s' * (self.count > 1)}{' at each position' * self.running}"
+
     @property
     def are_several(self) -> bool:
         """Whether there is more than the task's target."""
         return self.running or self.count > 1
 
+    @property
+    def at_a_position(self) -> tuple[int, ...]:
+        """The shape of the targets of one prefix."""
+        return (self.count,) * (self.count > 1)
+
     def shape(self, length: int) -> tuple[int, ...]:
         """That for one point of this length: (), (count,), (length,) or (length, count)."""
-        return (length,) * self.running + (self.count,) * (self.count > 1)
+        return (length,) * self.running + self.at_a_position
 
     def checked(self, outputs: Any, points: Tensor) -> Tensor:
         """A network's outputs at points (n, d), in the labels' shape. Any other would broadcast, and is refused."""

@@ -5,6 +5,7 @@ None of this is in the module's own hooks, so that a subclass can override them 
 
 import multiprocessing
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -18,12 +19,14 @@ from gotu_pl.callbacks.measure import add_basic_callbacks, measured_data
 from gotu_pl.callbacks.placement import add_first, callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.data.loaders import domain_of
-from gotu_pl.data.module import LIVE_DATA
+from gotu_pl.data.module import LIVE_DATA, GotuDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import training_loader
+from gotu_pl.measure.outputs import Outputs, outputs_of
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.initialization import Initialization
 from gotu_pl.models.memory import WithinMemory
+from gotu_pl.models.other_lengths import check_data
 from gotu_pl.theory import Domain
 
 Model = Any  # a GotuModule, which is defined on top of this file
@@ -48,7 +51,7 @@ class Builder(Callback):
         check_device(trainer, pl_module)
         add_basic_callbacks(trainer, stage)
         if (data := measured_data(trainer)) is not None:
-            pl_module.build(data.task.domain)
+            build_for(pl_module, data)
         elif stage == "fit" and pl_module.domain is None and pl_module._needs_a_domain():
             pl_module.build(domain_of(training_loader(trainer)))
         # Lightning converts only after it has loaded a checkpoint's weights, which would round them to float32.
@@ -96,6 +99,22 @@ def check_device(trainer: Trainer, model: LightningModule) -> None:
         raise InputError(f"{NO_FLOAT64} Set the Trainer's accelerator to cpu.")
 
 
+def build_for(model: Model, data: GotuDataModule) -> Model:
+    """Build the model for this data, or else check that it takes the data's lengths."""
+    if model.domain is None:
+        model.wanted_outputs = data.outputs
+        return model.build(data.domain)
+    if model.domain != data.task.domain or model.domain != data.domain:
+        check_data(model, model.domain, data)
+    return model
+
+
+def shape_of(model: Model, domain: Domain | None) -> dict[str, Any]:
+    """What `build_to_load` needs, in plain values."""
+    outputs = outputs_of(model)
+    return {"domain": domain and domain.spec} | ({"outputs": asdict(outputs)} if outputs.are_several else {})
+
+
 def make_network(model: Model, domain: Domain, initialization: Initialization) -> None:
     """Give the model its `network` for this domain, with its initial weights."""
     name = type(model).__name__
@@ -119,13 +138,15 @@ def describe_in(checkpoint: dict[str, Any], model: Model) -> None:
     """Add what loading needs, in values that load without running code."""
     make_plain(checkpoint, model)
     model.history.save_in(checkpoint)
-    checkpoint["gotu"]["domain"] = model.domain and model.domain.spec
+    checkpoint["gotu"].update(shape_of(model, model.domain))
 
 
-def build_to_load(model: Model, domain: Any, weights: Mapping[str, Any]) -> None:
+def build_to_load(model: Model, saved: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
     """Build for a saved domain, if there is one. Without a Trainer to set it, take the weights' precision too."""
-    if domain is not None:
-        model.build(Domain.from_spec(domain))
+    if saved.get("domain") is not None:
+        if model.domain is None:
+            model.wanted_outputs = Outputs(**saved.get("outputs", {}))
+        model.build(Domain.from_spec(saved["domain"]))
     dtypes = (getattr(value, "dtype", None) for value in weights.values())
     if trainer_of(model) is None and not _DOUBLE.isdisjoint(dtypes):
         model.double()
@@ -141,7 +162,7 @@ def let_state_dicts_build(model: Model) -> None:
 
 
 def _write_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
-    metadata["domain"] = model.domain and model.domain.spec
+    metadata.update(shape_of(model, model.domain))
     trainer = trainer_of(model)
     if trainer is not None and trainer.state.finished and multiprocessing.parent_process() is not None:
         model.history.save_in(metadata)
@@ -152,7 +173,7 @@ def _read_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metada
     if model.domain is None:
         if any(True for _ in model.parameters()):  # layers from the constructor, whose weights are now trained ones
             model._initialization = Initialization(None, 1)
-        build_to_load(model, metadata.get("domain"), weights)
+        build_to_load(model, metadata, weights)
     if "status" in metadata:
         model.history, model.trained_on = History.saved_in(metadata), LIVE_DATA.get(metadata["data"])
         model.history.status = metadata["status"]

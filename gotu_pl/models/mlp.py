@@ -11,7 +11,8 @@ from typing_extensions import override
 from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
-from gotu_pl.models.pairs import FromPair, ToPairs
+from gotu_pl.models.pairs import ToPairs
+from gotu_pl.models.readout import readout
 from gotu_pl.theory import Domain
 
 _FEW_POINTS, _WIDE = 128, 512
@@ -39,9 +40,9 @@ class MLP(GotuModule):
         parts = 2 if domain.is_complex else 1
         sizes = (parts * domain.dimension, *self.widths)
         hidden = (layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True)))
-        layers = [*hidden, nn.Linear(sizes[-1], parts)]
+        layers = [*hidden, *readout(sizes[-1], self.wanted_outputs.shape(domain.dimension), domain)]
         if domain.is_complex:
-            return nn.Sequential(ToPairs(), *layers, FromPair())
+            return nn.Sequential(ToPairs(), *layers)
         return _WideLayers(*layers) if max(self.widths, default=0) >= _WIDE else nn.Sequential(*layers)
 
 

@@ -20,6 +20,7 @@ from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method, fork
 from gotu_pl.measure.any_model import ModelFunction, measure_on
 from gotu_pl.measure.evaluation import at_precision, one_per_point
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.outputs import Outputs, main_output
 from gotu_pl.models import arguments, late_network
 from gotu_pl.models.initialization import Initialization, Initializer
 from gotu_pl.models.objectives.losses import Loss, square
@@ -27,6 +28,7 @@ from gotu_pl.models.objectives.objective import Objective
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry
 from gotu_pl.models.optimization import Factory, configure
+from gotu_pl.models.other_lengths import check_data, check_lengths
 from gotu_pl.theory import Domain
 
 
@@ -57,6 +59,8 @@ class GotuModule(LightningModule):
     takes_complex_inputs = False
     # Whether an epoch is one batch of all its samples, whatever the DataModule's batch size.
     full_batch = False
+    # What the data labels, which `build_network` may read: `count` targets, and with `running` at each position.
+    wanted_outputs = Outputs()
     network: nn.Module
 
     def __init__(
@@ -87,6 +91,9 @@ class GotuModule(LightningModule):
     def build_network(self, domain: Domain) -> nn.Module | None:
         """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
 
+        For data of several lengths, the domain is that of the longest. For `auxiliary` and `running` targets the
+        outputs are (n, *self.wanted_outputs.shape(length)).
+
         A subclass that makes its layers elsewhere, and has a `forward` of its own, leaves this out.
         """
         return None
@@ -97,15 +104,16 @@ class GotuModule(LightningModule):
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        """The outputs (n,) at points (n, d)."""
+        """The outputs (n,) at points (n, d); with further targets, in the shape of their labels."""
         if (network := getattr(self, "network", None)) is None:
             unbuilt = "The network is not built yet: fit the model, or call model.build(domain)."
             raise InputError(f"{type(self).__name__} does not implement build_network." if self.domain else unbuilt)
-        return one_per_point(network(at_precision(points, self.dtype)), points.shape[0])
+        outputs, wanted = network(at_precision(points, self.dtype)), self.wanted_outputs
+        return wanted.checked(outputs, points) if wanted.are_several else one_per_point(outputs, points.shape[0])
 
     @override
     def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
-        points, labels = points_and_labels(batch)
+        points, labels = batch if self.wanted_outputs.are_several else points_and_labels(batch)
         size = samples_in_step(self.trainer, len(labels), batch_idx)
         loss, terms = self._objective.of_batch(self, points, at_precision(labels, self.dtype), size)
         # Not returned in a dict, so that a subclass can add to the loss. Of LBFGS's evaluations, the first counts.
@@ -134,7 +142,8 @@ class GotuModule(LightningModule):
         # A GotuDataModule's evaluation set is left to the `Measure` callback, which weights its two parts.
         if data_in_use(self.trainer) is None:
             points, labels = points_and_labels(batch)
-            self.log(name, square(self(points), labels).mean(), sync_dist=True, batch_size=len(labels))
+            outputs = main_output(self, self(points), points)
+            self.log(name, square(outputs, labels).mean(), sync_dist=True, batch_size=len(labels))
 
     def measurement(self) -> Measurement:
         """What the weights as they are now do on the task of the latest fit or validation. Each call is a new pass."""
@@ -172,17 +181,20 @@ class GotuModule(LightningModule):
         return "train" if self._objective.is_square else "criterion"
 
     def build(self, domain: Domain) -> Self:
-        """Make the network for this domain, unless it is there. A Trainer does this by itself."""
+        """Make the network for this domain, or else check that it takes its points. A Trainer does this by itself."""
         if self.domain is None:
             late_network.make_network(self, domain, self._initialization)
             self.domain = domain
         elif self.domain != domain:
-            raise InputError(f"This model was built for {self.domain}, and cannot take data from {domain}.")
+            check_lengths(self, self.domain, [domain])
         return self
 
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
-        self.build(data.task.domain)
+        late_network.build_for(self, data)
+        if self.wanted_outputs != data.outputs:
+            raise InputError(f"This model was built with {self.wanted_outputs}, and the data labels {data.outputs}.")
+        check_data(self, self.domain or data.domain, data)
         self._objective.prepare(self, data)
 
     def check_trainer(self, trainer: Trainer) -> None:
@@ -223,7 +235,7 @@ class GotuModule(LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if not self.history.terms:  # a test of a fit's best checkpoint leaves the fit's history
             self.history = History.saved_in(checkpoint)
-        late_network.build_to_load(self, checkpoint.get("gotu", {}).get("domain"), checkpoint["state_dict"])
+        late_network.build_to_load(self, checkpoint.get("gotu", {}), checkpoint["state_dict"])
 
     @class_only_method
     @override

@@ -14,9 +14,9 @@ class ToPairs(nn.Module):
 
 
 class FromPair(nn.Module):
-    """From a real and an imaginary part (n, 2) to complex outputs (n,)."""
+    """From a real and an imaginary part (..., 2) to complex outputs (...)."""
 
     @override
     def forward(self, parts: Tensor) -> Tensor:
         # There is no complex bfloat16.
-        return torch.complex(*parts.to(torch.promote_types(parts.dtype, torch.float32)).unbind(1))
+        return torch.complex(*parts.to(torch.promote_types(parts.dtype, torch.float32)).unbind(-1))

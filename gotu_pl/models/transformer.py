@@ -1,7 +1,7 @@
 """The Transformer encoder, with a token for each coordinate."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,12 +9,14 @@ from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.measure.outputs import Outputs
 from gotu_pl.models.module import GotuModule
-from gotu_pl.models.pairs import FromPair
+from gotu_pl.models.readout import readout
 from gotu_pl.theory import Domain
 
 # Without gradients, a CPU takes so many points at once that their widest activations have this many entries.
 _ENTRIES_ON_A_CPU = 2**21
+_ROTARY_BASE = 10_000
 
 
 class Transformer(GotuModule):
@@ -22,7 +24,8 @@ class Transformer(GotuModule):
 
     The coordinates share an embedding of their values. The class token comes after them, where a causal mask lets it
     see them all. Embeddings start from N(0, 1). Each layer adds attention and then a GELU network, each with a
-    LayerNorm before it, and there is one more before the output.
+    LayerNorm before it, and there is one more before the output. With `running` there is no class token, and each
+    position has an output.
 
     Args:
         width: The size of a token.
@@ -31,8 +34,10 @@ class Transformer(GotuModule):
         head_width: The size of each head's queries, keys and values.
         mlp_width: The hidden size of each layer's GELU network.
         causal: Whether a token attends only to itself and those before it (section 7.2).
-        positions: Whether a learnt embedding of each position is added. With neither this nor `causal`, the output
-            does not depend on the order of the coordinates.
+        positions: `learned` (or true) adds an embedding of each position, up to the longest length that the model is
+            built for. `rotary` turns queries and keys by their positions (Su et al., 2021), and `alibi` lowers
+            attention with distance (Press et al., 2022). With `none` (or false) and without `causal`, the output does
+            not depend on the order of the coordinates.
     """
 
     takes_complex_inputs = True
@@ -49,7 +54,7 @@ class Transformer(GotuModule):
         head_width: int = 64,
         mlp_width: int = 256,
         causal: bool = False,
-        positions: bool = True,
+        positions: bool | Literal["learned", "none", "rotary", "alibi"] = True,
         **kwargs: Any,
     ) -> None:
         check_arguments(Transformer, locals())
@@ -59,37 +64,78 @@ class Transformer(GotuModule):
         self.width, self.depth, self.mlp_width = width, depth, mlp_width
         self.heads, self.head_width = heads, head_width
         self.causal, self.positions = causal, positions
+        if positions == "rotary" and head_width % 2:
+            raise InputError(f"Rotary positions turn pairs of entries, so head_width must be even, not {head_width}.")
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
         if domain.letters is None:
             raise InputError(f"The Transformer makes tokens from a finite alphabet, and {domain} has none.")
-        embedding = _Embedding(domain, self.width, self.positions)
+        kind = self.positions if isinstance(self.positions, str) else "learned" if self.positions else "none"
+        embedding = _Embedding(domain, self.width, kind == "learned", running=self.wanted_outputs.running)
         sizes = self.width, self.heads, self.head_width, self.mlp_width
-        layers = [_Layer(*sizes, causal=self.causal) for _ in range(self.depth)]
+        layers = [_Layer(*sizes, causal=self.causal, positions=kind) for _ in range(self.depth)]
         widest = max(self.width, 3 * self.heads * self.head_width, self.mlp_width)
-        return _Network(embedding, layers, self.width, max(1, _ENTRIES_ON_A_CPU // (widest * (domain.dimension + 1))))
+        return _Network(embedding, layers, self.width, widest, self.wanted_outputs)
 
 
 class _Embedding(nn.Module):
-    """From points (n, d) to tokens (n, d + 1, width). Row k of `table` is for letter k, and its last for the class."""
+    """From points (n, d) to tokens (n, d + 1, width). Row k of `table` is for letter k, and its last for the class.
 
-    def __init__(self, domain: Domain, width: int, positions: bool) -> None:
+    The class token has the last row of `positions` at any length.
+    """
+
+    def __init__(self, domain: Domain, width: int, positions: bool, *, running: bool) -> None:
         super().__init__()
-        self.domain, self.class_token = domain, len(domain.letters or ())
+        self.domain, self.class_token, self.running = domain, len(domain.letters or ()), running
         self.table = nn.Embedding(self.class_token + 1, width)
         self.positions = nn.Parameter(torch.randn(domain.dimension + 1, width)) if positions else None
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        tokens = self.table(nn.functional.pad(self.domain.tokens(points), (0, 1), value=self.class_token))
-        return tokens if self.positions is None else tokens + self.positions
+        letters, length, positions = self.domain.tokens(points), points.shape[1], self.positions
+        tokens = self.table(letters if self.running else nn.functional.pad(letters, (0, 1), value=self.class_token))
+        if positions is None:
+            return tokens
+        if length > self.domain.dimension:
+            raise InputError(
+                f"The Transformer has learned positions for lengths up to {self.domain.dimension}, not {length}. "
+                "Rotary, alibi and none have no such limit."
+            )
+        if self.running:
+            return tokens + positions[:length]
+        return tokens + (
+            positions if length == self.domain.dimension else torch.cat([positions[:length], positions[-1:]])
+        )
+
+
+def _rotated(parts: Tensor, first: int) -> Tensor:
+    """Queries or keys (n, heads, t, size) from position `first` on. Entries k and k + size/2 turn as one pair."""
+    half, exact = (
+        parts.shape[-1] // 2,
+        {"dtype": torch.promote_types(parts.dtype, torch.float32), "device": parts.device},
+    )
+    places, pairs = torch.arange(first, first + parts.shape[-2], **exact), torch.arange(half, **exact)
+    angles = places[:, None] * _ROTARY_BASE ** (-pairs / half)
+    cos, sin, (real, imaginary) = angles.cos().to(parts.dtype), angles.sin().to(parts.dtype), parts.chunk(2, -1)
+    return torch.cat([real * cos - imaginary * sin, real * sin + imaginary * cos], -1)
+
+
+def _alibi(queries: Tensor, length: int, *, causal: bool) -> Tensor:
+    """What is added to the scores (1, H, t, length) of the last t positions. Head h has the slope 2^(-8h/H)."""
+    (_, heads, count, _), places = queries.shape, torch.arange(length, device=queries.device)
+    slopes = 2 ** (-8 / heads * torch.arange(1, heads + 1, dtype=queries.dtype, device=queries.device))
+    distances = places[length - count :, None] - places
+    scores = -slopes[None, :, None, None] * distances.abs()
+    return scores.masked_fill(distances < 0, -torch.inf) if causal else scores
 
 
 class _Layer(nn.Module):
-    def __init__(self, width: int, heads: int, head_width: int, mlp_width: int, *, causal: bool) -> None:
+    def __init__(
+        self, width: int, heads: int, head_width: int, mlp_width: int, *, causal: bool, positions: str
+    ) -> None:
         super().__init__()
-        self.head_shape, self.causal = (heads, head_width), causal
+        self.head_shape, self.causal, self.positions = (heads, head_width), causal, positions
         self.norm = nn.LayerNorm(width)
         self.query, self.key, self.value = (nn.Linear(width, heads * head_width, bias=False) for _ in range(3))
         self.merge = nn.Linear(heads * head_width, width)
@@ -106,28 +152,32 @@ class _Layer(nn.Module):
         parts = self.query(asking), self.key(normed), self.value(normed)
         queries, keys, values = (part.unflatten(-1, self.head_shape).transpose(1, 2) for part in parts)
         masked = self.causal and not class_only  # the mask hides nothing from the last token
-        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, is_causal=masked)
+        bias = None
+        if self.positions == "rotary":
+            queries, keys = _rotated(queries, normed.shape[1] - asking.shape[1]), _rotated(keys, 0)
+        elif self.positions == "alibi":
+            bias, masked = _alibi(queries, normed.shape[1], causal=masked), False
+        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, bias, is_causal=masked)
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.mlp(tokens)
 
 
 class _Network(nn.Module):
-    def __init__(self, embedding: _Embedding, layers: list[_Layer], width: int, points_at_once: int) -> None:
+    def __init__(self, embedding: _Embedding, layers: list[_Layer], width: int, widest: int, outputs: Outputs) -> None:
         super().__init__()
-        self.embedding, self.layers = embedding, nn.ModuleList(layers)
-        output = [nn.Linear(width, 2), FromPair()] if embedding.domain.is_complex else [nn.Linear(width, 1)]
-        self.readout = nn.Sequential(nn.LayerNorm(width), *output)
-        self.points_at_once = points_at_once
+        self.embedding, self.layers, self.widest = embedding, nn.ModuleList(layers), widest
+        self.readout = nn.Sequential(nn.LayerNorm(width), *readout(width, outputs.at_a_position, embedding.domain))
 
     @override
     def forward(self, points: Tensor) -> Tensor:
         if torch.is_grad_enabled() or not points.is_cpu:
             return self._outputs(points)
-        return torch.cat([self._outputs(some) for some in points.split(self.points_at_once)])
+        at_once = max(1, _ENTRIES_ON_A_CPU // (self.widest * (points.shape[1] + 1)))
+        return torch.cat([self._outputs(some) for some in points.split(at_once)])
 
     def _outputs(self, points: Tensor) -> Tensor:
         tokens = self.embedding(points)
         *early, last = self.layers
         for layer in early:
             tokens = layer(tokens)
-        return self.readout(last(tokens, class_only=True)[:, 0])
+        return self.readout(last(tokens) if self.embedding.running else last(tokens, class_only=True)[:, 0])

@@ -16,6 +16,7 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
+from gotu_pl.runs.by_length import draw_profiles, draw_scores, length_figure
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
@@ -31,6 +32,7 @@ _LOSS_COLOURS = {
     "symmetry": "C4",
     "criterion": "C1",
     "regularizer": "C5",
+    "auxiliary": "C6",
 }
 _MOST_IN_LEGEND = 20
 _LARGEST_DRAWN = 1e30
@@ -50,6 +52,8 @@ def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
         _DRAW[name](axes, rows, summary)
         if axes.get_legend_handles_labels()[0]:
             _lay_out(figure, axes)
+            figure = length_figure(summary) if name == "by_length" else figure
+            _mark_augmented(figure, summary)
             with replacing(path) as draft:
                 figure.savefig(draft, dpi="figure", pil_kwargs={"compress_level": 2})
             drawn.append(path)
@@ -71,7 +75,14 @@ def plot_panels(rows: Sequence[Row], summary: Summary | None) -> Figure:
     for name, axes in zip(names, panels.flat, strict=True):
         draw(name, axes)
         _style(axes)
+    _mark_augmented(figure, summary or {})
     return figure
+
+
+def _mark_augmented(figure: Figure, summary: Summary) -> None:
+    if found := summary.get("augmentation"):
+        text = f"augmented: {found['unseen_share']:.1%} of training points were in the unseen set"
+        figure.text(0.99, 0.01, text, ha="right", va="bottom", color="C3", fontsize="x-small")
 
 
 def _style(axes: Axes) -> Legend:
@@ -113,7 +124,7 @@ def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
             axes.plot(steps, values, color=colour, label=region, marker="." if len(steps) < 3 else None)
             axes.set_yscale("log")
     axes.set(xlabel="step", ylabel="mean squared error")
-    _mark_stages(axes, rows)
+    _mark_stages(axes, rows, summary)
 
 
 def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
@@ -137,7 +148,7 @@ def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     if max(levels, default=0) > _WIDEST_LINEAR:
         axes.set_yscale("symlog", linthresh=1)
     axes.set(xlabel="step", ylabel="coefficient")
-    _mark_stages(axes, rows)
+    _mark_stages(axes, rows, summary)
 
 
 def _draw_part(axes: Axes, rows: Sequence[Row], name: str, colour: Any, label: str | None, *, imaginary: bool) -> None:
@@ -170,7 +181,7 @@ def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     axes.set_yscale("symlog", linthresh=1e-4)
     axes.set(xlabel="step", ylabel="mass")
     axes.set_ylim(bottom=0)
-    _mark_stages(axes, rows)
+    _mark_stages(axes, rows, summary)
 
 
 def _loss_by_weight(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
@@ -234,7 +245,7 @@ def _series(rows: Sequence[Row], column: str) -> _Series:
     return [row["step"] for row in kept], [row[column] for row in kept]
 
 
-def _mark_stages(axes: Axes, rows: Sequence[Row]) -> None:
+def _mark_stages(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     """A line where each stage begins, with its radius above it where there is room."""
     staged: list[Row] = [{"step": 0}, *(row for row in rows if "stage" in row)]
     starts = [
@@ -249,9 +260,9 @@ def _mark_stages(axes: Axes, rows: Sequence[Row]) -> None:
         axes.axvline(step, color="0.88", linewidth=0.7, zorder=0)
         if not named or step - named[-1][0] > 0.03 * rows[-1]["step"]:
             named.append((step, name))
-    top = axes.secondary_xaxis("top")
+    top, radius = axes.secondary_xaxis("top"), "longest length" if summary.get("by_length") else "radius"
     top.set_xticks([step for step, _ in named], [f"{name:g}" for _, name in named], fontsize="small")
-    top.set_xlabel("radius" if any("radius" in row for row in rows) else "stage")
+    top.set_xlabel(radius if any("radius" in row for row in rows) else "stage")
 
 
 _DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {
@@ -260,5 +271,7 @@ _DRAW: dict[str, Callable[[Axes, Sequence[Row], Summary], None]] = {
     "spectrum": _spectrum,
     "loss_by_weight": _loss_by_weight,
     "front": _front,
+    "by_length": draw_scores,
+    "mass_by_length": draw_profiles,
     "rivals": _rivals,
 }

@@ -19,6 +19,7 @@ Summary = Mapping[str, Any]
 
 _MOST_COEFFICIENTS = 24
 _MOST_WEIGHTS = 41
+_MOST_LENGTHS = 12
 _MOST_INFLUENCES = 30
 _CORRELATIONS = {"r2": "R²", "rank_correlation": "rank correlation"}
 
@@ -33,10 +34,17 @@ def print_measured(console: Console, summary: Summary, *, in_full: bool = False)
     for part in _parts(summary, in_full):
         console.print()
         console.print(part, soft_wrap=isinstance(part, str))
+    if summary.get("by_length"):
+        console.print()
+        console.print(_by_length(summary["by_length"], None if in_full else _MOST_LENGTHS), soft_wrap=False)
 
 
 def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     theory = summary["theory"] or {}
+    if summary.get("augmentation"):
+        yield summary["notes"]["augmentation"]
+    if "length" in summary["notes"]:
+        yield summary["notes"]["length"]
     if any(loss is not None for loss in summary["loss"].values()):
         yield _scores(summary, theory)
         if "loss" in summary["notes"] and summary["loss"]["unseen"] is not None:
@@ -139,6 +147,23 @@ def _masses(summary: Summary, predicted: list[float] | None) -> Table:
         if mass is not None or expected:
             measured = "" if mass is None else _estimate(summary, "mass_by_degree", degree)
             table.add_row(str(degree), measured, *([_exact(expected or 0)] if predicted else []))
+    return table
+
+
+def _by_length(by_length: Summary, most: int | None) -> Table:
+    """With `most`, an even choice of the trained lengths and of the others, which has the longest of each."""
+    split = any(each["loss"]["unseen"] is not None for each in by_length.values())
+    forms = {"loss": ".4g", "accuracy": ".2%"}
+    names = [name for name in forms if any(each[name]["full"] is not None for each in by_length.values())]
+    scores = [(name, region) for name in names for region in (("seen", "unseen") if split else ("full",))]
+    table, shown = _table("length", "trained", *(f"{region} {name}" for name, region in scores)), set()
+    for trained in (True, False):
+        lengths = [length for length, each in by_length.items() if each["trained"] == trained]
+        shown.update(lengths[:: -(len(lengths) // ((most or len(lengths)) + 1) + 1)])
+    for length, each in by_length.items():
+        if length in shown:
+            cells = (_estimate(each, name, region, forms[name]) for name, region in scores)
+            table.add_row(length, "yes" if each["trained"] else "no", *cells)
     return table
 
 

@@ -50,18 +50,25 @@ def can_negate(domain: Domain) -> bool:
     return all(any(cmath.isclose(-letter, other) for other in letters) for letter in letters)
 
 
-def read_group(group: str | Sequence[Any], domain: Domain) -> Draw:
+def read_group(group: str | Sequence[Any], domain: Domain, role: str = "symmetry") -> Draw:
     """A way to draw elements of a group: one of `NAMES`, or a list of such names and of generators.
 
     A generator is a permutation as a list of indices, or a mapping with any of `permutation`, `flip` (the indices to
     negate afterwards) and `output` (1 or -1). Draws are uniform on a named group, and on a generated one of at most
-    4096 elements; for a larger one they are long random products of the generators.
+    4096 elements; for a larger one they are long random products of the generators. Errors begin with the `role`.
     """
+    try:
+        return _read(group, domain)
+    except InputError as error:
+        raise InputError(f"{role}: {error}") from None
+
+
+def _read(group: str | Sequence[Any], domain: Domain) -> Draw:
     parts = [group] if isinstance(group, str) else list(group)
     if not parts or any(isinstance(part, int) for part in parts):
-        raise InputError("symmetry: group is a name, or a list of names and generators such as [[1, 0, 2]].")
+        raise InputError("group is a name, or a list of names and generators such as [[1, 0, 2]].")
     if {"sign_invariant", "sign_equivariant"} <= {part for part in parts if isinstance(part, str)}:
-        raise InputError("symmetry: only the zero function is both sign_invariant and sign_equivariant.")
+        raise InputError("only the zero function is both sign_invariant and sign_equivariant.")
     if not all(isinstance(part, str) for part in parts):
         # As a generator, a sign is checked against the others.
         parts = [_SIGNS[part] | {"flip": range(domain.dimension)} if str(part) in _SIGNS else part for part in parts]
@@ -70,7 +77,7 @@ def read_group(group: str | Sequence[Any], domain: Domain) -> Draw:
         draws.append(_generated(generators))
     flips = any(-1 in each.signs for each in generators) or any(str(part).startswith("sign") for part in parts)
     if flips and not can_negate(domain):
-        raise InputError(f"symmetry: a change of sign leads out of {domain}.")
+        raise InputError(f"a change of sign leads out of {domain}.")
 
     def draw(randomness: torch.Generator) -> Element:
         element = draws[0](randomness)
@@ -94,7 +101,7 @@ def _named(name: str, dimension: int) -> Draw:
 
     if name not in NAMES:
         hint = did_you_mean(name, NAMES) or f" The groups are: {', '.join(NAMES)}; or auto, on its own."
-        raise InputError(f"symmetry: '{name}' is not a group.{hint}")
+        raise InputError(f"'{name}' is not a group.{hint}")
     return draw
 
 
@@ -103,11 +110,11 @@ def _generator(written: Any, dimension: int) -> Element:
     indices = list(range(dimension))
     order, flips, output = fields.pop("permutation", indices), fields.pop("flip", []), fields.pop("output", 1)
     if fields:
-        raise InputError(f"symmetry: a generator has permutation, flip and output, but no '{next(iter(fields))}'.")
+        raise InputError(f"a generator has permutation, flip and output, but no '{next(iter(fields))}'.")
     if not _are_indices(order, dimension) or sorted(order) != indices:
-        raise InputError(f"symmetry: {order} is not a list of each of 0 to {dimension - 1} once.")
+        raise InputError(f"{order} is not a list of each of 0 to {dimension - 1} once.")
     if not _are_indices(flips, dimension) or output not in (1, -1):
-        raise InputError(f"symmetry: flip lists indices from 0 to {dimension - 1}, and output is 1 or -1: {written}.")
+        raise InputError(f"flip lists indices from 0 to {dimension - 1}, and output is 1 or -1: {written}.")
     return Element(tuple(order), tuple(-1 if index in flips else 1 for index in indices), int(output))
 
 
@@ -125,7 +132,7 @@ def _generated(generators: list[Element]) -> Draw:
         if len(elements) > _MOST_LISTED:
             break
     if Element(identity.order, identity.signs, -1) in known:
-        raise InputError("symmetry: these generators ask for f = -f, which only the zero function meets.")
+        raise InputError("these generators ask for f = -f, which only the zero function meets.")
 
     def draw(randomness: torch.Generator) -> Element:
         # Each listed element is a product of generators already, so a word needs few of them.

@@ -20,7 +20,10 @@ def fit(name, epochs, *options, folder=None):
     if name == "symmetry_f3":
         small["symmetry"] = {"group": "cyclic", "samples": 4}  # `auto` finds none in so few points
     data = {"train_size": 24, "batch_size": 12, "eval_size": 16}
-    if CONFIGS[name]["data"]["init_args"]["dimension"] > 15 and name != "curriculum_parity100":
+    if name == "length_parity":
+        data |= {"train_lengths": "2..3", "test_lengths": 5, "running": True}
+        small["cell"] = "signed_linear"  # torch has no LSTM kernel for the simulated device
+    elif CONFIGS[name]["data"]["init_args"]["dimension"] > 15 and name != "curriculum_parity100":
         data["dimension"] = 26 if name == "mixed_parity" else 8
     if "transformer" in name:
         data["dimension"] = 3

@@ -45,6 +45,14 @@ JOBS = {
         "--data={class_path: RealDataModule, dimension: 3, target: x1^3, seen: x0 == 1, train_size: 99, eval_size: 50}",
         "--model={class_path: RandomFeatures, width: 64, solver: min_norm, activation: (1+x)^3, feature_scale: 0.003}",
     ],
+    # The last batch of each length has one sample.
+    "lengths": [
+        "--data={class_path: LengthDataModule, train_lengths: 2..4, test_lengths: 9, dimension: null, train_size: 11}",
+        "--data={batch_size: 5, resample: true, running: true, auxiliary: [last], augment: cyclic}",
+        "--model={class_path: Recurrent, width: 4}",
+        "--curriculum={max_epochs_per_stage: 1}",
+        "--trainer.precision=64-true",
+    ],
     "sampled": [
         "--data={dimension: 30, train_size: 50, resample: true, eval_size: 101}",
         "--data={bias: 0.8, biased_share: 0.5, label_noise: 0.1, label_flips: 0.1}",
@@ -96,6 +104,10 @@ def assert_alike(several, one, relative=None):
     for ours, its in zip(several["stages"] or [], one["stages"] or [], strict=True):
         assert {**ours, "seconds": 0} == {**{key: pytest.approx(its[key], abs=1e-5) for key in its}, "seconds": 0}
     assert several["loss"] == pytest.approx(one["loss"], abs=1e-6, rel=relative)
+    assert several["augmentation"] == one["augmentation"]
+    for length, fields in (one["by_length"] or {}).items():
+        for name in ("trained", "loss", "mass_by_degree"):
+            assert several["by_length"][length][name] == pytest.approx(fields[name], abs=1e-6)
     assert several["coefficients"].keys() == one["coefficients"].keys()
     for name, value in one["coefficients"].items():
         assert several["coefficients"][name] == pytest.approx(value, abs=1e-6, rel=relative)

@@ -17,7 +17,7 @@ from gotu_pl import (
     StopAtLoss,
     Transformer,
 )
-from gotu_pl.models.objectives.symmetry_search import search
+from gotu_pl.data.symmetry_search import search
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, RootsOfUnity
 from gotu_pl.theory.groups import read_group
 

@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import torch
 from lightning import LightningModule
@@ -15,6 +16,7 @@ from gotu_pl.data.module import GotuDataModule, Samples
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import training_loader
 from gotu_pl.measure.evaluation import at_precision, one_per_point
+from gotu_pl.measure.outputs import Outputs, main_output
 from gotu_pl.models.arguments import withheld
 from gotu_pl.models.objectives.losses import Loss, check_loss, read_loss, square
 from gotu_pl.models.objectives.regularizer import Regularizer
@@ -56,7 +58,8 @@ class Objective:
     def prepare(self, model: LightningModule, data: GotuDataModule) -> None:
         """Check the loss against the training sample, and let the regularizers study it."""
         if self._prepared_for != (data.token, data.seed):
-            self._study(model, data.task.domain, data.sample, data.seed, noisy=data.distribution.label_noise > 0)
+            domain = Domain.from_spec(data.domain.spec | {"dimension": data.sample[0].shape[1]})
+            self._study(model, domain, data.sample, data.seed, noisy=data.distribution.label_noise > 0)
             if self.symmetry and self.symmetry.group == "auto" and data.distribution.is_noisy:
                 message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."
                 warnings.warn(message, stacklevel=1)
@@ -79,7 +82,11 @@ class Objective:
         the whole batch of `size` samples, whatever their shares.
         """
         trainer = model.trainer
-        outputs, processes = one_per_point(model(points), len(points)), trainer.world_size
+        outputs, processes, wanted = model(points), trainer.world_size, cast(Outputs, model.wanted_outputs)
+        if wanted.are_several:
+            of_all, of_further = self._of_several(wanted, outputs, points, labels)
+            outputs, labels = main_output(model, outputs, points).detach(), labels.flatten(1)[:, -1]
+        outputs = one_per_point(outputs, len(points))
         if self.is_square and processes == 1 and not labels.is_complex():
             total = nn.functional.mse_loss(outputs, labels)  # one operation in place of four
         else:
@@ -87,6 +94,8 @@ class Objective:
         terms = {"train": total}
         if not self.is_square:
             terms = {"train": square(outputs.detach(), labels).sum() * (processes / size), "criterion": total}
+        if wanted.are_several:
+            total, terms["auxiliary"] = of_all * (processes / size), of_further * (processes / size)
         if (symmetry := self.symmetry_term) is not None:
             terms["symmetry"] = self._symmetry_penalty(symmetry, model, points)
             total = total + symmetry.weight * terms["symmetry"]
@@ -94,6 +103,16 @@ class Objective:
             terms["regularizer"] = self.penalty(model, points, labels) * (len(labels) * processes / size)
             total = total + regularizer.weight * terms["regularizer"]
         return total, {name: term.detach() for name, term in terms.items()}
+
+    def _of_several(self, wanted: Outputs, outputs: Tensor, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The sums over samples of the mean loss of all their outputs, and of all but the main one. NaN is no label."""
+        outputs = wanted.checked(outputs, points)
+        if labels.shape != outputs.shape:
+            raise InputError(f"This model is trained on labels {tuple(outputs.shape)}, not {tuple(labels.shape)}.")
+        known = ~labels.isnan().flatten(1)
+        losses = self.loss(outputs.flatten(), labels.nan_to_num(1).flatten()).view_as(known) * known
+        sums, counts = losses.sum(1), known.sum(1)
+        return (sums / counts).sum(), ((sums - losses[:, -1]).detach() / (counts - 1).clamp(min=1)).sum()
 
     def _study(self, model: LightningModule, domain: Domain, sample: Samples, seed: int, noisy: bool = False) -> None:
         for name, stored in self._withheld.items():
@@ -149,10 +168,10 @@ class _Function(nn.Module):
 
     def __init__(self, model: LightningModule) -> None:
         super().__init__()
-        self._call, self.dtype = model.__call__, model.dtype
+        self._call, self.dtype, self._main = model.__call__, model.dtype, partial(main_output, model)
         for name, part in [*model.named_children(), *model.named_parameters(recurse=False)]:
             setattr(self, name, part)
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        return one_per_point(self._call(points), len(points))
+        return one_per_point(self._main(self._call(points), points), len(points))

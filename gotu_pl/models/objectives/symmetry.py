@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from gotu_pl.annotations import check_arguments
+from gotu_pl.data.symmetry_search import search
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.models.objectives.symmetry_search import search
 from gotu_pl.theory import Domain, Region, limits
 from gotu_pl.theory.groups import read_group
 from gotu_pl.theory.randomness import stream

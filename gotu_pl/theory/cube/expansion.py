@@ -155,6 +155,8 @@ def _apply(operation: str, tables: list[NDArray[Any]], scale: int) -> tuple[NDAr
         return np.sign(tables[0]), 1
     if operation == "abs":
         return abs(tables[0]), scale
+    if operation == "%":
+        return tables[0] % tables[1], scale
     if operation in ("min", "max"):
         return reduce(np.minimum if operation == "min" else np.maximum, tables), scale
     distinct, places = np.unique(tables[-1], return_inverse=True)

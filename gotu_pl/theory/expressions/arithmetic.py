@@ -59,6 +59,27 @@ def reciprocal(operand: Node) -> Node:
     return Number(1 / operand.value)
 
 
+def remainder(value: Node, modulus: Node) -> Node:
+    """value % modulus, from 0 up to the modulus, as in Python."""
+    if not isinstance(modulus, Number) or modulus.value <= 0 or modulus.value.denominator != 1:
+        raise InputError("'%' needs a whole number above 0 on its right, as in weight % 3.")
+    return Number(value.value % modulus.value) if isinstance(value, Number) else Apply("%", (value, modulus))
+
+
+def as_bit(condition: Node) -> Node:
+    """-1 where the condition holds, and 1 elsewhere, in operations that can be expanded."""
+    assert isinstance(condition, Apply)
+    operation, operands = condition.operation, condition.operands
+    if operation == "not":
+        return negative(as_bit(operands[0]))
+    if operation in ("and", "or"):
+        return combine("max" if operation == "and" else "min", map(as_bit, operands))
+    gap = difference(*operands)
+    side = Apply("sign", (Apply("abs", (gap,)) if operation in ("==", "!=") else gap,))
+    bit = Apply("sign", (combine("add", [side, Number(Fraction(1 if operation in ("<", ">=") else -1, 2))]),))
+    return negative(bit) if operation in ("!=", ">", ">=") else bit
+
+
 def power(base: Node, exponent: Node) -> Node:
     """base ^ exponent, where the exponent is a whole number or the base is a constant, as in (-1)^weight."""
     if not isinstance(exponent, Number):

@@ -97,6 +97,10 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
             return _sum(evaluate_at(operand, at) for operand in operands)
         case Apply("pow", (base, Number(exponent))):
             return power(evaluate_at(base, at), int(exponent))
+        case Apply("%", (value, Number(modulus))):
+            values, step = evaluate_at(value, at), float(modulus)
+            whole = values.round()  # rounding error must not turn a remainder of 0 into nearly the modulus
+            return torch.where((values - whole).abs() <= _ROUNDING * values.abs(), whole, values).remainder(step)
         case Apply("coin", (Number(seed), place)):
             places = evaluate_at(place, at)
             return torch.from_numpy(coins(int(seed), places.cpu().numpy())).to(places)

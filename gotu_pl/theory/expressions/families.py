@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.expressions.arithmetic import difference
+from gotu_pl.theory.expressions.arithmetic import as_bit, difference
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable, Weight, combine
 
 Family = Callable[[Sequence[int]], Node]
@@ -28,6 +28,11 @@ def majority(bits: Sequence[int]) -> Node:
             f"or write sign({len(bits)} - 2*weight(...)), which is 0 on ties."
         )
     return Apply("sign", (combine("add", map(Variable, bits)),))
+
+
+def majority_with_ties(bits: Sequence[int]) -> Node:
+    """-1 where the sum is below 0, and 1 elsewhere."""
+    return as_bit(Apply("<", (combine("add", map(Variable, bits)), Number(Fraction(0)))))
 
 
 def staircase(bits: Sequence[int]) -> Node:

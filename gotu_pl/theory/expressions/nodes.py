@@ -94,8 +94,8 @@ class Plane(Node):
 class Apply(Node):
     """An operation on operands.
 
-    The operations are those of `ASSOCIATIVE` (any number of operands), `COMPARISONS` and `pow` (two), and `neg`,
-    `inv`, `sign`, `abs` and `not` (one). `coin` has a seed and a place, and is that place's sign among the `coins`.
+    The operations are those of `ASSOCIATIVE` (any number of operands), `COMPARISONS`, `pow` and `%` (two), and
+    `neg`, `inv`, `sign`, `abs` and `not` (one). `coin` has a seed and a place, and is its sign among the `coins`.
     """
 
     operation: str

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
 from gotu_pl.errors import InputError, LimitError, did_you_mean
 from gotu_pl.theory import limits
 from gotu_pl.theory.expressions import arithmetic, families
-from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Root, Variable, combine, negation
+from gotu_pl.theory.expressions.nodes import COMPARISONS, Apply, Node, Number, Root, Variable, combine, negation
 from gotu_pl.theory.expressions.tokens import Token, marked_error, tokenize
 
 _WITH_SETTINGS = {
@@ -31,21 +32,22 @@ class _Part(NamedTuple):
     end: int
 
 
-def parse(text: str, dimension: int | None, *, condition: bool) -> Node:
+def parse(text: str, dimension: int | None, *, condition: bool, any_length: bool = False) -> Node:
     """The tree of a condition, or of a number-valued expression, in the variables x0 ... x(dimension - 1).
 
     Without a dimension, as for a command that works it out from the variables, what depends on it is refused.
+    With `any_length`, the text is for even dimensions too, so `majority` of all the variables is 1 on a tie.
     """
     if len(text) > limits.MAX_EXPRESSION_LENGTH:
         raise LimitError(f"The expression has {len(text):,} characters; the limit is {limits.MAX_EXPRESSION_LENGTH:,}.")
     if not text.strip():
         raise InputError("The expression is empty.")
-    return _Parser(text, dimension).whole(condition)
+    return _Parser(text, dimension, any_length).whole(condition)
 
 
 class _Parser:
-    def __init__(self, text: str, dimension: int | None) -> None:
-        self.text, self.dimension_is_given = text, dimension is not None
+    def __init__(self, text: str, dimension: int | None, any_length: bool) -> None:
+        self.text, self.dimension_is_given, self.any_length = text, dimension is not None, any_length
         self.dimension = limits.MAX_DIMENSION if dimension is None else dimension
         self.tokens = list(tokenize(text))
         self.position = self.depth = self.generated = 0
@@ -56,6 +58,8 @@ class _Parser:
             raise self.error(self.next, "An operator is missing before this number.")
         if self.next.kind != "end":
             raise self.error(self.next, f"'{self.next.text}' is not expected here.")
+        if not condition and len(part.nodes) == 1 and part.nodes[0].is_condition:
+            part = self.since(part, arithmetic.as_bit(part.nodes[0]))
         node = self.condition(part) if condition else self.number(part)
         if node.size > limits.MAX_EXPRESSION_SIZE:
             raise LimitError(_TOO_BIG)
@@ -113,6 +117,13 @@ class _Parser:
         first = self.signed()
         factors, divided = [], False
         while True:
+            if self.accept("%"):
+                left = self.built(first, arithmetic.fold, "mul", [self.number(first), *factors])
+                first = self.built(first, arithmetic.remainder, self.number(left), self.number(self.signed()))
+                factors = []
+                if self.next.kind in ("variable", "name") or self.next.text in _CLOSING:
+                    raise self.error(self.next, "It is unclear whether this is part of the modulus. Add * or brackets.")
+                continue
             if sign := self.accept("*", "/"):
                 part, divided = self.signed(), sign.text == "/"
                 if divided:
@@ -155,9 +166,12 @@ class _Parser:
             return self.since(token, self.of_values(token))
         if token.kind == "name" and token.text in _CONSTANTS:
             return self.since(token, _CONSTANTS[token.text])
+        if token.kind == "name" and token.text == "length":
+            return self.since(token, Number(Fraction(self.length(token))))
         if token.kind == "name":
             known = [name for name in (*families.FAMILIES, *_WITH_SETTINGS, *_OF_VALUES) if name != "maj"]
-            hint = did_you_mean(token.text, known) or f" Variables are x0, x1, ...; functions are {', '.join(known)}."
+            listed = f" Variables are x0, x1, ..., last; functions are {', '.join(known)}."
+            hint = did_you_mean(token.text, [*known, "last", "length"]) or listed
             raise self.error(token, f"'{token.text}' is not a known name.{hint}")
         if token.text in _CLOSING:
             parts = self.bracketed(token)
@@ -195,7 +209,9 @@ class _Parser:
     def of_variables(self, name: Token) -> _Part:
         opening = self.accept("(")
         indices = self.indices(opening) if opening else self.every_index(name)
-        return self.family(name, families.FAMILIES[name.text], indices)
+        build = families.FAMILIES[name.text]
+        may_tie = build is families.majority and self.any_length and not opening
+        return self.family(name, families.majority_with_ties if may_tie else build, indices)
 
     def with_settings(self, name: Token) -> _Part:
         usage = f"Write {_WITH_SETTINGS[name.text]}. Bits that are no range go in brackets: (0, 3, 7)."
@@ -242,10 +258,14 @@ class _Parser:
         return indices
 
     def every_index(self, name: Token) -> list[int]:
+        other_way = "" if name.text == "cyclic" else f", or name the variables, as in {name.text}(0..4)"
+        return list(range(self.length(name, other_way)))
+
+    def length(self, token: Token, other_way: str = "") -> int:
         if not self.dimension_is_given:
-            other_way = "" if name.text == "cyclic" else f", or name the variables, as in {name.text}(0..4)"
-            raise self.error(name, f"'{name.text}' depends on the dimension. Add --dimension{other_way}.")
-        return list(range(self.dimension))
+            written = self.text[token.start : token.end]
+            raise self.error(token, f"'{written}' depends on the dimension. Add --dimension{other_way}.")
+        return self.dimension
 
     def span(self) -> list[int]:
         first = self.take()
@@ -256,6 +276,10 @@ class _Parser:
         return list(range(low, high + 1))
 
     def index(self, token: Token) -> int:
+        if token.kind == "variable" and token.text.startswith("-"):
+            if not 0 < int(token.text[1:10]) <= self.length(token):
+                raise self.error(token, f"Counted from the end, the variables are x[-1] to x[-{self.dimension}].")
+            return self.dimension - int(token.text[1:10])
         if not token.text.isdigit():
             raise self.error(token, "A variable or a range is expected here, as in parity(0..3) or parity(x0, x5).")
         if len(token.text) > 1 and token.text.startswith("0"):

@@ -12,6 +12,7 @@ _SPELLINGS = {
     "-": ["-", "−", "–"],
     "*": ["*", "·", "⋅", "×", "∗", r"\cdot", r"\times"],
     "/": ["/", "÷"],
+    "%": ["%", r"\bmod", r"\%"],
     "^": ["^", "**"],
     "==": ["==", "="],
     "!=": ["!=", "≠", r"\neq", r"\ne"],
@@ -26,18 +27,17 @@ _SPELLINGS = {
     **{symbol: [symbol] for symbol in "(){},"},
 }
 _SYMBOLS = {spelling: symbol for symbol, spellings in _SPELLINGS.items() for spelling in spellings}
-_WORDS = {"and", "or", "not"}
+_WORDS = {"and": "and", "or": "or", "not": "not", "mod": "%"}
 _HINTS = {
     "&": "Write 'and' between conditions, or * for a product.",
     "|": "Write 'or' between conditions, or abs(...) for an absolute value.",
-    "%": "For an odd weight write parity == -1.",
     "⊕": "The XOR of bits that are ±1 is their product: write x0*x1.",
     ".": "A range has two dots, as in parity(0..3); a sum must be written out, or use cyclic(...).",
     "…": "A range has two dots, as in parity(0..3); a sum must be written out, or use cyclic(...).",
 }
 _TOKEN = re.compile(
     r"(?P<space>[\s$\ufeff\u200b]+|\\[,; ]|\\left|\\right)"
-    r"|(?P<variable>[xX](?:_?[0-9]+|_?\{\s*[0-9]+\s*\}|\[[0-9]+\]|[₀-₉]+))"
+    r"|(?P<variable>[xX](?:_?[0-9]+|_?\{\s*[-−]?[0-9]+\s*\}|\[[-−]?[0-9]+\]|[₀-₉]+))"
     r"|(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<power>[⁰¹²³⁴-⁹]+)"
     r"|(?P<name>[A-Za-z][A-Za-z_]*|ω)"
@@ -75,14 +75,17 @@ def tokenize(text: str) -> Iterator[Token]:
         place, plain = match.span(), unicodedata.normalize("NFKC", match[0])
         match match.lastgroup:
             case "variable":
-                yield Token("variable", re.sub(r"\D", "", plain), *place)
+                yield Token("variable", re.sub(r"[^-\d]", "", plain.replace("−", "-")), *place)
             case "number":
                 yield Token("number", plain, *place)
             case "power":
                 yield Token("symbol", "^", *place)
                 yield Token("number", plain, *place)
+            case "name" if plain.lower() == "last":
+                yield Token("variable", "-1", *place)
             case "name":
-                yield Token("symbol" if plain.lower() in _WORDS else "name", plain.lower(), *place)
+                word = plain.lower()
+                yield Token("symbol" if word in _WORDS else "name", _WORDS.get(word, word), *place)
             case "symbol":
                 yield Token("symbol", _SYMBOLS[match[0]], *place)
         position = match.end()

@@ -30,7 +30,7 @@ from gotu_pl.theory.scalars import Coefficient, clear_denominators
 _MOST_EXACT_VALUES, _MOST_EXACT_LETTERS = 2**14, 32
 _LARGEST_PLAIN_EXPONENT = 4
 _MOST_SHOWN = 8
-_FOLDS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
+_FOLDS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum, "%": np.mod}
 _MAPS = {"neg": np.negative, "abs": np.abs, "sign": np.sign, "inv": lambda values: Fraction(1) / values}
 _MOST_PROBES = 2**14
 _FEWEST_ROWS = 2**8

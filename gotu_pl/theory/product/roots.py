@@ -14,7 +14,7 @@ from gotu_pl.theory.product.finite import FiniteDomain
 from gotu_pl.theory.scalars import root_of_unity
 
 _MOST_EXACT_ROWS = 1024
-_NEED_AN_ORDER = ("<", "<=", ">", ">=", "min", "max", "sign")
+_NEED_AN_ORDER = ("<", "<=", ">", ">=", "min", "max", "sign", "%")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""What one function does at each length of a family of tasks."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gotu_pl.errors import LimitError
+from gotu_pl.measure.any_model import measure_on
+from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
+from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.summary_fields import SummaryFields
+from gotu_pl.theory import Domain, Region, Task
+from gotu_pl.theory.expressions.expression import Expression
+from gotu_pl.theory.monomials import Monomial
+
+_FIELDS = ("loss", "accuracy", "coefficients", "mass_by_degree", "total_mass")
+
+
+def measure_lengths(
+    model: Callable[[Tensor], Any],
+    sets: Iterable[EvaluationSet],
+    trained: Collection[int],
+    device: torch.device | None = None,
+) -> dict[str, dict[str, Any]]:
+    """For each length, as a string: whether it was `trained` on, and the fields that `measure_model` gives there."""
+    found = {}
+    for points in sets:
+        task, length = points.task, points.task.domain.dimension
+        points.predicted.terms = _terms(task.domain, task.target, task.seen.condition)
+        found[str(length)] = {"trained": length in trained, **_fields(measure_on(model, points, device))}
+    return found
+
+
+@lru_cache(maxsize=256)
+def _terms(domain: Domain, target: Expression, seen: Expression) -> list[Monomial]:
+    """Expanding a majority of 17 bits takes seconds, which the runs of a study need not each spend."""
+    return EvaluationSet(Task(domain, target, Region(domain, seen)), 2).predicted.terms
+
+
+def _fields(measurement: Measurement) -> dict[str, Any]:
+    points, found = measurement.points, SummaryFields("The model's outputs are not finite.")
+    found.fields["total_mass"] = None
+    if measurement.outputs.isfinite().all():
+        found.notes["accuracy"] = "The target is not ±1."
+        for name, by_region in measurement.scores.items():
+            found.add(name, by_region)
+        name = points.task.domain.name
+        found.add("coefficients", {name(term): _coefficient(measurement, term) for term in points.predicted.terms})
+        found.add("mass_by_degree", measurement.mass_by_degree)
+        found.add("total_mass", points.means(measurement.outputs.abs().square())["full"])
+    notes = {name: note for name, note in found.notes.items() if name in _FIELDS}
+    return {name: found.fields[name] for name in _FIELDS} | {"standard_errors": found.errors, "notes": notes}
+
+
+def _coefficient(measurement: Measurement, term: Monomial) -> Any:
+    try:
+        return measurement.coefficient(term)
+    except LimitError:
+        return Estimate(math.nan, math.nan)
