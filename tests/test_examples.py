@@ -41,3 +41,10 @@ def test_the_notebook_runs_and_ends_in_a_figure(workdir):
     assert "<td>converged</td>" in training[-1].data["text/html"]
     assert "image/png" in figure[-1].data
     assert {kind for output in reopened for kind in output.data} >= {"image/png", "text/html"}
+
+
+def test_trees_ignore_a_frozen_bit_and_a_kernel_machine_follows_its_kernel(capsys):
+    runpy.run_path(str(EXAMPLES / "scikit_learn.py"))
+    printed = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
+    assert printed["trees on a frozen bit"].startswith("min_degree 0.0000, nearest 0.0000")
+    assert all(printed[f"kernel machine on {task}"].startswith("rbf_kernel 0.00") for task in ("f1", "f2"))

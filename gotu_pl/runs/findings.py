@@ -45,5 +45,7 @@ def finding_lines(summary: Summary) -> list[str]:
     if names := nearest_of(summary):
         distance = summary["rivals"][names[0]]["distance"]
         subject = "It" if lines else "On the unseen set the model"
-        lines.append(f"{subject} is nearest to {nearest_text(names)}, at a mean squared distance of {distance:.3g}.")
+        lines.append(
+            f"{subject} is best predicted by {nearest_text(names)}, at a mean squared distance of {distance:.3g}."
+        )
     return lines

@@ -51,6 +51,4 @@ def _constant(point: PointResult) -> str | None:
 def _nearest(point: PointResult) -> str | None:
     if not (names := nearest_rivals(point)):
         return None
-    return (
-        f"is nearest to {nearest_text(names)}, at a mean squared distance of {number(rival_distances(point)[names[0]])}"
-    )
+    return f"is best predicted by {nearest_text(names)}, at a mean squared distance of {number(rival_distances(point)[names[0]])}"

@@ -30,6 +30,6 @@ def heat_map(panel: Panel) -> None:
         for name in nearest_rivals(point):
             axes.add_patch(Rectangle((names.index(name) - 0.5, row - 0.5), 1, 1, fill=False, edgecolor="C3", lw=1.5))
         labels.append(panel.line_name(point) + " (not fitted)" * any(run.fitted is False for run in point.counted))
-    panel.styles.key("nearest", {"linestyle": "", "marker": "s", "markerfacecolor": "none", "markeredgecolor": "C3"})
+    panel.styles.key("the least", {"linestyle": "", "marker": "s", "markerfacecolor": "none", "markeredgecolor": "C3"})
     axes.set_xticks(range(len(names)), names, rotation=35, ha="right")
     axes.set_yticks(range(len(labels)), labels)

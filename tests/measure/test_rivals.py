@@ -109,7 +109,7 @@ def test_a_constant_is_reported_in_words(gotu, fit):
     Path("mine.py").write_text(MINE)
     folder = fit("--model=mine.MinusOne", "--optimizer.lr=0").folder
     assert "On the unseen set the model is the constant -1." in gotu("inspect", folder).out
-    assert "is nearest to nearest, at a mean squared distance of 0" in gotu("inspect", folder, "--rivals").out
+    assert "predicted by nearest and empirical_ntk, which are tied" in gotu("inspect", folder, "--rivals").out
     assert not measure_model(lambda x: x[:, 2] / 5 - 1, Task(BooleanCube(4), **F2)).summary()["on_unseen"]["constant"]
 
 
@@ -124,7 +124,7 @@ def test_a_study_reports_it_too(gotu, tiny, monkeypatch):
     assert "rivals: [min_degree]" in gotu(*sweep).err
     outcome = gotu(*sweep, "--rivals=min_degree, target, min_l1")
     for text in (outcome.out, Path("out/report.html").read_text()):
-        assert "the model is the constant -1, and is nearest to min_degree" in text
+        assert "the model is the constant -1, and is best predicted by min_degree" in text
     assert Path("out/figure1.pdf").exists()
     assert "distance to min\\_degree & runs \\\\\n\\hline\n4 $\\pm$ 0" in Path("out/table.tex").read_text()
 
