@@ -35,4 +35,4 @@ def find_file(name: str, *, quiet: bool = False) -> Path:
 
 def is_study(content: Mapping[str, object]) -> bool:
     """Whether a file's keys are those of a study, and not of a run."""
-    return "base" in content or "grid" in content
+    return not {"base", "grid", "set"}.isdisjoint(content)

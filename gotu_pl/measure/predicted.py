@@ -40,6 +40,10 @@ class Predicted:
             self.why_not = f"The {predictor.noun} is out of reach. {error}"
 
     @cached_property
+    def _target(self) -> Polynomial:
+        return expand(self._task)
+
+    @cached_property
     def values(self) -> Tensor:
         """g at the points."""
         assert self.function is not None
@@ -53,7 +57,7 @@ class Predicted:
         Of a table, g stands in for the target. Where neither can be expanded, they are 1 and the first variables.
         """
         g = self.function
-        target = within_reach(lambda: g.polynomial if g and not self._task.has_target else expand(self._task))
+        target = within_reach(lambda: g.polynomial if g and not self._task.has_target else self._target)
         if target is None or within_reach(lambda: target.coefficients) is None:
             return [(), *((index,) for index in range(min(self._task.domain.dimension, 7)))]
         chosen = _by_size(target)[:_MOST_TERMS]
@@ -70,7 +74,7 @@ class Predicted:
     @cached_property
     def top_term(self) -> Monomial | None:
         """The largest of the target's terms of the highest degree; None if they are out of reach, or it is 0."""
-        return within_reach(lambda: max(_by_size(expand(self._task)), key=len, default=None))
+        return within_reach(lambda: max(_by_size(self._target), key=len, default=None))
 
     def describe(self, terms: Sequence[Monomial]) -> tuple[dict[str, Any], dict[str, str]]:
         """The summary's `interpolator` and `theory`, with g's coefficients of these terms; and the notes on nulls."""
@@ -93,6 +97,8 @@ class Predicted:
             "mass_by_degree": lambda: [_number(mass) for mass in g.mass_by_degree],
             "unseen_loss": lambda: None if g.unseen_loss is None else _number(g.unseen_loss),
             "full_loss": lambda: _number(g.full_loss),
+            "target_coefficients": lambda: named((term, self._target.coefficient(term)) for term in terms),
+            "target_mass_by_degree": lambda: [_number(mass) for mass in self._target.mass_by_degree],
         }
         listed = within_reach(lambda: named(g.polynomial.coefficients.items()), notes, "interpolator")
         return {

@@ -1,13 +1,16 @@
 """A study's figures: a grid of panels with one legend, as PNG and PDF."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gotu_pl.runs.atomic import replacing
+from gotu_pl.runs.drawing import caption, drawing
 from gotu_pl.studies.heat_map import heat_map
 from gotu_pl.studies.panels import DRAW, Panel, Styles
 from gotu_pl.studies.results import PointResult, Results
@@ -15,10 +18,8 @@ from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import point_name
 
 _DRAW = DRAW | {"rivals": heat_map}
+_LETTERS_AN_INCH = 12
 _STYLE = {
-    "text.parse_math": False,  # a $ in a label is text
-    "text.usetex": False,
-    "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
@@ -31,10 +32,11 @@ def draw_figures(results: Results) -> list[Path]:
     for stale in results.folder.path.glob("figure*.p[nd][gf]"):
         if stale.stem.removeprefix("figure").isdigit():
             stale.unlink()
-    drawn = []
+    drawn, colours = [], dict[str, Any]()
+    text = json.dumps([results.manifest, [run.summary.get("subject") for run in results.runs]], ensure_ascii=False)
     for place, spec in enumerate(results.presentation.figure or _usual(results), 1):
-        with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-            if (figure := _figure(results, spec)) is not None:
+        with drawing(text), matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            if (figure := _figure(results, spec, Styles(colours))) is not None:
                 drawn.append(results.folder.path / f"figure{place}.png")
                 for path in (drawn[-1], drawn[-1].with_suffix(".pdf")):
                     with replacing(path) as draft:
@@ -49,7 +51,7 @@ def _usual(results: Results) -> list[FigureSpec]:
     return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals")]
 
 
-def _figure(results: Results, spec: FigureSpec) -> Figure | None:
+def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None:
     points = results.chosen(spec.where)
     if not any(point.counted for point in points):
         return None
@@ -57,16 +59,21 @@ def _figure(results: Results, spec: FigureSpec) -> Figure | None:
     free = [axis for axis in varying if axis not in (spec.x, spec.rows, spec.columns)]
     x = spec.x or (free.pop() if spec.kind == "final" and free else None)
     rows, columns = _along(spec.rows, points), _along(spec.columns, points)
-    size = (2.2 + max(4.3, 3.1 * len(columns)), 0.7 + 2.6 * len(rows))
+    size = (2.2 + max(4.3, 3.1 * len(columns)), 0.9 + 2.8 * len(rows))
     if spec.kind == "rivals":
         size = 9.5 * len(columns), 1.6 * len(rows) + max(2, 0.21 * len(points) / len(columns))
-    figure, styles = Figure(figsize=size, layout="constrained"), Styles()
+    figure, shared = Figure(figsize=size, layout="constrained"), _subject(points)
+    least, most = (extreme(len(point.counted) for point in points if point.counted) for extreme in (min, max))
+    seeds = f"{least} to {most} seeds" if least < most else f"{most} seed{'s' * (most > 1)}"
+    figure.suptitle("; ".join(filter(None, [caption(shared, int(_LETTERS_AN_INCH * size[0])), seeds])), size=9)
     grid = figure.subplots(len(rows), len(columns), squeeze=False)
     for row, row_labels in zip(grid, rows, strict=True):
         for axes, column_labels in zip(row, columns, strict=True):
             labels = row_labels | column_labels
             if inside := [point for point in points if labels.items() <= point.labels.items()]:
-                axes.set_title(point_name(labels))
+                own = {key: text for key, text in _subject(inside).items() if key not in shared}
+                width = int(_LETTERS_AN_INCH * (size[0] - 2.2) / len(columns))
+                axes.set_title("\n".join(filter(None, [point_name(labels), _unsaid(own, labels, width)])))
                 _DRAW[spec.kind](Panel(axes, results, spec, inside, x, free, styles))
             else:
                 axes.set_axis_off()
@@ -74,6 +81,18 @@ def _figure(results: Results, spec: FigureSpec) -> Figure | None:
         return None
     _add_legend(figure, list(styles.legend.items()))
     return figure
+
+
+def _subject(points: Sequence[PointResult]) -> dict[str, str]:
+    """What the runs of these points have in common, of their model and task."""
+    first, *others = [run.summary.get("subject", {}) for point in points for run in point.counted] or [{}]
+    return {key: text for key, text in first.items() if all(other.get(key) == text for other in others)}
+
+
+def _unsaid(subject: Mapping[str, str], labels: Mapping[str, str], width: int) -> str:
+    """A caption, without the model if a label names it already."""
+    said = {"".join(filter(str.isalnum, text.lower())) for text in labels.values()}
+    return caption({key: text for key, text in subject.items() if text.lower() not in said}, width)
 
 
 def _along(axis: str | None, points: Sequence[PointResult]) -> list[dict[str, str]]:

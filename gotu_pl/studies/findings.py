@@ -2,11 +2,39 @@
 
 import statistics
 from collections import defaultdict
+from collections.abc import Sequence
 
 from gotu_pl.runs.findings import constant_of, constant_text, nearest_text
+from gotu_pl.studies.claims import Judgement
 from gotu_pl.studies.results import PointResult, Results
 from gotu_pl.studies.study import point_name
 from gotu_pl.studies.tables import number
+
+_MOST_PLACES = 3
+_OPENINGS = {
+    "holds": "It holds",
+    "fails": "It fails",
+    "not fitted": "The model has not fitted, so this is open",
+    "undecided": "It is undecided",
+    "needs paper scale": "It needs the paper's scale",
+    "not run": "It is not run at this scale",
+}
+
+
+def verdicts(judgements: Sequence[Judgement]) -> list[str]:
+    """A line for each claim: its verdict, where that is not the same everywhere, and its cause."""
+    lines = []
+    for each in judgements:
+        places = [point_name(check.labels) for check in each.checks if check.verdict == each.verdict]
+        where = (
+            f" at {len(places)} of {len(each.checks)} places"
+            if len(places) > _MOST_PLACES
+            else f" at {'; '.join(places)}"
+        )
+        cause = f" {each.claim.cause}" if each.claim.cause and each.verdict != "holds" else ""
+        outcome = _OPENINGS[each.verdict] + where * (len(places) < len(each.checks))
+        lines.append(f"“{each.claim.text.rstrip('.')}.” {outcome}.{cause}")
+    return lines
 
 
 def findings(results: Results) -> list[str]:
@@ -51,4 +79,5 @@ def _constant(point: PointResult) -> str | None:
 def _nearest(point: PointResult) -> str | None:
     if not (names := nearest_rivals(point)):
         return None
-    return f"is best predicted by {nearest_text(names)}, at a mean squared distance of {number(rival_distances(point)[names[0]])}"
+    distance = number(rival_distances(point)[names[0]])
+    return f"is best predicted by {nearest_text(names)}, at a mean squared distance of {distance}"

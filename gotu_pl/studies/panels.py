@@ -10,37 +10,53 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
-from gotu_pl.runs.figures import COLOURS
+from gotu_pl.runs.drawing import BELOW, BELOW_THE_AXIS, COLOURS, TARGET, mark_below
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.claims import expected_at
-from gotu_pl.studies.quantities import heading, metrics_column
+from gotu_pl.studies.quantities import cannot_be_negative, heading, metrics_column
 from gotu_pl.studies.results import PointResult, Results
 from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import axis_name, matches, point_name
 
 _MOST_STEPS_DRAWN = 400
 _MOST_IN_LEGEND = 20
+_SEEDS_ASIDE = 0.06  # inches
 _LEAST_MASS = 1e-6
+_MODELS = ("MLP", "Transformer", "random features", "mean-field")
 _KEYS: dict[str, dict[str, Any]] = {
     "min-degree interpolator": {"linestyle": "--", "linewidth": 0.9},
+    "target": TARGET,
+    "single seeds": {"linestyle": "", "marker": ".", "markersize": 3, "alpha": 0.6},
+    BELOW: BELOW_THE_AXIS,
     "paper": {"linestyle": "", "marker": "D", "markerfacecolor": "none", "markersize": 8},
-    "no run counts": {"linestyle": "", "marker": "v", "markerfacecolor": "none"},
-    "leakage that misleads": {"linestyle": "", "marker": "x"},
+    "no run counts": {"linestyle": "", "marker": "^", "markerfacecolor": "none"},
+    "not fitted": {"linestyle": "", "marker": "x"},
 }
-_BESIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2, "marker": "+", "markersize": 9}
+_STAR: dict[str, Any] = {"linestyle": "", "marker": "*", "markersize": 9, "markerfacecolor": "none"}
+_BESIDE: dict[str, Any] = {"linestyle": "-.", "linewidth": 1.2, "marker": "+", "markersize": 9}
 
 
 class Styles:
-    """Gives a name one colour in all panels, and gathers the legend."""
+    """Gives a name one colour in all of a study's figures, and gathers one figure's legend.
 
-    def __init__(self) -> None:
-        self._colours: dict[str, Any] = {}
+    Args:
+        colours: Those that the study's earlier figures have given out, which this adds to.
+    """
+
+    def __init__(self, colours: dict[str, Any]) -> None:
+        self._given, self._colours = colours, dict[str, Any]()
         self._keys: dict[str, Line2D] = {}
 
     def colour(self, name: str) -> Any:
-        """The colour of a line."""
-        return self._colours.setdefault(name, COLOURS[len(self._colours) % len(COLOURS)])
+        """The colour of a line. The papers' models have the same in every study."""
+        free = [each for each in COLOURS if each not in self._given.values()] or COLOURS[
+            len(self._given) % len(COLOURS) :
+        ]
+        usual = COLOURS[_MODELS.index(name)] if name in _MODELS else None
+        self._colours[name] = self._given.setdefault(name, usual if usual in free else free[0])
+        return self._colours[name]
 
     def key(self, name: str, style: dict[str, Any] | None = None) -> dict[str, Any]:
         """The style of something that stands beside the measurements."""
@@ -71,6 +87,15 @@ class Panel:
         """What the legend calls a line."""
         parts = [point_name({axis: point.labels[axis] for axis in self.free}), quantity and heading(quantity)]
         return ", ".join(filter(None, parts))
+
+    def plot(self, xs: Any, ys: Any, colour: Any, floor: float | None = None, **style: Any) -> None:
+        """A line. On a log axis, what is not above `floor`, by default 0, gets a mark in place of a point."""
+        xs, ys = np.array(xs, dtype=float), np.array(ys, dtype=float)
+        below = (ys <= (floor or 0)) & ((self.spec.yscale or ("log" if floor else "linear")) == "log")
+        self.axes.plot(xs, np.where(below, np.nan, ys), color=colour, **style)
+        if below.any():
+            self.styles.key(BELOW)
+            mark_below(self.axes, xs[below].tolist(), colour)
 
     def finish(self, xlabel: str, ylabel: str, xscale: str | None = "linear", yscale: str = "linear") -> None:
         """Label and scale the axes. An x axis of named cases has no scale."""
@@ -104,6 +129,7 @@ def _final(panel: Panel) -> None:
     panel.finish(
         axis_name(panel.x or ""), _common_heading(quantities), "log" if wide else "linear" if numbers else None
     )
+    _floor(panel, quantities)
     if not numbers:
         slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
         panel.axes.set_xticks(range(len(labels)), labels, **slanted)
@@ -119,29 +145,51 @@ def _final_line(
         if any(value is not None for value in values):
             style = panel.styles.key(name, style)
             if not joined and style["linestyle"]:
-                style = {**style, "linestyle": "", "marker": style.get("marker", "_"), "markersize": 14}
-                panel.styles.key(name, style)
-            panel.axes.plot(xs, np.array(values, dtype=float), color=colour, **style)
+                marker = style.get("marker", "1" if name == "target" else "_")
+                style = panel.styles.key(name, {**style, "linestyle": "", "marker": marker, "markersize": 12})
+            panel.plot(xs, values, colour, **style)
 
     found = [point.statistic(quantity) for point in points]
-    means = [each.mean if each and each.reliable else math.nan for each in found]
-    if not all(map(math.isnan, means)):
-        margins = [(each and each.margin) or 0 for each in found]
-        style = {"linestyle": "-" if joined else "", "marker": "o", "markersize": 4, "capsize": 2, "elinewidth": 0.8}
-        panel.axes.errorbar(xs, means, margins, color=colour, **style)  # type: ignore[arg-type]
+    fitted = [2 * sum(run.is_unfit_for(quantity) for run in point.counted) < len(point.counted) for point in points]
+    means = np.array([each.mean if each and fit else math.nan for each, fit in zip(found, fitted, strict=True)])
+    if not np.isnan(means).all():
+        margins = np.array([(each and each.margin) or 0 for each in found])
+        least = 0 if cannot_be_negative(quantity) else -math.inf
+        most = 1 if "accuracy" in quantity else math.inf
+        panel.plot(xs, means, colour, linestyle="-" if joined else "", marker="o", markersize=4)
+        panel.axes.vlines(xs, (means - margins).clip(least), (means + margins).clip(max=most), [colour], linewidth=0.8)
+    for x, each in zip(xs, found, strict=True):
+        if each and each.seeds > 1:
+            aside = panel.axes.transData + ScaledTranslation(_SEEDS_ASIDE, 0, panel.axes.figure.dpi_scale_trans)
+            style = panel.styles.key("single seeds")
+            panel.plot([x] * each.seeds, list(each.by_seed.values()), colour, transform=aside, **style)
     for x in (x for x, point in zip(xs, points, strict=True) if not point.counted):
         along = panel.axes.get_xaxis_transform()
         panel.axes.plot([x], [0.97], color=colour, transform=along, **panel.styles.key("no run counts"))
-    beside("leakage that misleads", [each.mean if each and not each.reliable else None for each in found])
+    beside("not fitted", [each.mean if each and not fit else None for each, fit in zip(found, fitted, strict=True)])
     beside("min-degree interpolator", [point.of_the_interpolator(quantity) for point in points])
+    beside("target", [_of_the_target(panel, point, quantity) for point in points])
     beside("paper", [_in_the_paper(panel.results, point, quantity) for point in points])
     if other := panel.spec.beside:
         beside(heading(other), [point.mean(other) for point in points], _BESIDE)
 
 
+def _of_the_target(panel: Panel, point: PointResult, quantity: str) -> float | None:
+    """Its loss of 0 would be a mark on every log axis, and say nothing."""
+    level = point.of_the_target(quantity)
+    return level or None if panel.spec.yscale == "log" else level
+
+
+def _floor(panel: Panel, quantities: Sequence[str]) -> None:
+    """An axis of what cannot be negative has no tick below 0."""
+    if panel.axes.get_yscale() == "linear" and all(map(cannot_be_negative, quantities)):
+        low, high = panel.axes.get_ylim()
+        panel.axes.set_ylim(max(low, -0.02 * high), high)
+
+
 def _in_the_paper(results: Results, point: PointResult, quantity: str) -> float | None:
     for claim in results.presentation.claims:
-        quoted = claim.paper is None and not isinstance(claim.value, str | None)
+        quoted = claim.whose == "paper" and claim.paper is None and not isinstance(claim.value, str | None)
         if quoted and claim.quantity == quantity and matches(point.labels, claim.where):
             return expected_at(claim, point)["value"]
     return None
@@ -161,13 +209,19 @@ def _history(panel: Panel) -> None:
             values = np.array([np.interp(steps, *curve) for curve in curves])
             colour = panel.styles.colour(panel.line_name(point, quantity if len(quantities) > 1 else None))
             mean, deviation = values.mean(0), values.std(0, ddof=min(1, len(values) - 1))
-            panel.axes.plot(steps, mean, color=colour, marker="." if len(steps) < 3 else None)
-            low = np.maximum(mean - deviation, values.min(0)) if panel.spec.yscale == "log" else mean - deviation
-            panel.axes.fill_between(steps, low, mean + deviation, color=colour, alpha=0.2, linewidth=0)
-            if (level := point.of_the_interpolator(quantity)) is not None:
-                panel.axes.axhline(level, color=colour, **panel.styles.key("min-degree interpolator"))
+            panel.plot(steps, mean, colour, marker="." if len(steps) < 3 else None)
+            for seed in values if len(values) > 1 else ():
+                panel.plot(steps, seed, colour, linewidth=0.4, alpha=0.5)
+            positive = panel.spec.yscale == "log" or cannot_be_negative(quantity)
+            low = np.maximum(mean - deviation, values.min(0)) if positive else mean - deviation
+            panel.axes.fill_between(steps, low, mean + deviation, color=colour, alpha=0.15, linewidth=0)
+            levels = point.of_the_interpolator(quantity), _of_the_target(panel, point, quantity)
+            for name, level in zip(("min-degree interpolator", "target"), levels, strict=True):
+                if level is not None:
+                    panel.plot(steps[[0, -1]], [level, level], colour, **panel.styles.key(name))
     panel.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     panel.finish("step", _common_heading(quantities))
+    _floor(panel, quantities)
 
 
 def _profile(panel: Panel) -> None:
@@ -176,16 +230,20 @@ def _profile(panel: Panel) -> None:
     degrees = [int(name.partition(".")[2]) for name in quantities]
     for point in panel.points:
         colour = panel.styles.colour(panel.line_name(point))
-        masses = np.array([point.mean(name) for name in quantities], dtype=float)
-        panel.axes.plot(degrees, masses, color=colour, marker="o", markersize=3)
-        theory = np.array([point.of_the_interpolator(name) or None for name in quantities], dtype=float)
-        if not np.isnan(theory).all():
-            panel.axes.plot(degrees, theory, color=colour, **panel.styles.key("min-degree interpolator"))
+        panel.plot(degrees, [point.mean(name) for name in quantities], colour, _LEAST_MASS, marker="o", markersize=3)
+        for run in point.counted if len(point.counted) > 1 else ():
+            masses = [run.values.get(name) for name in quantities]
+            panel.plot(degrees, masses, colour, _LEAST_MASS, **panel.styles.key("single seeds"))
+        if any(theory := [point.of_the_interpolator(name) or None for name in quantities]):
+            panel.plot(degrees, theory, colour, _LEAST_MASS, **panel.styles.key("min-degree interpolator"))
+        if any(target := [point.of_the_target(name) or None for name in quantities]):
+            panel.plot(degrees, target, "0.2", _LEAST_MASS, **panel.styles.key("target", _STAR))
     panel.axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panel.finish("degree", "mass", yscale="log")
-    if panel.axes.get_yscale() == "log":
-        panel.axes.set_ylim(bottom=max(panel.axes.get_ylim()[0], _LEAST_MASS))
-    elif largest := max((point.mean(name) or 0 for point in panel.points for name in quantities), default=0):
+    masses = (
+        mass for point in panel.points for name in quantities for mass in (point.mean(name), point.of_the_target(name))
+    )
+    if panel.axes.get_yscale() == "linear" and (largest := max(filter(None, masses), default=0)):
         panel.axes.set_ylim(0, 1.1 * largest)  # on a Hamming ball the interpolator's masses are in the millions
 
 

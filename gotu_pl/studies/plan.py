@@ -33,6 +33,7 @@ from gotu_pl.runs.atomic import write_text
 from gotu_pl.studies.checks import check_rivals, check_tracked
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
+from gotu_pl.studies.quoting import with_settings
 from gotu_pl.studies.study import Point, Study, point_name
 from gotu_pl.theory import BooleanCube, Task, expand, infinite_width_limit
 from gotu_pl.theory.predictors.names import read_predictors
@@ -74,7 +75,7 @@ class Plan:
         # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
         self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
         self._points: dict[str, _Checked] = {}
-        look_for_modules_in(study.path.parent)
+        look_for_modules_in(*study.folders)
         with redirect_stderr(io.StringIO()) as printed, quiet_frameworks():
             for point in study.points:
                 try:
@@ -94,13 +95,14 @@ class Plan:
     def write(self, command: str) -> None:
         """Make these the study's runs. Those of an earlier version stay on disk, and out of the report."""
         study, points = self.study, list(self._points.values())
+        presentation = with_settings(study.presentation, [(each.point.labels, each.config) for each in points])
         self.folder.write_manifest(
             {
                 "name": study.name,
                 "scale": study.scale,
                 "command": command,
                 "machine": "a Slurm cluster" if self._elsewhere else _machine(),
-                "presentation": study.presentation.model_dump(exclude_unset=True),
+                "presentation": presentation.model_dump(exclude_unset=True),
                 "wandb": points[0].config["wandb"],
                 "wandb_place": WandbOptions(**points[0].config["wandb"]).place(),
                 "points": [

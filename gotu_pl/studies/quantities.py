@@ -1,5 +1,6 @@
 """The numbers of a run that a study can name, such as `loss.unseen` or `coefficients.x0*x1`."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -18,8 +19,22 @@ _WHOLE = (
 _FAMILIES = (
     *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages", "rivals"),
     *("theory.coefficients", "theory.mass_by_degree", "infinite_width.coefficients"),
+    *("theory.target_coefficients", "theory.target_mass_by_degree"),
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
+_OF_TRAINING = (
+    "epochs",
+    "steps",
+    "seconds",
+    "train_s",
+    "stages",
+    "loss.train",
+    "loss.crit",
+    "loss.seen",
+    "accuracy.seen",
+)
+_NOT_NEGATIVE = re.compile(r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$")
+_OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 
 
@@ -39,6 +54,25 @@ def has_history(name: str) -> bool:
     """Whether metrics.csv has the quantity over time."""
     at_the_end = "epochs", "steps", "seconds", "train_s", "symm", "loss_by", "stages", "rivals", "on_unseen"
     return not is_theory(name) and not name.startswith(at_the_end)
+
+
+def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
+    """Whether the quantity depends on what a run's model does where it has not been trained."""
+    if (
+        is_theory(name)
+        or name.startswith(_OF_TRAINING)
+        or (name.startswith("rivals.") and not name.endswith(".distance"))
+    ):
+        return False
+    return any(
+        each is not None
+        for each in (summary.get("on_unseen"), summary.get("leakage"), summary.get("loss", {}).get("unseen"))
+    )
+
+
+def cannot_be_negative(name: str) -> bool:
+    """Whether the quantity is a loss, a distance, a share or a count."""
+    return bool(_NOT_NEGATIVE.search(name))
 
 
 def is_theory(name: str) -> bool:
@@ -68,6 +102,11 @@ def of_the_interpolator(name: str, values: Mapping[str, float]) -> float | None:
     if name in _ZERO_FOR_THE_INTERPOLATOR:
         return 0.0 if name in values else None
     return values.get(_OF_THE_INTERPOLATOR.get(name, f"theory.{name}"))
+
+
+def of_the_target(name: str, values: Mapping[str, float]) -> float | None:
+    """What the target scores on it."""
+    return _OF_THE_TARGET.get(name, values.get(f"theory.target_{name}")) if name in values else None
 
 
 def metrics_column(name: str) -> str:

@@ -15,7 +15,7 @@ from gotu_pl.runs.versioned import write_versioned
 from gotu_pl.studies import tables
 from gotu_pl.studies.claims import judge
 from gotu_pl.studies.figures import draw_figures
-from gotu_pl.studies.findings import findings
+from gotu_pl.studies.findings import findings, verdicts
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.results import Results
 from gotu_pl.studies.study import point_name
@@ -29,7 +29,7 @@ class Report:
     def __init__(self, folder: StudyFolder) -> None:
         self.results = results = Results(folder)
         self.judgements = judge(results)
-        self.findings = findings(results)
+        self.verdicts, self.findings = verdicts(self.judgements), findings(results)
         self.means = tables.means_table(results, intervals=True)
         self.claims = tables.claims_table(self.judgements)
         self.left_out = tables.Table(
@@ -52,7 +52,7 @@ class Report:
     def print(self, console: Console) -> None:
         """Print the means and the verdicts."""
         console.print(f"\n{self.results.title}", style="bold")
-        for line in self.findings[:_MOST_ROWS_PRINTED]:
+        for line in [*self.verdicts, *self.findings[:_MOST_ROWS_PRINTED]]:
             console.print(line)
         means = tables.means_table(self.results)
         shown = TerminalTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
@@ -63,7 +63,7 @@ class Report:
         console.print(shown, soft_wrap=False)
         if len(means.data) > _MOST_ROWS_PRINTED:
             console.print(f"... and {len(means.data) - _MOST_ROWS_PRINTED} more rows in the report.")
-        if self.left_out.data or any("†" in cell for row in means.data for cell in row):
+        if self.left_out.data or any({"†", "‡"} & set(cell) for row in means.data for cell in row):
             console.print(self.results.rule)
         for quantity in self.results.presentation.quantities:
             if not any(name == quantity or name.startswith(f"{quantity}.") for name in self.results.quantities):
@@ -73,8 +73,9 @@ class Report:
             for check in each.checks[:_MOST_ROWS_PRINTED]:
                 place = f"{point_name(check.labels)}: " if check.labels else ""
                 measured = " → ".join(map(tables.spread, check.measured))
+                expected = tables.expectation(each.claim, check)
                 console.print(
-                    f"  {place}{measured} (expected: {tables.expectation(each.claim, check)}), {check.verdict}"
+                    f"  {place}{measured} (expected: {expected}), {check.verdict}. {check.reason}".rstrip(". ")
                 )
 
 

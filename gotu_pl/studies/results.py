@@ -4,7 +4,7 @@ import math
 import statistics
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.quantities import flatten, is_family, of_the_interpolator
+from gotu_pl.studies.quantities import concerns_the_unseen, flatten, is_family, of_the_interpolator, of_the_target
 from gotu_pl.studies.schema import Presentation
 from gotu_pl.studies.study import Labels, matches
 
@@ -32,13 +32,25 @@ class SeedResult:
     reason: str
     values: Mapping[str, float]
     counts: bool
-    leakage_reliable: bool
     summary: Mapping[str, Any]
+
+    @property
+    def leakage_reliable(self) -> bool:
+        """Whether the model has fitted, and lies near the line through the interpolator and the target."""
+        return bool(self.summary.get("leakage_reliable"))
 
     @property
     def fitted(self) -> bool | None:
         """Whether the model fits the seen set. Older summaries do not say."""
         return self.summary.get("fitted")
+
+    def is_unfit_for(self, quantity: str) -> bool:
+        """Whether the quantity concerns the unseen set, and the model has not fitted the seen one."""
+        if not concerns_the_unseen(quantity, self.summary):
+            return False
+        if self.fitted is None and "leakage" in self.values:  # an older summary tells by its doubt about the leakage
+            return not self.leakage_reliable and "line" not in self.summary.get("notes", {}).get("leakage_reliable", "")
+        return self.fitted is False
 
     def history(self) -> list[Row]:
         """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
@@ -58,21 +70,28 @@ class Statistic:
         deviation: The sample standard deviation. None for one seed.
         seeds: How many seeds it is over.
         runs: How many seeds the point has.
-        reliable: False for a leakage that misleads in every seed.
+        reliable: False where it is over seeds that have not fitted, since none has.
+        off_the_line: For a leakage, how many of its seeds lie far from the line along which it is measured.
+        by_seed: The values.
     """
 
     mean: float
     deviation: float | None
     seeds: int
     runs: int
-    reliable: bool = True
+    reliable: bool
+    off_the_line: int
+    by_seed: Mapping[int, float]
 
     @property
     def margin(self) -> float | None:
         """Half the width of Student's 95% interval for the mean."""
-        if self.deviation is None:
-            return None
-        return float(stdtrit(self.seeds - 1, 0.975)) * self.deviation / math.sqrt(self.seeds)
+        return None if self.deviation is None else half_interval(self.deviation, self.seeds)
+
+
+def half_interval(deviation: float, seeds: int) -> float:
+    """Half the width of Student's 95% interval for the mean of so many seeds."""
+    return float(stdtrit(seeds - 1, 0.975)) * deviation / math.sqrt(seeds)
 
 
 @dataclass(frozen=True)
@@ -88,15 +107,18 @@ class PointResult:
         """The runs that enter its means."""
         return [run for run in self.runs if run.counts]
 
-    def statistic(self, quantity: str) -> Statistic | None:
-        """None if no run that counts has the quantity. Leakages that mislead are used only if all do."""
+    def statistic(self, quantity: str, *, judged: bool = False) -> Statistic | None:
+        """None if no run that counts has it. A leakage, and what is `judged`, leave out the seeds that are unfit."""
         runs = [run for run in self.counted if quantity in run.values]
-        trusted = [run for run in runs if run.leakage_reliable or quantity != "leakage"]
-        values = [run.values[quantity] for run in trusted or runs]
-        if not values:
+        trusted = [run for run in runs if not ((judged or quantity == "leakage") and run.is_unfit_for(quantity))]
+        by_seed = {run.seed: run.values[quantity] for run in trusted or runs}
+        if not (values := list(by_seed.values())):
             return None
         deviation = statistics.stdev(values) if len(values) > 1 else None
-        return Statistic(statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted))
+        astray = sum(quantity == "leakage" and not run.leakage_reliable for run in trusted)
+        return Statistic(
+            statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted), astray, by_seed
+        )
 
     def mean(self, quantity: str) -> float | None:
         """The mean over seeds, or the theory's number, which needs no run."""
@@ -105,7 +127,14 @@ class PointResult:
 
     def of_the_interpolator(self, quantity: str) -> float | None:
         """What the min-degree interpolator scores."""
-        scores = [score for run in self.counted if (score := of_the_interpolator(quantity, run.values)) is not None]
+        return self._score(of_the_interpolator, quantity)
+
+    def of_the_target(self, quantity: str) -> float | None:
+        """What the target scores."""
+        return self._score(of_the_target, quantity)
+
+    def _score(self, of: Callable[[str, Mapping[str, float]], float | None], quantity: str) -> float | None:
+        scores = [score for run in self.counted if (score := of(quantity, run.values)) is not None]
         return statistics.fmean(scores) if scores else None
 
 
@@ -132,8 +161,7 @@ class Results:
     def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
         status, summary, reason = self.folder.outcome(name)
         counts = status == "converged" or (status == "out_of_budget" and not self.presentation.converged_only)
-        values, reliable = {**flatten(summary), **theory}, bool(summary.get("leakage_reliable"))
-        return SeedResult(self.folder.run(name), seed, status, reason, values, counts, reliable, summary)
+        return SeedResult(self.folder.run(name), seed, status, reason, {**flatten(summary), **theory}, counts, summary)
 
     def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
         """The points that `where` chooses, in the grid's order."""
@@ -160,6 +188,7 @@ class Results:
         """Which runs count, in words."""
         counted = "converged" if self.presentation.converged_only else "converged or used up their budget"
         return (
-            f"Means are over the runs that {counted}; no other run enters them. A leakage that misleads is left out "
-            "too, and where every seed's does, it is marked † and decides no claim."
+            f"Means are over the runs that {counted}; no other run enters them. A leakage, and any claim about the "
+            "unseen set, takes only the seeds that have fitted the seen set; † marks a mean where none has. ‡ marks a "
+            "leakage with a seed that lies far off the line through the interpolator and the target."
         )

@@ -109,6 +109,13 @@ class Claim(_Strict):
     tolerance: float = Field(default=0, ge=0)
     paper: Label | None = None
     scale: ScaleName = "laptop"
+    bound: Literal["paper", "theorem", "ours"] | None = None
+    cause: str | None = None
+
+    @property
+    def whose(self) -> str:
+        """The `bound`. Without one, a `value` in numbers is the paper's, unless `paper` says what that is."""
+        return self.bound or ("paper" if self.paper is None and isinstance(self.value, float | int | dict) else "ours")
 
     @property
     def axis(self) -> str | None:
@@ -136,6 +143,7 @@ class Presentation(_Strict):
 
     title: Label | None = None
     about: str | None = None
+    covers: Names = []
     figure: Annotated[list[FigureSpec], BeforeValidator(listed)] = []
     table: Names = []
     claims: Annotated[list[Claim], BeforeValidator(listed)] = []

@@ -5,18 +5,17 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
-from gotu_pl.config.shipped import find_file, is_study
+from gotu_pl.config.shipped import find_file
 from gotu_pl.config.yaml_reader import read_mapping
-from gotu_pl.errors import InputError, LimitError, did_you_mean
-from gotu_pl.studies import schema
+from gotu_pl.errors import InputError, LimitError
 from gotu_pl.studies.checks import check_figure, check_where, checked_claim
 from gotu_pl.studies.quantities import check_quantity
-from gotu_pl.studies.schema import FigureSpec, Presentation, Scale, StudyFile, is_file, label, listed
+from gotu_pl.studies.schema import Presentation, Scale, StudyFile, is_file, label, listed
+from gotu_pl.studies.study_file import changed, read_study
 
 Labels = Mapping[str, str]
 Setting = tuple[str, Any]
@@ -73,16 +72,17 @@ class Study:
 
     def __init__(self, path: Path, scale: str = "laptop", seeds: int | None = None, model: str | None = None) -> None:
         self.path, self.name, self.scale, self._model = path, path.stem, scale, model
-        self._file = file = _read(path)
-        scaled = next((each for name, each in file.scales.items() if name == scale), Scale())
-        self._set = [*file.set.items(), *scaled.set.items()]
+        self.folders, files = zip(*((found.parent, file) for found, file in read_study(path)), strict=True)
+        self._file = file = reduce(changed, files)
+        scaled = _at(file, scale)
+        self._set = [item for each in files for part in (each, _at(each, scale)) for item in part.set.items()]
         self._special_cases = [*file.special_cases, *scaled.special_cases]
         self.seeds = list(range(seeds) if seeds else scaled.seeds or file.seeds or _DEFAULT_SEEDS)
         try:
             self._axes = {axis: _cases(axis, values) for axis, values in (file.grid | scaled.grid).items()}
             if math.prod(map(len, self._axes.values())) * len(self.seeds) > _MOST_RUNS:
                 raise LimitError(f"the grid has more than {_MOST_RUNS:,} runs, which is the limit.")
-            self.presentation = self._checked_presentation()
+            self.presentation = self._checked_presentation(files)
             self.points = list(self._points())
             if not self.points:
                 raise InputError("every point of the grid is skipped.")
@@ -124,16 +124,17 @@ class Study:
         return key == "model.class_path" or (key == "model" and names_a_class)
 
     def _beside(self, value: Any) -> Any:
-        """A file is looked for beside the study first."""
+        """A file is looked for beside the study first, and then beside its bases."""
         if isinstance(value, Mapping):
             return {key: self._beside(item) for key, item in value.items()}
-        return str(self.path.parent / value) if is_file(value) and (self.path.parent / value).is_file() else value
+        paths = (folder / value for folder in reversed(self.folders) if is_file(value))
+        return next((str(path) for path in paths if path.is_file()), value)
 
-    def _checked_presentation(self) -> Presentation:
-        """Claims are for all scales, so they may name an axis or a label that only another scale has."""
+    def _checked_presentation(self, files: Sequence[StudyFile]) -> Presentation:
+        """Claims are for all scales, so they may name an axis or a label that only another scale or a base has."""
         file = self._file
         known: dict[str, dict[str, None]] = {}
-        for grid in (file.grid, *(scale.grid for scale in file.scales.values())):
+        for grid in (part.grid for each in files for part in (each, *each.scales.values())):
             for axis, values in grid.items():
                 known.setdefault(axis, {}).update(dict.fromkeys(_cases(axis, values)))
         for one, other in itertools.combinations(known, 2):
@@ -150,6 +151,10 @@ class Study:
         return Presentation.model_construct(**shown)
 
 
+def _at(file: StudyFile, scale: str) -> Scale:
+    return next((each for name, each in file.scales.items() if name == scale), Scale())
+
+
 def _cases(axis: str, values: Sequence[Any] | Mapping[str, Mapping[str, Any]]) -> Mapping[str, Mapping[str, Any]]:
     if isinstance(values, Mapping):
         return values
@@ -157,27 +162,3 @@ def _cases(axis: str, values: Sequence[Any] | Mapping[str, Mapping[str, Any]]) -
     if len(cases) < len(values):
         raise InputError(f"two values on the axis {axis} have the same name. Remove one, or name them in a mapping.")
     return cases
-
-
-def _read(path: Path) -> StudyFile:
-    content = read_mapping(path)
-    if {"data", "model"} & set(content) and not is_study(content):
-        raise InputError(f"{path} describes a run, not a study. Name it as the `base` of one, or use gotu fit.")
-    try:
-        return StudyFile.model_validate(content)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = [f"item {part + 1}" if isinstance(part, int) else part for part in problem["loc"]]
-        reason = f"{problem['msg'].removeprefix('Value error, ')}."
-        if problem["type"] == "extra_forbidden":
-            kinds: dict[str, type[BaseModel]] = {
-                "figure": FigureSpec,
-                "claims": schema.Claim,
-                "special_cases": schema.Special,
-                "scales": Scale,
-            }
-            keys = next((kinds[part] for part in place[-2::-1] if part in kinds), StudyFile).model_fields
-            reason = f"this is not a known key.{did_you_mean(place[-1], keys) or ' The keys: ' + ', '.join(keys) + '.'}"
-        elif problem["type"] in ("model_type", "dict_type"):
-            reason = "this must be a mapping, with lines of the form `key: value`."
-        raise InputError(f"{path}: {', '.join(place)}: {reason}") from None

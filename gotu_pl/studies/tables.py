@@ -17,12 +17,13 @@ from gotu_pl.studies.results import PointResult, Results, Statistic
 from gotu_pl.studies.schema import Claim
 from gotu_pl.studies.study import axis_name, point_name
 
+_WHOSE = {"paper": "the paper's", "theorem": "a theorem's", "ours": "ours"}
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?\Z")
 _IN_LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " ", "\r": " "}
-    | {"±": r"$\pm$", "†": r"$\dagger$", "–": "--"}
+    | {"±": r"$\pm$", "†": r"$\dagger$", "‡": r"$\ddagger$", "–": "--"}
 )
 
 
@@ -54,13 +55,16 @@ def claims_table(judgements: Sequence[Judgement]) -> Table:
             paper_value(each.claim, check),
             number(check.interpolator),
             expectation(each.claim, check),
+            _WHOSE[each.claim.whose],
             " → ".join(map(spread, check.measured)),
             check.verdict,
+            check.reason,
         ]
         for each in judgements
         for check in each.checks or [Check({}, {}, [], None, "not run")]
     ]
-    return Table(["claim", "at", "quantity", "paper", "interpolator", "expected", "measured", "verdict"], rows)
+    columns = ["claim", "at", "quantity", "paper", "interpolator", "expected", "bound", "measured", "verdict", "reason"]
+    return Table(columns, rows)
 
 
 def runs_table(results: Results) -> Table:
@@ -98,13 +102,13 @@ def spread(statistic: Statistic | None) -> str:
     text = number(statistic.mean)
     if (deviation := statistic.deviation) is not None:
         text += f" ± {number(deviation if deviation >= 100 else float(f'{deviation:.2g}'))}"
-    text += "†" * (not statistic.reliable)
+    text += "†" * (not statistic.reliable) + "‡" * bool(statistic.off_the_line)
     return text + (f" ({statistic.seeds} of {statistic.runs} seeds)" if statistic.seeds < statistic.runs else "")
 
 
 def paper_value(claim: Claim, check: Check) -> str:
     """What the paper says: the claim's `paper`, or else the number or the ordering that it expects."""
-    if claim.paper is not None or isinstance(claim.value, str):
+    if claim.paper is not None or isinstance(claim.value, str) or claim.bound not in (None, "paper"):
         return claim.paper or ""
     return expectation(claim, check) if claim.axis else number(check.expected.get("value"))
 
@@ -158,6 +162,8 @@ def claims_fields(results: Results, judgements: Sequence[Judgement]) -> dict[str
     claims = [
         {
             **each.claim.model_dump(include={"text", "quantity", "tolerance", "increasing_in", "decreasing_in"}),
+            "bound": each.claim.whose,
+            "cause": each.claim.cause if each.verdict != "holds" else None,
             "verdict": each.verdict.replace(" ", "_"),
             "checks": [{"paper": paper_value(each.claim, check), **_check_fields(check)} for check in each.checks],
         }

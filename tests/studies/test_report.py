@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 pytestmark = pytest.mark.figures
 
@@ -56,20 +57,112 @@ CASES = [
 
 
 def test_verdicts(report):
-    points = [({"k": k}, leaks(mean, loss={"full": 1})) for k, mean in {"1": 0.1, "2": 0.3, "3": 0.28}.items()]
+    points = [({"k": k}, leaks(mean, mean, loss={"full": 1})) for k, mean in {"1": 0.1, "2": 0.3, "3": 0.28}.items()]
     found = report(points, claims=[each for each, _ in CASES])
     assert [each["verdict"] for each in found["claims"]] == [verdict for _, verdict in CASES]
     assert report(points, "paper", claims=[claim(at_most=0, scale="paper")])["claims"][0]["verdict"] == "fails"
 
 
-def test_a_leakage_that_misleads_decides_nothing(report):
-    misleading = leaks(0.9, 0.9, leakage_reliable=False)
-    points = [({"k": "a"}, misleading), ({"k": "b"}, [*leaks(0.1, 0.1, 0.1), *misleading])]
-    checks = report(points, claims=[claim(at_most=0.2)])["claims"][0]["checks"]
-    assert [check["verdict"] for check in checks] == ["undecided", "holds"]
+def checks(report, points, **test):
+    return report(points, claims=[claim(**test)])["claims"][0]["checks"]
+
+
+@pytest.mark.parametrize("field", ["fitted", "leakage_reliable"])
+def test_a_claim_about_the_unseen_set_needs_a_fit(report, field):
+    """The summaries of the first release have only the second field."""
+    unfit = leaks(0.15, 0.15, loss={"seen": 1}, **{field: False})
+    points = [({"k": "a"}, unfit), ({"k": "b"}, [*leaks(0.1, 0.1, 0.1), *unfit]), ({"k": "c"}, [*leaks(0, 0), *unfit])]
+    assert [check["verdict"] for check in checks(report, points, at_most=0.2)] == ["not_fitted", "holds", "not_fitted"]
     page = Path("out/report.html").read_text()
-    assert "0.9 ± 0†" in page
+    assert "0.15 ± 0†" in page
     assert "0.1 ± 0 (3 of 5 seeds)" in page
+    assert checks(report, points[:1], quantity="loss.seen", at_least=0.5)[0]["verdict"] == "holds"
+
+
+@pytest.mark.parametrize("fields", [{"fitted": True}, {"notes": {"leakage_reliable": "It lies far off the line."}}])
+def test_a_seed_that_lies_off_the_line_counts(report, fields):
+    runs = [*leaks(0.1, 0.1), *leaks(0.7, leakage_reliable=False, **fields)]
+    (check,) = checks(report, [({}, runs)], at_most=0.2)
+    assert (check["measured"][0]["mean"], check["verdict"]) == (pytest.approx(0.3), "undecided")
+    assert "0.3 ± 0.35‡" in Path("out/report.html").read_text()
+
+
+def test_an_interval_that_straddles_the_bound_says_how_many_seeds_would_decide(report):
+    """The mean is 2 and the deviation 1. By a printed table, t / √n is 2.48, 1.05 and 0.92 for 3, 6 and 7 seeds."""
+    bounds = {4.5: "holds", 4.4: "undecided", 3: "undecided", 2: "undecided", -0.4: "undecided", -0.5: "fails"}
+    found = report([({}, leaks(1, 2, 3))], claims=[claim(at_most=bound) for bound in bounds])["claims"]
+    assert [each["verdict"] for each in found] == list(bounds.values())
+    assert [each["checks"][0]["seeds_needed"] for each in found] == [None, 4, 7, None, 4, None]
+    assert "About 7 seeds would decide it" in Path("out/report.html").read_text()
+    assert checks(report, [({}, leaks(1))], at_most=9)[0]["reason"] == "One seed gives no interval."
+
+
+def test_differences_are_paired_by_seed(report):
+    first, ahead, mixed = (1, 5, 9), (2, 6.1, 9.9), (10, 2, 6)
+    for second, verdict in ((ahead, "holds"), (mixed, "undecided"), (first, "fails")):
+        points = [({"k": "1"}, leaks(*first)), ({"k": "2"}, leaks(*second))]
+        assert checks(report, points, increasing_in="k")[0]["verdict"] == verdict
+    runs = [{"leakage": low, "loss": {"full": high}} for low, high in zip(first, ahead, strict=True)]
+    assert checks(report, [({}, runs)], at_most="loss.full")[0]["verdict"] == "holds"
+
+
+def test_a_report_opens_with_each_verdict_and_the_cause_of_a_failure(report):
+    claims = [claim(at_most=bound, cause="The width is finite.", bound="theorem") for bound in (1, 0)]
+    found = report([({}, leaks(0.5, 0.5))], about="About it", claims=claims)["claims"]
+    assert [(each["bound"], each["cause"]) for each in found] == [
+        ("theorem", None),
+        ("theorem", "The width is finite."),
+    ]
+    opening = Path("out/report.html").read_text().partition("About it")[0]
+    assert "It holds.</li>" in opening
+    assert "It fails. The width is finite." in opening
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path, **_: (figures.append(figure), path.touch()))
+    return figures
+
+
+def test_a_figure_names_its_subject_and_shows_every_seed_and_the_target(report, drawn):
+    def runs(target):
+        subject = {"model": "MLP", "target": target, "domain": "{-1, 1}^6", "seen": "x0 == 1"}
+        return leaks(0.11, 0.13, 0.18, subject=subject)
+
+    report([({"task": name}, runs(f"x0*{name}")) for name in ("x1", "x2")], figure={"y": "leakage", "columns": "task"})
+    assert drawn[0].get_suptitle() == "MLP, on {-1, 1}^6, seen: x0 == 1; 3 seeds"
+    assert drawn[0].axes[1].get_title() == "x2\ntarget x0*x2"
+    heights = [list(line.get_ydata()) for line in drawn[0].axes[0].lines]
+    assert all(each in heights for each in ([0.11, 0.13, 0.18], [1], [0]))
+
+
+def test_no_loss_is_drawn_below_0_and_a_log_axis_marks_what_it_leaves_out(report, drawn):
+    points = [({"k": k}, [{"loss": {"full": loss}} for loss in losses]) for k, losses in (("1", (0, 0)), ("2", (1, 9)))]
+    report(points, figure=[{"y": "loss.full"}, {"y": "loss.full", "yscale": "log"}])
+    linear, log = drawn[0].axes[0], drawn[-1].axes[0]
+    assert min(segment[:, 1].min() for segment in linear.collections[0].get_segments()) == 0
+    assert [line.get_xdata()[0] for line in log.lines if line.get_marker() == "v"] == [1, 1]
+    assert "0, or below the axis" in [text.get_text() for text in drawn[-1].legends[0].get_texts()]
+
+
+def test_a_model_keeps_its_colour_from_figure_to_figure(report, drawn):
+    points = [({"model": model, "k": k}, leaks(0.1, 0.2)) for model in ("mine", "yours", "MLP") for k in "12"]
+    report(points, figure=[{"y": "leakage"}, {"y": "leakage", "where": {"model": ["MLP", "yours"]}}])
+    legends = [figure.legends[0] for figure in (drawn[0], drawn[-1])]
+    first, second = (
+        {text.get_text(): line.get_color() for text, line in zip(each.get_texts(), each.legend_handles, strict=True)}
+        for each in legends
+    )
+    assert second.items() <= first.items()
+    assert len({first[model] for model in ("mine", "yours", "MLP")}) == 3
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_label_is_drawn_in_a_font_that_has_it(report):
+    """matplotlib's default font lacks the first label, and another of its own has it."""
+    report([({"k": "\N{MATHEMATICAL SCRIPT CAPITAL A}"}, leaks(0.1, 0.2)), ({"k": "b"}, leaks(0.1, 0.2))])
+    assert b"STIX" in Path("out/figure1.pdf").read_bytes() or b"Math" in Path("out/figure1.pdf").read_bytes()
 
 
 def test_users_text_stays_text(report):
