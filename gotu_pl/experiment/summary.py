@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 from rich.console import Console
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import by_length_of, diagnostics_of
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
-from gotu_pl.data.module import data_of
+from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import clipped
 from gotu_pl.experiment.exposure_fields import with_exposure
 from gotu_pl.measure.measurement import Measurement
@@ -64,6 +64,7 @@ def summarize(trainer: Trainer, seconds: float, measurement: Measurement | None)
     found.notes.update(history.notes)
     summary = {
         "status": status,
+        "subject": _subject(model, data_of(trainer)),
         "epochs": trainer.current_epoch,
         "steps": trainer.global_step,
         "seconds": seconds,
@@ -74,6 +75,15 @@ def summarize(trainer: Trainer, seconds: float, measurement: Measurement | None)
         **found.as_dict(),
     }
     return with_exposure(summary, data_of(trainer), None if status in _REASONS else by_length_of(trainer))
+
+
+def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
+    """What figures call the model and the task."""
+    task, lengths = data.task, data.exposure.lengths
+    domain = str(task.domain)
+    if lengths:
+        domain = f"{domain.rpartition('^')[0]}^n, trained for n from {min(lengths)} to {max(lengths)}"
+    return {"model": type(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
 
 
 def _count(number: int, noun: str) -> str:

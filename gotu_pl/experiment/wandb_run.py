@@ -18,6 +18,7 @@ from gotu_pl.experiment.metrics_logger import is_number
 from gotu_pl.lightning_internals import init_arguments
 from gotu_pl.runs.by_length import length_table
 from gotu_pl.runs.metrics_file import Row
+from gotu_pl.runs.references import reference_rows
 
 _LONGEST_JOB_TYPE = 64  # W&B refuses more
 _MOST_TERMS = 100  # W&B makes a column of each
@@ -162,6 +163,8 @@ class WandbRun:
         saved = Path(run.settings.sync_dir)
         upload = f"wandb sync {shlex.quote(str(_shortest(saved)))}"
         line = f"W&B ran offline{self._remark}. To upload: {upload}" if run.offline else f"W&B: {run.url}"
+        for row in reference_rows(summary):
+            self._harmless(WandbLogger.log_metrics)(self._logger, row, int(row["step"]))
         with self._guarded():
             media: dict[str, Any] = {f"figures/{path.stem}": wandb.Image(str(path)) for path in figures}
             if media := media | {f"tables/{name}": wandb.Table(**table) for name, table in (tables or {}).items()}:

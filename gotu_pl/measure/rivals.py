@@ -53,6 +53,8 @@ def rivals(measurement: _Measurement, predictors: Sequence[Predictor]) -> dict[s
         return {each.name: Rival(note=points.why_no_unseen or ALL_SEEN) for each in predictors}
     unseen, found, values = _Unseen(points), {}, {}
     outputs = measurement.at_gap if unseen.by_weight else measurement.outputs[None, points.unseen]
+    if outputs is None:  # the queries have run out
+        return {each.name: Rival(note=measurement.why_no_leakage) for each in predictors}
     for predictor in predictors:
         try:
             function = _predicted(points, predictor)

@@ -1,12 +1,12 @@
 """A run's figures, from its metrics and summary alone."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
@@ -17,6 +17,7 @@ from typing_extensions import override
 from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.by_length import draw_profiles, draw_scores, length_figure
+from gotu_pl.runs.drawing import BELOW, COLOURS, TARGET, caption, drawing, mark_below
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
@@ -35,16 +36,20 @@ _LOSS_COLOURS = {
     "auxiliary": "C6",
 }
 _MOST_IN_LEGEND = 20
+_LETTERS_IN_A_TITLE = 115
 _LARGEST_DRAWN = 1e30
 _WIDEST_LINEAR = 10
 _SHADED = 0.01, 3  # a loss of 1 is chance, on labels of ±1
 _DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
-# The ten strong colours first, then their pale twins.
-COLOURS = [colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
 
 
 def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
     """Draw each figure that the run has data for, and return their paths."""
+    with drawing(str([summary.get("subject"), *summary.get("rivals", ())])):
+        return _draw_each(folder, summary)
+
+
+def _draw_each(folder: RunFolder, summary: Summary) -> list[Path]:
     rows, drawn = folder.metrics.read(), []
     for name, path in folder.figures.items():
         figure = Figure(figsize=(8, 4.2), dpi=130)
@@ -53,7 +58,7 @@ def draw_figures(folder: RunFolder, summary: Summary) -> list[Path]:
         if axes.get_legend_handles_labels()[0]:
             _lay_out(figure, axes)
             figure = length_figure(summary) if name == "by_length" else figure
-            _mark_augmented(figure, summary)
+            _sign(figure, summary)
             with replacing(path) as draft:
                 figure.savefig(draft, dpi="figure", pil_kwargs={"compress_level": 2})
             drawn.append(path)
@@ -71,15 +76,21 @@ def plot_panels(rows: Sequence[Row], summary: Summary | None) -> Figure:
     names = [name for name in (_DRAW if summary else ["losses"]) if draw(name, Figure().subplots())]
     if not names:
         raise InputError("The run has logged nothing to plot yet.")
-    figure, panels = pyplot.subplots(len(names), figsize=(8, 3 * len(names)), layout="constrained", squeeze=False)
-    for name, axes in zip(names, panels.flat, strict=True):
-        draw(name, axes)
-        _style(axes)
-    _mark_augmented(figure, summary or {})
+    with drawing(str([(summary or {}).get("subject"), *(summary or {}).get("rivals", ())])):
+        figure, panels = pyplot.subplots(len(names), figsize=(8, 3 * len(names)), layout="constrained", squeeze=False)
+        for name, axes in zip(names, panels.flat, strict=True):
+            draw(name, axes)
+            _style(axes)
+        _sign(figure, summary or {})
     return figure
 
 
-def _mark_augmented(figure: Figure, summary: Summary) -> None:
+def _sign(figure: Figure, summary: Summary) -> None:
+    """Name the model and the task, and say if the run is not plain GOTU."""
+    if subject := summary.get("subject"):
+        figure.suptitle(
+            caption(subject, _LETTERS_IN_A_TITLE), fontsize="small", y=None if figure.get_layout_engine() else 0.99
+        )
     if found := summary.get("augmentation"):
         text = f"augmented: {found['unseen_share']:.1%} of training points were in the unseen set"
         figure.text(0.99, 0.01, text, ha="right", va="bottom", color="C3", fontsize="x-small")
@@ -102,7 +113,7 @@ def _lay_out(figure: Figure, axes: Axes) -> None:
     has_top_axis = any(child.get_xlabel() for child in axes.child_axes)
     axes.set_title(axes.get_title(), fontsize="small", y=1.14 if has_top_axis else 1)
     headings = has_top_axis + bool(axes.get_title())
-    figure.subplots_adjust(left=0.11, bottom=0.12, right=0.97 - legend_share, top=(0.95, 0.88, 0.83)[headings])
+    figure.subplots_adjust(left=0.11, bottom=0.12, right=0.97 - legend_share, top=(0.91, 0.83, 0.78)[headings])
     box = axes.get_position()
     axes.xaxis.set_label_coords(box.x0 + box.width / 2, 0.055, figure.transFigure)
     axes.yaxis.set_label_coords(0.03, box.y0 + box.height / 2, figure.transFigure)
@@ -119,16 +130,25 @@ class _MinorLabels(LogFormatter):
 def _losses(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
     everything_seen = any("loss/full" in row and "loss/unseen" not in row for row in rows)
     for region, colour in _LOSS_COLOURS.items():
-        steps, values = _series([row for row in rows if row.get(f"loss/{region}", 0) > 0], f"loss/{region}")
+        steps, values = _series(rows, f"loss/{region}")
         if steps and not (region == "seen" and everything_seen):
-            axes.plot(steps, values, color=colour, label=region, marker="." if len(steps) < 3 else None)
-            axes.set_yscale("log")
+            above = [value if value > 0 else math.nan for value in values]
+            axes.plot(steps, above, color=colour, label=region, marker="." if len(steps) < 3 else None)
+            _mark_zeros(axes, steps, values, colour)
     axes.set(xlabel="step", ylabel="mean squared error")
     _mark_stages(axes, rows, summary)
 
 
+def _mark_zeros(axes: Axes, places: Sequence[float], values: Sequence[float], colour: Any) -> None:
+    """Make the y axis logarithmic, with a mark for each value that it cannot show."""
+    if any(value > 0 for value in values):
+        axes.set_yscale("log")
+    if zeros := [place for place, value in zip(places, values, strict=True) if value <= 0]:
+        mark_below(axes, zeros, colour, None if BELOW in axes.get_legend_handles_labels()[1] else BELOW)
+
+
 def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
-    predicted = (summary["theory"] or {}).get("coefficients")
+    predicted, target = map((summary["theory"] or {}).get, ("coefficients", "target_coefficients"))
     found = {name: value for name, value in (summary.get("coefficients") or {}).items() if value is not None}
     levels = []
     for place, (name, value) in enumerate(found.items()):
@@ -141,10 +161,14 @@ def _coefficients(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
             for level, style in [(real, "--"), (imaginary, "-.")][: 2 if imaginary else 1]:
                 axes.axhline(level, color=colour, linestyle=style, linewidth=_DASHED["linewidth"])
                 levels.append(abs(level))
+        if target is not None:
+            axes.axhline(target[name][0] if isinstance(value, list) else target[name], color=colour, **TARGET)
     if any(isinstance(value, list) for value in found.values()):
         axes.plot([], [], color="0.3", label="imaginary part", linestyle=":")
     if levels:
         axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
+    if found and target:
+        axes.plot([], [], color="0.3", label="target", **TARGET)
     if max(levels, default=0) > _WIDEST_LINEAR:
         axes.set_yscale("symlog", linthresh=1)
     axes.set(xlabel="step", ylabel="coefficient")
@@ -165,17 +189,19 @@ def _band(axes: Axes, series: _Series, standard_errors: _Series, colour: Any) ->
 
 
 def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
-    predicted = (summary["theory"] or {}).get("mass_by_degree")
+    predicted, target = map((summary["theory"] or {}).get, ("mass_by_degree", "target_mass_by_degree"))
     degrees = sorted({int(column[5:]) for row in rows for column in row if column.startswith("mass/")})
     series = {degree: _series(rows, mass_column(degree)) for degree in degrees}
     largest = sorted(degrees, key=lambda degree: -max(series[degree][1], default=0))[:_MOST_IN_LEGEND]
     for colour, degree in zip(COLOURS, sorted(largest), strict=False):
         axes.plot(*series[degree], color=colour, label=f"degree {degree}")
         _band(axes, series[degree], _series(rows, mass_column(degree, error=True)), colour)
-        if predicted and degree < len(predicted) and 0 < predicted[degree] < _LARGEST_DRAWN:
-            axes.axhline(predicted[degree], color=colour, **_DASHED)
-    if degrees and predicted:
-        axes.plot([], [], color="0.3", label="min-degree interpolator", **_DASHED)
+        for masses, style in ((predicted or [], _DASHED), (target or [], TARGET)):
+            if degree < len(masses) and 0 < masses[degree] < _LARGEST_DRAWN:
+                axes.axhline(masses[degree], color=colour, **style)
+    for label, masses, style in (("min-degree interpolator", predicted, _DASHED), ("target", target, TARGET)):
+        if degrees and masses:
+            axes.plot([], [], color="0.3", label=label, **style)
     if "mass_by_degree" in summary["notes"]:
         axes.set_title("Only the degrees that the sample can resolve")
     axes.set_yscale("symlog", linthresh=1e-4)
@@ -185,11 +211,14 @@ def _spectrum(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
 
 
 def _loss_by_weight(axes: Axes, rows: Sequence[Row], summary: Summary) -> None:
-    losses = {weight: loss for weight, loss in enumerate(summary["loss_by_weight"] or []) if loss}
-    if losses:
-        errors = [2 * (summary["standard_errors"]["loss_by_weight"][weight] or 0) for weight in losses]
-        axes.errorbar(list(losses), list(losses.values()), errors, marker=".", elinewidth=0.7, label="model")
-        axes.set(xlabel="Hamming weight", ylabel="mean squared error", yscale="log")
+    if losses := {weight: loss for weight, loss in enumerate(summary["loss_by_weight"] or []) if loss is not None}:
+        values = numpy.array([loss or math.nan for loss in losses.values()])
+        errors = numpy.array([2 * (summary["standard_errors"]["loss_by_weight"][weight] or 0) for weight in losses])
+        axes.errorbar(
+            list(losses), values, (errors.clip(max=values), errors), marker=".", elinewidth=0.7, label="model"
+        )
+        _mark_zeros(axes, list(losses), list(losses.values()), "C0")
+        axes.set(xlabel="Hamming weight", ylabel="mean squared error")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 

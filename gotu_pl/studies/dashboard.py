@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ def workspaces(results: Results, entity: str, project: str) -> list[Any]:
             pages.append([])
         pages[-1].append(group)
     names = [results.name + f" ({place + 1} of {len(pages)})" * (len(pages) > 1) for place in range(len(pages))]
-    return [_view(name, page, entity, project) for name, page in zip(names, pages, strict=True) if page]
+    return [_view(results, name, page, entity, project) for name, page in zip(names, pages, strict=True) if page]
 
 
 def _obstacle(point: PointResult) -> str | None:
@@ -39,7 +39,7 @@ def _obstacle(point: PointResult) -> str | None:
     return "not all of its seeds were logged to W&B" if len(_ids(folders)) < len(folders) else None
 
 
-def _view(name: str, groups: Sequence[Sequence[str]], entity: str, project: str) -> Any:
+def _view(results: Results, name: str, groups: Sequence[Sequence[str]], entity: str, project: str) -> Any:
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as views
     from wandb_workspaces.expr import And
@@ -48,18 +48,32 @@ def _view(name: str, groups: Sequence[Sequence[str]], entity: str, project: str)
         title += " (mean of the seeds that reach each step)"
         return panels.LinePlot(title=title, x="step", max_runs_to_show=_MOST_LINES, **options)
 
+    def media(paths: Iterable[Path]) -> list[Any]:
+        return [panels.MediaBrowser(media_keys=[f"figures/{stem}"]) for stem in dict.fromkeys(p.stem for p in paths)]
+
+    def has(quantity: str) -> bool:
+        return quantity in results.quantities
+
+    def with_level(column: str) -> list[str]:
+        return [column, *[f"interpolator/{column}"] * has(f"theory.{column.removeprefix('loss/')}_loss")]
+
+    regions, runs = ("seen", "unseen", "full"), [run for run in results.runs if run.counts]
+    judged = ["fitted", *["leakage_reliable"] * has("leakage")]
     sections = {
-        "Losses": [
-            lines(f"{name} loss", y=[f"loss/{name}"], log_y=True) for name in ("train", "seen", "unseen", "full")
+        "Losses": [lines(f"{each} loss", y=with_level(f"loss/{each}"), log_y=True) for each in ("train", *regions)],
+        "Accuracy": [lines(f"{each} accuracy", y=[f"accuracy/{each}"]) for each in regions if has(f"accuracy.{each}")],
+        "Coefficients": [
+            lines("coefficients", metric_regex="^(interpolator/)?coef/"),
+            lines("leakage", y=["leakage", "interpolator/leakage"]),
         ],
-        "Coefficients": [lines("coefficients", metric_regex="^coef/"), lines("leakage", y=["leakage"])],
-        "Degree profile": [
-            lines("mass by degree", metric_regex="^mass/", log_y=True),
-            panels.MediaBrowser(media_keys=["figures/spectrum"]),
+        "Reliability": [
+            panels.BarPlot(title=f"{each}: share of seeds", metrics=[f"reliability/{each}"]) for each in judged
         ],
+        "Degree profile": [lines("mass by degree", metric_regex="^(interpolator/)?mass/", log_y=True)],
         "Stages": [lines(name, y=[name]) for name in ("stage", "radius", "samples")],
+        "Each run's figures": media(path for run in runs for path in run.folder.figures.values() if path.exists()),
         "Report": [
-            panels.MediaBrowser(media_keys=["figures/figure1"]),
+            *media(sorted(results.folder.path.glob("figure*.png"))),
             *(panels.WeavePanelSummaryTable(table_name=f"tables/{name}") for name in ("means", "claims")),
         ],
     }
@@ -67,7 +81,7 @@ def _view(name: str, groups: Sequence[Sequence[str]], entity: str, project: str)
         entity=entity,
         project=project,
         name=name,
-        sections=[views.Section(name=name, panels=shown, is_open=True) for name, shown in sections.items()],
+        sections=[views.Section(name=name, panels=shown, is_open=True) for name, shown in sections.items() if shown],
         runset_settings=views.RunsetSettings(
             filters=And(views.Metric("ID").isin([run for group in groups for run in group])),
             groupby=[views.Metric("JobType")],

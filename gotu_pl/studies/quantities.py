@@ -31,6 +31,8 @@ _OF_TRAINING = (
     "loss.train",
     "loss.crit",
     "loss.seen",
+    "r2.seen",
+    "rank_correlation.seen",
     "accuracy.seen",
 )
 _NOT_NEGATIVE = re.compile(r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$")
@@ -64,6 +66,10 @@ def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
         or (name.startswith("rivals.") and not name.endswith(".distance"))
     ):
         return False
+    if name.startswith("by_length."):
+        length, *rest = name.split(".")[1:]
+        found = (summary.get("by_length") or {}).get(length)
+        return bool(found) and (not found["trained"] or (found["loss"]["unseen"] is not None and "seen" not in rest))
     return any(
         each is not None
         for each in (summary.get("on_unseen"), summary.get("leakage"), summary.get("loss", {}).get("unseen"))

@@ -70,6 +70,8 @@ def test_outside_a_large_ball_the_interval_holds_the_exact_distance():
 def test_what_is_not_defined_has_its_reason():
     everything = measure_model(minus_one, Task(BooleanCube(3), "x0")).rivals("zero")
     assert "Every point" in everything["zero"].note
+    short = measure_model(minus_one, Task(BooleanCube(40), "parity", "weight <= 30"), max_queries=300)
+    assert "max_queries" in short.rivals("zero")["zero"].note
     real = measure_model(lambda x: x[:, 0], Task(Gaussian(2), "1", "x0 == 1"), eval_size=64)
     assert "finite domains" in real.rivals("nearest")["nearest"].note
     points = BooleanCube(3).points()[:4]

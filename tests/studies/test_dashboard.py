@@ -18,7 +18,7 @@ def test_seeds_are_grouped_and_the_dashboard_shows_what_they_log(sweep, records)
     text = """\
 grid: {optimizer.lr: [0.01, 0.1]}
 seeds: 2
-set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max_epochs_per_stage: 2}}
+set: {wandb.mode: offline, rivals: zero, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max_epochs_per_stage: 2}}
 """
     assert "gotu dashboard out" in sweep(text).out
     waiting = list(offline_runs(Results(StudyFolder("out"))))
@@ -34,11 +34,17 @@ set: {wandb.mode: offline, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max
     assert logged == pandas.read_csv("out/results.csv")["loss.full"].tolist()
 
     keys = {item.key or item.nested_key[0] for each in stored for record in each for item in record.history.item}
-    (view,) = workspaces(Results(StudyFolder("out")), "team", "gotu")
+    (view,), shown = workspaces(Results(StudyFolder("out")), "team", "gotu"), set()
     for panel in (panel for section in view.sections for panel in section.panels):
-        names = getattr(panel, "y", None) or getattr(panel, "media_keys", None) or [getattr(panel, "table_name", None)]
-        pattern = getattr(panel, "metric_regex", None) or re.escape(names[0]) + "$"
-        assert any(re.match(pattern, key) for key in keys), pattern
+        for field in ("y", "metrics", "media_keys"):
+            shown.update(getattr(panel, field, None) or ())
+        shown.update(filter(None, [getattr(panel, "table_name", None)]))
+        assert any(re.match(getattr(panel, "metric_regex", None) or "", key) for key in keys)
+    assert {"accuracy/unseen", "interpolator/loss/unseen", "reliability/fitted", "figures/rivals"} <= shown <= keys
+    levels = [
+        item for record in stored[0] for item in record.history.item if item.nested_key[:1] == ["interpolator/coef/x0"]
+    ]
+    assert [json.loads(item.value_json) for item in levels] == [1, 1]  # the interpolator is x0 + x1 - 1
     run_set = view._to_model().spec.section.run_sets[0]
     assert [key.name for key in run_set.grouping] == ["jobType"]
     assert shown_runs(Results(StudyFolder("out"))) == [run.run_id for run in runs]

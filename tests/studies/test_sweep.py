@@ -95,12 +95,12 @@ scales: {paper: {seeds: [7], set: {data.target: x0*x1 + 2*x1}, special_cases: [{
 
 def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
     Path("my_file.py").write_text(MODEL)
-    options = "--model=my_file.Own", "--seeds=1", "--data.dimension=4", "--optimizer.lr=0.1", "--wandb.mode=disabled"
+    options = "--model=my_file.Own", "--seeds=2", "--data.dimension=4", "--optimizer.lr=0.1", "--wandb.mode=disabled"
     outcome = gotu("sweep", "--config=configs/studies/min_degree_battery.yaml", "--out=out", *options)
     assert outcome.code == 0
     checks = json.loads(Path("out/claims.json").read_text())["claims"][0]["checks"]
     verdicts = {check["labels"]["task"]: check["verdict"] for check in checks}
-    assert verdicts["frozen bit, degree 3"] == "undecided"  # which no linear model fits
+    assert verdicts["frozen bit, degree 3"] == "not_fitted"  # which no linear model fits
     assert verdicts["f2"] == "holds"  # whose only linear fit is the interpolator
 
 
@@ -156,8 +156,8 @@ def test_a_folder_of_studies_gets_one_page(sweep, gotu):
 
 def test_a_claims_numbers_follow_one_axis_and_may_wait_for_the_paper_scale(sweep):
     text = """\
-seeds: 1
-grid: {data.dimension: [4, 5], trainer.max_epochs: [1, 4]}
+seeds: 2
+grid: {data.dimension: [4], trainer.max_epochs: [1, 4]}
 scales: {paper: {grid: {optimizer.lr: [0.1, 0.2]}}}
 claims:
   - {text: a, quantity: epochs, value: {1: 1, 4: 4}, tolerance: 0}

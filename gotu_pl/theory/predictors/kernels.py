@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import scipy
 import torch
 from torch import Tensor
 
@@ -69,6 +68,8 @@ def fitted_to_seen(task: Task, fit: Callable[[Tensor, Tensor], Function], most: 
 
 def dual_weights(gram: Tensor, labels: Tensor) -> Tensor:
     """α such that Σ_j α_j K(·, x_j) is the best fit of least norm. It is 0 at points that depend on the others."""
+    from scipy.linalg import lapack  # the rest of the theory need not wait for SciPy
+
     # A kernel in single precision has that much noise in the directions in which it is 0.
     noise, gram = _SEMIDEFINITE if gram.dtype in (torch.float32, torch.complex64) else _RANK, gram.to(labels.dtype)
     scale = float(gram.abs().max())
@@ -76,7 +77,7 @@ def dual_weights(gram: Tensor, labels: Tensor) -> Tensor:
         raise InputError("A kernel must be finite and symmetric.")
     if not gram.any():
         return torch.zeros_like(labels)
-    pivoted = scipy.linalg.lapack.zpstrf if gram.is_complex() else scipy.linalg.lapack.dpstrf
+    pivoted = lapack.zpstrf if gram.is_complex() else lapack.dpstrf
     packed, order, rank, _ = pivoted(gram.numpy(), tol=noise * scale, lower=True)
     factor, order = torch.from_numpy(packed[:, :rank]).tril(), torch.from_numpy(order).long() - 1
     rest = order[rank:]

@@ -10,7 +10,6 @@ from decimal import Decimal
 from functools import cache, partial
 
 import numpy as np
-import scipy
 import torch
 from torch import Tensor
 
@@ -82,6 +81,8 @@ def _on_orbits(part: Orbits, masses: Sequence[float], spend: Callable[[int], Non
 
 def _on_points(part: Orbits, masses: Sequence[float]) -> Matrix:
     """LSQR for ĥ(T) / √mass, with one Walsh-Hadamard transform for each product."""
+    from scipy.sparse.linalg import LinearOperator, lsqr  # the rest of the theory need not wait for SciPy
+
     roots = np.sqrt(np.array(masses) / (max(masses) or 1))[part.weights.sum(0)]
 
     def values(scaled: Matrix) -> Matrix:
@@ -92,9 +93,9 @@ def _on_points(part: Orbits, masses: Sequence[float]) -> Matrix:
         table[part.seen] = at_seen
         return roots * inverse_walsh_hadamard(torch.from_numpy(table)).numpy()
 
-    solvers, shape, most = scipy.sparse.linalg, (len(part.labels), len(roots)), _MOST_TRANSFORMED // len(roots)
-    system = solvers.LinearOperator(shape, lambda scaled: values(scaled)[part.seen], transposed, dtype=float)
-    scaled, _, steps, *_ = solvers.lsqr(system, part.labels, atol=0, btol=_TOLERANCE, conlim=0, iter_lim=most)
+    shape, most = (len(part.labels), len(roots)), _MOST_TRANSFORMED // len(roots)
+    system = LinearOperator(shape, lambda scaled: values(scaled)[part.seen], transposed, dtype=float)
+    scaled, _, steps, *_ = lsqr(system, part.labels, atol=0, btol=_TOLERANCE, conlim=0, iter_lim=most)
     if steps >= most:
         raise LimitError(f"The least-norm fit has not converged in {most:,} steps, the limit at this dimension.")
     return values(scaled)

@@ -14,7 +14,6 @@ from gotu_pl.theory.predictors import plain, wide
 from gotu_pl.theory.predictors.kernels import Function, kernel_regression
 from gotu_pl.theory.predictors.linearised import empirical_ntk
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
-from gotu_pl.theory.predictors.min_l1 import min_l1
 from gotu_pl.theory.predictors.nearest import nearest
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.task import Task
@@ -29,7 +28,7 @@ _RULES: dict[str, Callable[[Task], Function]] = {
     "zero": plain.zero,
     "constant": plain.constant,
     "nearest": nearest,
-    "min_l1": min_l1,
+    "min_l1": lambda task: import_object("gotu_pl.theory.predictors.min_l1.min_l1")(task),  # it loads SciPy
     "random_features": wide.random_features,
     "ntk": wide.ntk,
 }
