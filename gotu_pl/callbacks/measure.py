@@ -177,8 +177,8 @@ class Measure(Callback):
 
 def expect_outputs(module: Any, data: GotuDataModule) -> None:
     """Note on a module of any class that it is trained with further outputs, so that measurements pick the main one."""
-    if data.outputs.are_several and not hasattr(module, "wanted_outputs"):
-        module.wanted_outputs = data.outputs
+    if data.labelled.are_several and not hasattr(module, "wanted_outputs"):
+        module.wanted_outputs = data.labelled
 
 
 def lend_step(module: LightningModule, name: str) -> None:

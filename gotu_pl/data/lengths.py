@@ -17,11 +17,12 @@ from gotu_pl.data.exposure import Exposure
 from gotu_pl.data.length_list import lengths_text, read_lengths
 from gotu_pl.data.module import GotuDataModule, Samples
 from gotu_pl.data.stage import Stage
-from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.by_length import measure_lengths
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.theory import Alphabet, BooleanCube, Domain, Task
 from gotu_pl.theory.expressions.expression import Expression
+from gotu_pl.theory.limits import MAX_STORED_COORDINATES
 from gotu_pl.theory.randomness import stream
 
 
@@ -68,18 +69,22 @@ class LengthDataModule(GotuDataModule):
         self.train_lengths = read_lengths(train_lengths, "train_lengths")
         self.test_lengths = read_lengths(() if test_lengths is None else test_lengths, "test_lengths")
         check_arguments(LengthDataModule, locals())
-        require_at_least(1, dimension=dimension)
         if not self.train_lengths:
             raise InputError("train_lengths is empty. Give a range, such as 1..40.")
+        require_at_least(1, dimension=dimension, train_size=train_size)
+        if (train_size or 0) > (most := MAX_STORED_COORDINATES // sum(self.train_lengths)):
+            raise LimitError(
+                f"train_size counts the points of each length, and the limit for these lengths is {most:,}."
+            )
         self._alphabet, self._written, self._further = alphabet, (target, seen, unseen), list(auxiliary or ())
         main = int(dimension or self.train_lengths[-1])
         self.tasks = {length: self._task(length) for length in sorted({*self.train_lengths, *self.test_lengths, main})}
         further = self._auxiliary_at(self.train_lengths[-1])
         longest = self.tasks[self.train_lengths[-1]]
         super().__init__(longest, train_size=train_size, eval_size=eval_size, auxiliary=further, **kwargs)
-        self.task, self.outputs = self.tasks[main], replace(self.outputs, running=bool(running))
+        self.task, self.labelled = self.tasks[main], replace(self.labelled, running=bool(running))
         self._batch_sizes: list[int] = []
-        self.parts  # noqa: B018
+        self.parts  # noqa: B018 (this reads the auxiliary targets at each length)
 
     @cached_property
     def parts(self) -> dict[int, GotuDataModule]:
@@ -88,7 +93,7 @@ class LengthDataModule(GotuDataModule):
 
     @property
     @override
-    def domain(self) -> Domain:
+    def model_domain(self) -> Domain:
         return self.tasks[max(self.tasks)].domain
 
     @property
@@ -108,19 +113,19 @@ class LengthDataModule(GotuDataModule):
         return measure_lengths(model, self._evaluation_sets(), self.exposure.lengths, device)
 
     @override
-    def prepare(self) -> None:
+    def draw_ahead(self) -> None:
         self.sample  # noqa: B018
         self._of_all_lengths(0, Exposure())
         for _ in self._evaluation_sets():
             pass
 
     @override
-    def lines(self) -> Iterator[str]:
+    def remarks(self) -> Iterator[str]:
         tested = f"; test lengths: {lengths_text(self.test_lengths)}" if self.test_lengths else ""
         yield f"Training lengths: {lengths_text(self.train_lengths)}{tested}."
-        if self.outputs.running:
+        if self.labelled.running:
             yield "Prefixes are labelled too, and the last position is measured."
-        yield from super().lines()
+        yield from super().remarks()
 
     @override
     def batches_in(self, stage: Stage | None) -> int:
@@ -160,15 +165,15 @@ class LengthDataModule(GotuDataModule):
             with at_length(length):
                 (part := self.parts[length]).stage = stages.get(length)
                 samples.append(part._as_trained(part._epoch_samples(epoch), epoch, exposure))
-        return self._with_prefixes(samples) if self.outputs.running else samples
+        return self._with_prefixes(samples) if self.labelled.running else samples
 
     def _with_prefixes(self, samples: list[Samples]) -> list[Samples]:
         """Of samples in increasing length, with a label for each prefix. All prefixes of one length go in one call."""
         rows = [last.new_full((*points.shape, *last.shape[1:]), math.nan) for points, last in samples]
         for length, part in self._prefixes.items():
             if longer := [points[:, :length] for points, _ in samples if points.shape[1] > length]:
-                prefixes, labels = torch.cat(longer), torch.cat([each[:, 0] for each in rows[-len(longer) :]])
-                labels.fill_(math.nan)
+                prefixes = torch.cat(longer)
+                labels = rows[0].new_full((len(prefixes), *self.labelled.at_a_position), math.nan)
                 seen = part.task.seen.contains(prefixes)
                 known = prefixes if seen.all() else prefixes[seen]
                 labels[seen] = part._beside_auxiliary(known, part.task.labels(known))
@@ -215,7 +220,7 @@ class LengthDataModule(GotuDataModule):
         seed, law = stream(self.seed, "length", length).initial_seed(), self.distribution
         return GotuDataModule(
             *(task, self.train_size, self.resample, self.batch_size, self.eval_size, seed),
-            *(law.bias, law.biased_share, law.label_noise, law.label_flips, self._auxiliary_at(length), self.augment),
+            *(law.bias, law.biased_share, law.label_noise, law.label_flips, self._auxiliary_at(length), self._augment),
         )
 
     def _evaluation_sets(self) -> Iterator[EvaluationSet]:

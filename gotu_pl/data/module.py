@@ -87,9 +87,9 @@ class GotuDataModule(LightningDataModule):
         if self.distribution.is_biased and train_size is None:
             raise InputError("bias needs train_size: without it, training takes every seen point once.")
         self.task = check_task(task)
-        self.auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
-        self.outputs = Outputs(len(self.auxiliary) + 1)
-        self.augment, self.exposure = augment, Exposure()
+        self._auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
+        self.labelled = Outputs(len(self._auxiliary) + 1)
+        self._augment, self.exposure = augment, Exposure()
         self.train_size = train_size
         self.resample = resample
         self.batch_size = batch_size
@@ -104,7 +104,7 @@ class GotuDataModule(LightningDataModule):
         self._on_device: tuple[Any, Any] | None = None
 
     @property
-    def domain(self) -> Domain:
+    def model_domain(self) -> Domain:
         """What a model is built for."""
         return self.task.domain
 
@@ -134,20 +134,20 @@ class GotuDataModule(LightningDataModule):
     @property
     def samples_key(self) -> Hashable:
         """A value that changes whenever the current epoch has other samples than the last, their order aside."""
-        return self.seed, self.stage, self._epoch if self.resample or self.augment is not None else None
+        return self.seed, self.stage, self._epoch if self.resample or self._augment is not None else None
 
-    def prepare(self) -> None:
+    def draw_ahead(self) -> None:
         """Draw what a fit will need, and so meet its errors. `gotu fit` does this before it writes anything."""
         self._as_trained(self.sample, 0, Exposure())
         self.evaluation_set  # noqa: B018
 
-    def lines(self) -> Iterator[str]:
+    def remarks(self) -> Iterator[str]:
         """A sentence for each way in which training differs from evaluation."""
         yield from self.distribution.lines()
-        if self.auxiliary:
-            yield f"Auxiliary targets: {'; '.join(clipped(each.text) for each in self.auxiliary)}."
-        if self.augment is not None:
-            yield f"Training points are augmented ({clipped(str(self.augment))}), and may fall in the unseen set."
+        if self._auxiliary:
+            yield f"Auxiliary targets: {'; '.join(clipped(each.text) for each in self._auxiliary)}."
+        if self._augment is not None:
+            yield f"Training points are augmented ({clipped(str(self._augment))}), and may fall in the unseen set."
 
     def batches_in(self, stage: Stage | None) -> int:
         """The batches in an epoch of a stage, or without one."""
@@ -235,8 +235,8 @@ class GotuDataModule(LightningDataModule):
     def _as_trained(self, samples: Samples, epoch: int, exposure: Exposure) -> Samples:
         """An epoch's samples after `augment`, with the `auxiliary` labels. Those are never given in the unseen set."""
         (points, labels), seen = samples, None
-        if self.augment is not None:
-            self._augmentation = self._augmentation or Augmentation(self.augment, self.task.domain, self.sample)
+        if self._augment is not None:
+            self._augmentation = self._augmentation or Augmentation(self._augment, self.task.domain, self.sample)
             points, labels = self._augmentation(points, labels, stream(self.seed, "augment", epoch))
             seen, exposure.group = self.task.seen.contains(points), self._augmentation.group
             if epoch >= exposure.epochs:
@@ -245,13 +245,13 @@ class GotuDataModule(LightningDataModule):
         return points, self._beside_auxiliary(points, labels, seen)
 
     def _beside_auxiliary(self, points: Tensor, labels: Tensor, seen: Tensor | None = None) -> Tensor:
-        if not self.auxiliary:
+        if not self._auxiliary:
             return labels
         rows, columns = (
             slice(None) if seen is None else seen,
-            labels.new_full((len(labels), len(self.auxiliary)), math.nan),
+            labels.new_full((len(labels), len(self._auxiliary)), math.nan),
         )
-        columns[rows] = torch.stack([_values(each, self.task.domain, points[rows]) for each in self.auxiliary], 1)
+        columns[rows] = torch.stack([_values(each, self.task.domain, points[rows]) for each in self._auxiliary], 1)
         return torch.cat([columns, labels[:, None]], 1)
 
     def _training_samples(self, epoch: int) -> Any:
@@ -266,7 +266,7 @@ class GotuDataModule(LightningDataModule):
         """The epoch's `_training_samples`, which stay on the device for as long as they are the same."""
         if self._on_device is None or self._on_device[0] != self.samples_key:
             self._on_device = self.samples_key, self._training_samples(self._epoch)
-            if self.augment is not None:
+            if self._augment is not None:
                 self.exposure.epochs = self._epoch + 1
         return self._on_device[1]
 

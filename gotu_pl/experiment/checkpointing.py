@@ -137,7 +137,7 @@ class Checkpointer(Checkpoint):
         ours |= {
             "identity": str(self.identity),
             "code": self.identity.code,
-            **shape_of(pl_module, data_of(trainer).domain),
+            **shape_of(pl_module, data_of(trainer).model_domain),
             "exposure": asdict(data_of(trainer).exposure),
         }
         checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))

@@ -36,7 +36,7 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
 
     `elsewhere` is the `trainer.accelerator` of a run that is for another machine, whose GPU and memory this one lacks.
     """
-    data.prepare()
+    data.draw_ahead()
     labels = data.sample[1]
     if (
         trainer.precision != "64-true"
@@ -65,7 +65,7 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         # Either hook may make layers.
         if elsewhere in (None, "auto", "cpu") and not _defines(model, "setup", "configure_model"):
             if not isinstance(model, GotuModule):
-                check_data(model, data.domain, data)
+                check_data(model, data.model_domain, data)
             _try_forward(model, data)
             _try_penalty(model, data)
         state = 0

@@ -191,7 +191,7 @@ class Training:
         where = self.trainer.strategy.root_device.type + (f", in {processes} processes" if processes > 1 else "")
         self.console.print(task_line(data.task))
         self.console.print(f"{type(model).__name__} with {size:,} parameters, on {where}.")
-        for line in (*data.lines(), *symmetry_lines(getattr(model, "symmetry_report", None))):
+        for line in (*data.remarks(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
 

@@ -102,9 +102,9 @@ def check_device(trainer: Trainer, model: LightningModule) -> None:
 def build_for(model: Model, data: GotuDataModule) -> Model:
     """Build the model for this data, or else check that it takes the data's lengths."""
     if model.domain is None:
-        model.wanted_outputs = data.outputs
-        return model.build(data.domain)
-    if model.domain != data.task.domain or model.domain != data.domain:
+        model.wanted_outputs = data.labelled
+        return model.build(data.model_domain)
+    if model.domain != data.task.domain or model.domain != data.model_domain:
         check_data(model, model.domain, data)
     return model
 

@@ -192,9 +192,9 @@ class GotuModule(LightningModule):
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
         late_network.build_for(self, data)
-        if self.wanted_outputs != data.outputs:
-            raise InputError(f"This model was built with {self.wanted_outputs}, and the data labels {data.outputs}.")
-        check_data(self, self.domain or data.domain, data)
+        if self.wanted_outputs != data.labelled:
+            raise InputError(f"This model was built with {self.wanted_outputs}, and the data labels {data.labelled}.")
+        check_data(self, self.domain or data.model_domain, data)
         self._objective.prepare(self, data)
 
     def check_trainer(self, trainer: Trainer) -> None:

@@ -43,6 +43,6 @@ def check_data(model: LightningModule, built_for: Domain, data: GotuDataModule) 
     """The same for a DataModule's extreme lengths. Plain data that the model was built for needs no call."""
     if isinstance(data, LengthDataModule):
         domains = [task.domain for task in data.tasks.values()]
-        check_lengths(model, built_for, [domains[-1], domains[0], data.parts[data.train_lengths[-1]].domain])
-    elif data.outputs.are_several or data.domain != built_for:
-        check_lengths(model, built_for, [data.domain])
+        check_lengths(model, built_for, [domains[-1], domains[0], data.parts[data.train_lengths[-1]].task.domain])
+    elif data.labelled.are_several or data.model_domain != built_for:
+        check_lengths(model, built_for, [data.model_domain])

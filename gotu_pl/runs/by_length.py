@@ -14,8 +14,8 @@ Summary = Mapping[str, Any]
 _LOW_DEGREES = 4
 _BANDS = {
     **{f"degree {degree}": colour for degree, colour in enumerate(["#fde725", "#90d743", "#35b779", "#21918c"])},
-    "higher": "#31688e",
-    "the length": "#440154",
+    "others": "#31688e",
+    "degree = length": "#440154",
     "not resolved": "0.85",
 }
 _MOST_TICKS = 12
@@ -30,7 +30,7 @@ def length_figure(summary: Summary) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     left.legend(loc="best", frameon=False, fontsize="small")
     right.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small", reverse=True)
-    figure.subplots_adjust(left=0.07, bottom=0.13, right=0.88, top=0.92, wspace=0.2)
+    figure.subplots_adjust(left=0.07, bottom=0.13, right=0.88, top=0.91, wspace=0.2)
     return figure
 
 
@@ -38,7 +38,7 @@ def draw_scores(axes: Axes, rows: Sequence[Any], summary: Summary) -> None:
     """The accuracy at each length, or the loss where the target is not ±1."""
     if not (by_length := summary.get("by_length")):
         return
-    name = "accuracy" if all(each["accuracy"]["full"] is not None for each in by_length.values()) else "loss"
+    name = "accuracy" if any(each["accuracy"]["full"] is not None for each in by_length.values()) else "loss"
     lengths, split = list(map(int, by_length)), any(each[name]["unseen"] is not None for each in by_length.values())
     for region, colour in {"seen": "C0", "unseen": "C3", "full": "C2"}.items() if split else [("full", "C2")]:
         values = numpy.array([each[name][region] for each in by_length.values()], dtype=float)

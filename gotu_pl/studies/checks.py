@@ -53,7 +53,7 @@ def check_figure(spec: FigureSpec, axes: Collection[str]) -> None:
     if spec.beside:
         _check_single(spec.beside)
     for quantity in spec.y:
-        check_quantity(quantity)
+        check_quantity(f"by_length.1.{quantity}" if spec.kind == "length" else quantity)
         if spec.kind == "history" and not has_history(quantity):
             raise InputError(f"{quantity} is known only at the end of a run, so it has no history.")
 
@@ -62,7 +62,7 @@ def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
     """Refuse the coefficient of a monomial that no run measures."""
     for quantity in quantities:
         term = quantity.partition("coefficients.")[2].removesuffix(".im")
-        if term and term not in tracked:
+        if term and term not in tracked and not quantity.startswith("by_length."):
             listed = ", ".join(list(tracked)[:12]) or "none"
             raise InputError(f"no run measures {quantity}: add it to coefficients.terms. They measure: {listed}.")
 

@@ -11,13 +11,14 @@ from matplotlib.lines import Line2D
 
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.drawing import caption, drawing
+from gotu_pl.studies.by_length import length_panel
 from gotu_pl.studies.heat_map import heat_map
 from gotu_pl.studies.panels import DRAW, Panel, Styles
 from gotu_pl.studies.results import PointResult, Results
 from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import point_name
 
-_DRAW = DRAW | {"rivals": heat_map}
+_DRAW = DRAW | {"rivals": heat_map, "length": length_panel}
 _LETTERS_AN_INCH = 12
 _STYLE = {
     "font.size": 9,
@@ -48,7 +49,7 @@ def _usual(results: Results) -> list[FigureSpec]:
     loss = "loss.unseen" if "loss.unseen" in results.quantities else "loss.full"
     shown = results.presentation.table[:1] or [name for name in ("leakage", loss) if name in results.quantities]
     history = FigureSpec(kind="history", y=["loss.train"], yscale="log")
-    return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals")]
+    return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals"), FigureSpec(kind="length")]
 
 
 def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None:

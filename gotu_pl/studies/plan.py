@@ -23,6 +23,7 @@ from gotu_pl.config.identity import Identity
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.wandb_options import WandbOptions
+from gotu_pl.data.lengths import LengthDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
@@ -30,6 +31,7 @@ from gotu_pl.experiment.training import Training
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.runs.atomic import write_text
+from gotu_pl.studies.by_length import check_lengths
 from gotu_pl.studies.checks import check_rivals, check_tracked
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.job import Job
@@ -71,7 +73,9 @@ class Plan:
         folder.check_owner(study.name)
         self._tracked: dict[str, None] = {}
         self._compared: set[str] = set()
-        self._named = [*study.presentation.quantities, *(y for spec in study.presentation.figure for y in spec.y)]
+        self._lengths: set[int] = set()
+        figures = [spec for spec in study.presentation.figure if spec.kind != "length"]
+        self._named = [*study.presentation.quantities, *(y for spec in figures for y in spec.y)]
         # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
         self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
         self._points: dict[str, _Checked] = {}
@@ -85,6 +89,7 @@ class Plan:
                     raise type(error)(f"{study.path}{where}: {error}") from None
         try:
             check_tracked(self._named, self._tracked)
+            check_lengths(self._named, self._lengths)
             drawn = [spec.kind for spec in study.presentation.figure]
             check_rivals([*self._named, *drawn], self._compared)
         except InputError as error:
@@ -135,6 +140,7 @@ class Plan:
             preflight(training.trainer, cli.model, cli.datamodule, trainer["accelerator"] if self._elsewhere else None)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []
         self._tracked |= dict.fromkeys(terms)
+        self._lengths.update(cli.datamodule.tasks if isinstance(cli.datamodule, LengthDataModule) else ())
         self._compared |= {each.name for each in read_predictors(cli.rivals)}
         theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _Checked(point, key, cli.stored, theory, jobs)

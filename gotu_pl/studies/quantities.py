@@ -13,13 +13,16 @@ _WHOLE = (
     *("epochs", "steps", "seconds", "train_seconds", "leakage", "distance_to_interpolator", "symmetry.penalty"),
     *(f"loss.{region}" for region in ("train", "criterion", *_REGIONS)),
     *(f"{score}.{region}" for score in ("accuracy", "r2", "rank_correlation") for region in _REGIONS),
-    *("on_unseen.mean", "on_unseen.deviation"),
+    *("on_unseen.mean", "on_unseen.deviation", "augmentation.unseen_share"),
     *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
 )
 _FAMILIES = (
-    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages", "rivals"),
+    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages", "rivals", "by_length"),
     *("theory.coefficients", "theory.mass_by_degree", "infinite_width.coefficients"),
     *("theory.target_coefficients", "theory.target_mass_by_degree"),
+)
+_AT_A_LENGTH = re.compile(
+    r"by_length\.(\d+)\.((loss|accuracy)\.(seen|unseen|full)|mass_by_degree\.\d+|total_mass|coefficients\..+)"
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
 _OF_TRAINING = (
@@ -34,14 +37,20 @@ _OF_TRAINING = (
     "r2.seen",
     "rank_correlation.seen",
     "accuracy.seen",
+    "augmentation",
 )
 _NOT_NEGATIVE = re.compile(r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$")
 _OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
+_ONLY = {"symmetry": "penalty", "augmentation": "unseen_share"}
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 
 
 def check_quantity(name: str) -> None:
     """Refuse a name that no run has. A family, such as `coefficients`, stands for all its members."""
+    if name.startswith("by_length.") and not _AT_A_LENGTH.fullmatch(name):
+        raise InputError(
+            f"'{name}' is not a quantity. Write by_length.500.accuracy.full or by_length.8.mass_by_degree.2."
+        )
     if name not in (*_WHOLE, *_FAMILIES) and not name.startswith(tuple(f"{family}." for family in _FAMILIES)):
         examples = " Examples: leakage, loss.unseen, steps, coefficients.x0*x1, mass_by_degree.2."
         raise InputError(f"'{name}' is not a quantity.{did_you_mean(name, [*_WHOLE, *_FAMILIES]) or examples}")
@@ -55,7 +64,7 @@ def is_family(name: str) -> bool:
 def has_history(name: str) -> bool:
     """Whether metrics.csv has the quantity over time."""
     at_the_end = "epochs", "steps", "seconds", "train_s", "symm", "loss_by", "stages", "rivals", "on_unseen"
-    return not is_theory(name) and not name.startswith(at_the_end)
+    return not is_theory(name) and not name.startswith((*at_the_end, "by_length", "augmentation"))
 
 
 def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
@@ -78,7 +87,7 @@ def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
 
 def cannot_be_negative(name: str) -> bool:
     """Whether the quantity is a loss, a distance, a share or a count."""
-    return bool(_NOT_NEGATIVE.search(name))
+    return bool(_NOT_NEGATIVE.search(_AT_A_LENGTH.sub(r"\2", name)))
 
 
 def is_theory(name: str) -> bool:
@@ -97,7 +106,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
         yield from ((name + suffix, part) for suffix, part in zip(("", ".im"), value, strict=True) if part is not None)
     elif isinstance(value, Mapping | list):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            if name != "symmetry" or key == "penalty":
+            if key == _ONLY.get(name, key) and key != "standard_errors":
                 yield from _leaves(f"{name}.{key}", item)
     elif type(value) in (int, float):
         yield name, value
@@ -125,6 +134,8 @@ def metrics_column(name: str) -> str:
 
 def heading(name: str) -> str:
     """A quantity as tables and figures call it."""
+    if found := _AT_A_LENGTH.fullmatch(name):
+        return f"{heading(found[2])} at length {found[1]}"
     family, _, member = name.partition(".")
     if family == "coefficients" and member:
         return short_monomial(member)

@@ -83,7 +83,7 @@ class Scale(_Strict):
 class FigureSpec(_Strict):
     """A figure. The axes of the grid that it does not place become its lines."""
 
-    kind: Literal["final", "history", "profile", "rivals"] = "final"
+    kind: Literal["final", "history", "profile", "length", "rivals"] = "final"
     y: Names = []
     x: str | None = None
     rows: str | None = None

@@ -133,7 +133,9 @@ def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
 
 
 def _seeds(point: PointResult) -> str:
-    return tally(Counter(run.status for run in point.runs))
+    share = point.mean("augmentation.unseen_share")
+    mark = "" if share is None else f"; augmented, {share:.1%} into the unseen set"
+    return tally(Counter(run.status for run in point.runs)) + mark
 
 
 def as_csv(table: Table) -> str:

@@ -30,6 +30,7 @@ def test_lengths_are_read_as_people_write_them(written):
         ({"train_lengths": []}, "empty"),
         ({"test_lengths": "1..99999999999"}, "past the limit of 1000"),
         ({"test_lengths": 700, "alphabet": [-1, 0, 1]}, "At length 700: .* limit of 630 for 3 letters"),
+        ({"train_lengths": "1..1000"}, "the limit for these lengths is 536"),
         ({"auxiliary": ["x3"]}, "At length 2: auxiliary: x3 is beyond"),
         ({"seen": "weight == 3"}, "At length 2: The seen set is empty"),
     ],

@@ -14,6 +14,7 @@ MODELS = {
     "min_norm": ("RandomFeatures", {"width": 24, "solver": "min_norm"}),
     "mean_field": ("MeanField", {"width": 24}),
     "diagonal": ("DiagonalLinear", {"init_scale": 0.5}),
+    "recurrent": ("Recurrent", {"width": 8}),
     "deep": ("DeepLinear", {"width": 8}),
     "transformer": ("Transformer", {"width": 8, "depth": 2, "heads": 2, "head_width": 4, "mlp_width": 8}),
 }

@@ -58,7 +58,7 @@ class Objective:
     def prepare(self, model: LightningModule, data: GotuDataModule) -> None:
         """Check the loss against the training sample, and let the regularizers study it."""
         if self._prepared_for != (data.token, data.seed):
-            domain = Domain.from_spec(data.domain.spec | {"dimension": data.sample[0].shape[1]})
+            domain = Domain.from_spec(data.model_domain.spec | {"dimension": data.sample[0].shape[1]})
             self._study(model, domain, data.sample, data.seed, noisy=data.distribution.label_noise > 0)
             if self.symmetry and self.symmetry.group == "auto" and data.distribution.is_noisy:
                 message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."

@@ -1,0 +1,38 @@
+"""The quantities of `by_length` in a study: their names, and the panel that draws one against the length."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from gotu_pl.errors import InputError
+from gotu_pl.runs.by_length import length_axis, shade
+from gotu_pl.studies.panels import Panel
+from gotu_pl.studies.quantities import heading
+
+
+def check_lengths(quantities: Iterable[str], measured: Collection[int]) -> None:
+    """Refuse a quantity at a length that no run measures."""
+    for quantity in quantities:
+        if (found := re.match(r"by_length\.(\d+)\.", quantity)) and int(found[1]) not in measured:
+            raise InputError(f"no run measures {quantity}: add {found[1]} to the test_lengths of a LengthDataModule.")
+
+
+def length_panel(panel: Panel) -> None:
+    """Each quantity's mean against the length, and its single seeds. Lengths that every run trained on are shaded."""
+    runs = [run.summary.get("by_length") or {} for point in panel.points for run in point.counted]
+    if not (lengths := sorted({int(length) for run in runs for length in run})):
+        return
+    quantities = panel.spec.y or ["accuracy.full"]
+    for point in panel.points:
+        for quantity in quantities:
+            found = {n: each for n in lengths if (each := point.statistic(f"by_length.{n}.{quantity}"))}
+            colour = panel.styles.colour(panel.line_name(point, quantity if len(quantities) > 1 else None))
+            panel.plot(list(found), [each.mean for each in found.values()], colour, marker="." * (len(found) < 3))
+            seeds = [(n, value) for n, each in found.items() if each.seeds > 1 for value in each.by_seed.values()]
+            if seeds:
+                panel.plot([n for n, _ in seeds], [y for _, y in seeds], colour, **panel.styles.key("single seeds"))
+    shade(panel.axes, [n for n in lengths if all(run.get(str(n), {}).get("trained") for run in runs if run)])
+    panel.styles.key("trained", {"linestyle": "", "marker": "s", "markersize": 9, "mfc": "0.9", "mec": "0.9"})
+    length_axis(panel.axes, lengths)
+    if len(quantities) == 1 and quantities[0].startswith("accuracy"):
+        panel.axes.set_ylim(min(0.4, panel.axes.get_ylim()[0]), 1.02)
+    panel.finish("length", ", ".join(map(heading, quantities)), panel.spec.xscale)

@@ -1,0 +1,50 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from gotu_pl import load_run, load_study
+from gotu_pl.studies.figures import _figure
+from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.panels import Styles
+from gotu_pl.studies.results import Results
+
+STUDY = """
+base: configs/length_parity.yaml
+set:
+  data: {train_lengths: 2..3, test_lengths: 5, train_size: 8, seen: x0 == 1}
+  model.width: 4
+  trainer: {max_epochs: 1, accelerator: cpu}
+  wandb.mode: disabled
+grid: {data.augment: [null, cyclic]}
+seeds: 1
+figure: {kind: length, y: mass_by_degree.1}
+claims: {text: It is a share, quantity: by_length.5.accuracy.unseen, at_most: 1}
+"""
+
+
+def test_a_study_names_and_draws_the_lengths_and_marks_augmented_runs(gotu):
+    Path("study.yaml").write_text(STUDY)
+    outcome = gotu("sweep", "--config=study.yaml", "--out=out", "--jobs=1")
+    assert outcome.code == 0, outcome.err
+    frame, results = load_study("out"), Results(StudyFolder(Path("out")))
+    summaries = [load_run(folder).summary for folder in frame["folder"]]
+    checks = json.loads(Path("out/claims.json").read_text())["claims"][0]["checks"]
+    lines = _figure(results, results.presentation.figure[0], Styles({})).axes[0].lines
+    for summary, check, line in zip(summaries, checks, lines, strict=True):
+        assert check["measured"][0]["mean"] == summary["by_length"]["5"]["accuracy"]["unseen"]
+        assert line.get_xydata().tolist() == [[n, summary["by_length"][str(n)]["mass_by_degree"][1]] for n in (2, 3, 5)]
+    page = Path("out/report.html").read_text()
+    assert (
+        page.count("augmented, ") == page.count(f"augmented, {summaries[1]['augmentation']['unseen_share']:.1%}") == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("quantity", "cause"),
+    [("by_length.6.loss.full", "add 6 to the test_lengths"), ("by_length.5.loss", "not a quantity")],
+)
+def test_a_quantity_that_no_run_has_is_refused(gotu, quantity, cause):
+    Path("study.yaml").write_text(STUDY.replace("by_length.5.accuracy.unseen", quantity))
+    outcome = gotu("sweep", "--config=study.yaml", "--out=out", "--dry-run")
+    assert (outcome.code, cause in outcome.err) == (2, True)
