@@ -1,5 +1,6 @@
 """Writes results.md and its figures from a sweep of all the shipped studies: python docs/results.py DIR."""
 
+import re
 import shutil
 import sys
 from collections import Counter
@@ -13,19 +14,33 @@ DOCS = Path(__file__).parent
 OPENING = """\
 # Results
 
-Every shipped [study](studies.md) at laptop scale, with small models and 3 seeds (5 for the poster's tables).
-`make results` writes this page, after running
+{overview}
 
-```console
-gotu sweep --config configs/studies --out runs/studies
-```
+The verdicts of the {claims} claims: {verdicts}. [Studies](studies.md#claims) has the rules.
 
-These are {runs} runs, on {machine}. The runs' own times add up to {hours:.1f} hours, two at a time. Measured values are
-means ± standard deviations over seeds, and † marks a leakage that [misleads](measurements.md). In figures, bars are 95%
-intervals and bands one standard deviation. The paper scale has not been run.
-
-The verdicts of the {claims} claims: {verdicts}.
+`make results` writes this page from every shipped study at laptop scale. These are {runs} runs, on {machine}.
+Their own times add up to {hours:.1f} hours, two at a time. Measured values are means ± standard deviations over seeds;
+† marks one where no seed has fitted, and ‡ a leakage with a seed [far off the line](measurements.md#when-leakage-misleads). In
+figures, bars are 95% intervals and bands one standard deviation. The paper scale has not been run.
 """
+CLAIMS = ["claim", "at", "quantity", "paper", "expected", "bound", "measured", "verdict", "reason"]
+
+
+def escaped(text: str) -> str:
+    """Text that Markdown leaves as it is."""
+    return re.sub(r"([*|<\\])", r"\\\1", text)
+
+
+def overview(reports: list[Report]) -> str:
+    """A row for each figure, table and theorem, and then one for each study that is in neither paper."""
+    rows = []
+    for report in reports:
+        title = report.results.title
+        link = f"[{title}](#{re.sub(r'[^-_ a-z0-9]', '', title.lower()).replace(' ', '-')})"
+        verdicts = tables.tally(Counter(each.verdict for each in report.judgements))
+        rows += [[item, link, verdicts] for item in report.results.presentation.covers or [""]]
+    rows.sort(key=lambda row: (not row[0], re.sub(r"\d+", lambda number: number[0].zfill(3), row[0])))
+    return markdown(tables.Table(columns := ["in the papers", "study", "claims"], rows), columns)
 
 
 def markdown(table: tables.Table, columns: list[str]) -> str:
@@ -34,9 +49,7 @@ def markdown(table: tables.Table, columns: list[str]) -> str:
     columns = [name for name in columns if any(row[name] for row in rows)]
     lines, above = [columns, ["---"] * len(columns)], None
     for row in rows:
-        lines.append(
-            [row[name].replace("*", r"\*") if name != "claim" or row[name] != above else "" for name in columns]
-        )
+        lines.append([escaped(row[name]) if name != "claim" or row[name] != above else "" for name in columns])
         above = row.get("claim")
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -44,11 +57,12 @@ def markdown(table: tables.Table, columns: list[str]) -> str:
 def section(report: Report) -> str:
     """A study's text, figures and claims."""
     results = report.results
-    parts = [f"## {results.title}", f"`{results.name}.yaml`. " + (results.presentation.about or "").replace("*", r"\*")]
+    parts = [f"## {results.title}", f"`{results.name}.yaml`. " + escaped(results.presentation.about or "")]
+    parts.append("\n".join(f"- {escaped(line)}" for line in report.verdicts))
     for path in report.figures:
         shutil.copy(path, DOCS / "figures" / f"{results.name}_{path.name}")
         parts.append(f"![{results.title}](figures/{results.name}_{path.name})")
-    parts.append(markdown(report.claims, ["claim", "at", "quantity", "paper", "expected", "measured", "verdict"]))
+    parts.append(markdown(report.claims, CLAIMS))
     return "\n\n".join([*parts, f"{report.runs_line}."])
 
 
@@ -59,6 +73,7 @@ if __name__ == "__main__":
     runs = [run for report in reports for run in report.results.runs]
     verdicts = Counter(each.verdict for report in reports for each in report.judgements)
     opening = OPENING.format(
+        overview=overview(reports),
         runs=len(runs),
         machine=reports[0].results.manifest["machine"],
         hours=sum(run.values.get("seconds", 0) for run in runs) / 3600,

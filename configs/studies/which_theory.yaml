@@ -1,7 +1,7 @@
 # Which account of the unseen set predicts each architecture: the battery's tasks against every predictor
 title: Which theory predicts it?
 about: >-
-  The battery's six tasks in 10 bits, where every predictor is exact. A cell is the mean squared distance between a model
+  The battery's six tasks in {data.dimension} bits, where every predictor is exact. A cell is the mean squared distance between a model
   and a predictor on the unseen set. The linear networks cannot express a product, so they have the first task alone.
 set:
   data: {class_path: SeenDomainDataModule, dimension: 10, batch_size: 64}
@@ -17,6 +17,7 @@ grid:
       optimizer: {class_path: Adam, lr: 0.001}
     mean-field: {model: {class_path: MeanField, width: 2048}, optimizer: {class_path: SGD, lr: 250}}
     random features: {model: {class_path: RandomFeatures, width: 2048, solver: min_norm}}
+    LSTM: {model: {class_path: Recurrent, cell: lstm, width: 32}, optimizer: {class_path: Adam, lr: 0.01}}
     deep linear: {model: {class_path: DeepLinear, width: 64, init_scale: 0.25}, optimizer: {class_path: SGD, lr: 0.03}}
     diagonal linear: {model: {class_path: DiagonalLinear, init_scale: 0.01}, optimizer: {class_path: SGD, lr: 0.03}}
   task:
@@ -42,10 +43,13 @@ claims:
     quantity: rivals.empirical_ntk.distance
     where: {architecture: random features}
     at_most: 0.001
+    bound: ours
   - text: They are nearer equation 15 than the min-degree interpolator
     quantity: rivals.random_features.distance
     where: {architecture: random features}
     at_most: rivals.min_degree.distance
+    bound: ours
   - text: Every architecture is nearer the min-degree interpolator than the target
     quantity: rivals.min_degree.distance
     at_most: rivals.target.distance
+    bound: ours

@@ -3,13 +3,14 @@ import re
 import pytest
 import torch
 
+from gotu_pl import MLP, measure_model
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.shipped import shipped_files
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
-from gotu_pl.studies.study import Study
+from gotu_pl.studies.study import Study, matches
 
 STUDIES = {path.stem: path for name, path in shipped_files().items() if name.startswith("configs/studies/")}
 
@@ -51,3 +52,36 @@ def test_each_config_builds_and_takes_steps_at_paper_scale(workdir, name):
         assert trainer.global_step in (1, 2), point.labels
         assert all(weights.isfinite().all() for weights in after), point.labels
         assert not all(map(torch.equal, before, after)), point.labels
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen_set(report, name):
+    """Each stands in for every run of the study, with equal seeds, so that no interval can save a claim from passing."""
+    study, measured = Study(STUDIES[name]), {}
+    claims = [claim for claim in study.presentation.claims if not re.match(OF_TRAINING, claim.quantity)]
+    points = [point for point in study.points if any(matches(point.labels, claim.where) for claim in claims)]
+    of_task = [str([each for each in point.settings if each[0].startswith(("data", "config"))]) for point in points]
+    for point, key in zip(points, of_task, strict=True):
+        if key not in measured:
+            measured[key] = before_training(point, study.presentation.quantities)
+    shown = [claim.model_dump(exclude_unset=True) | {"scale": "laptop"} for claim in claims]
+    for which in (0, 1):
+        runs = [(point.labels, [measured[key][which]] * 2) for point, key in zip(points, of_task, strict=True)]
+        if runs := [(labels, seeds) for labels, seeds in runs if seeds[0] is not None]:
+            checks = [check for claim in report(runs, claims=shown)["claims"] for check in claim["checks"]]
+            assert {check["verdict"] for check in checks} == {"not_fitted"}
+
+
+OF_TRAINING = r"steps|epochs|loss\.(seen|train)|accuracy\.seen"
+
+
+def before_training(point, quantities):
+    """The summaries of an untrained MLP and of the zero function; None where nothing is unseen."""
+    with quiet_frameworks():
+        cli = GotuCLI([as_option(*setting) for setting in point.settings])
+    task = cli.datamodule.task
+    if task.unseen.size == 0:
+        return None, None
+    terms = [name.partition(".")[2] for name in quantities if name.startswith("coefficients.")]
+    models = MLP([16]).build(task.domain), lambda x: torch.zeros(len(x))
+    return [measure_model(model, task, eval_size=64).summary(terms) for model in models]
