@@ -55,8 +55,9 @@ def test_each_config_builds_and_takes_steps_at_paper_scale(workdir, name):
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen_set(report, name):
-    """Each stands in for every run of the study, with equal seeds, so that no interval can save a claim from passing."""
+def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen_set(report, name, monkeypatch):
+    """Each stands in for every run of the study, with equal seeds, so that no interval leaves a claim undecided."""
+    monkeypatch.setattr("gotu_pl.measure.predicted.Predicted.describe", lambda *_: ({}, {}))  # it lists many terms
     study, measured = Study(STUDIES[name]), {}
     claims = [claim for claim in study.presentation.claims if not re.match(OF_TRAINING, claim.quantity)]
     points = [point for point in study.points if any(matches(point.labels, claim.where) for claim in claims)]
