@@ -1,8 +1,8 @@
 """Which theory predicts gradient-boosted trees, and which a kernel machine? This needs scikit-learn."""
 
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVR
 
 from gotu_pl import measure_model
 from gotu_pl.theory import BooleanCube, Task
@@ -15,7 +15,7 @@ tasks = {
 }
 models = {
     "trees": GradientBoostingRegressor(random_state=0),
-    "kernel machine": SVR(gamma="auto", C=1000, epsilon=0.001),
+    "kernel machine": KernelRidge(kernel="rbf", alpha=1e-4),
 }
 
 for task_name, task in tasks.items():
