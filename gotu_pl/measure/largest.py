@@ -144,13 +144,13 @@ class TermFinder:
         rest = rest if self._missing is None else rest.masked_fill(self._missing, 0)
         terms, on_listed = {}, 0.0
         for marks, value, column in zip(search.monomials[:n], search.values.tolist(), signs.T, strict=False):
-            shift, error = points.means(rest * column, reach)["full"]
+            shift, error = points.domain_means(rest * column, reach)["full"]
             terms[tuple(marks.nonzero()[:, 0].tolist())] = Estimate(value + shift, error)
             on_listed += shift * shift - error * error  # the mass that r has on this monomial
-        left, error = points.means(rest * (rest + 2 * others), reach * reach)["full"]
+        left, error = points.domain_means(rest * (rest + 2 * others), reach * reach)["full"]
         left = max(0.0, left + float(parts[:, 1].square().sum()) - max(0.0, on_listed))
         ordered = dict(sorted(terms.items(), key=lambda item: -abs(item[1].value)))
-        mass = points.means(self._outputs.square(), reach * reach)["full"]
+        mass = points.domain_means(self._outputs.square(), reach * reach)["full"]
         return Largest(self._domain, ordered, Estimate(left, error), mass, note)
 
     def _by_flips(self, max_queries: int | None) -> list[Estimate]:

@@ -11,10 +11,14 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.cube.domain import BooleanCube
+from gotu_pl.theory.cube.factoring import seen_factors
+from gotu_pl.theory.cube.iterative import interpolate_values
 from gotu_pl.theory.cube.point_sets import MOST_EXACT_POINTS, PointSet
 from gotu_pl.theory.cube.rows import Rows
-from gotu_pl.theory.cube.terms import to_polynomial
+from gotu_pl.theory.cube.terms import from_table, to_polynomial
+from gotu_pl.theory.cube.transform import walsh_hadamard
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
@@ -25,6 +29,10 @@ from gotu_pl.theory.task import NO_TARGET, Task
 _EXACT_DECIMALS = 6
 # A relative distance from the held-out labels that is only rounding error.
 _ROUNDING = 1e-9
+_SINGLE_ROUNDING = 1e-6
+_MOST_BITS_OF_ANY_TABLE = 16
+# Up to here, matrices are quicker than the iteration.
+_FEW_ROWS = 1024
 
 
 class _RowsInterpolator(Interpolator):
@@ -93,31 +101,49 @@ class TableTask(Task):
 
     @override
     def interpolate(self) -> Interpolator:
-        """Few rows are solved as they stand.
-
-        Many are often a set with structure, which the methods for a target can use, with the labels extended by 0: the
-        interpolator depends on the seen values alone.
-        """
+        """Few rows are solved as they stand. Many are solved by their structure if they have one, or by iteration."""
         if self.held_out is not None:  # so that not even a rounding error depends on the other labels
             alone = TableTask(self.seen.rows, self.labels(self.seen.rows), self._name, "")
             return _RowsInterpolator(alone.interpolate().polynomial, self)
         if self.has_target:
             return self.domain.interpolate(self)
-        if self.domain.dimension > limits.MAX_TABLE_VARIABLES:
-            return _RowsInterpolator(self._directly(), self)
-        ways = [self._directly, lambda: self.domain.interpolate(self).polynomial]
-        first, second = ways if len(self.values) <= MOST_EXACT_POINTS else reversed(ways)
-        with suppress(LimitError):
-            return _RowsInterpolator(first(), self)
-        return _RowsInterpolator(second(), self)
-
-    def _directly(self) -> Polynomial:
-        negative, values = (self.seen.rows < 0).numpy(), self.values.tolist()
-        if all(round(value, _EXACT_DECIMALS) == value for value in values):
-            values = [Fraction(repr(value)) for value in values]
+        negative = (self.seen.rows < 0).numpy()
         # A frozen bit never occurs in the interpolator (Example 2).
         varying = (negative != negative[0]).any(0).nonzero()[0].tolist()
-        return to_polynomial(PointSet([(index,) for index in varying], negative[:, varying]).fit(values), self.domain)
+        ways = [self._by_structure, self._by_matrices]
+        ways = ways[::-1] if len(negative) <= MOST_EXACT_POINTS else ways
+        if len(varying) <= _MOST_BITS_OF_ANY_TABLE:
+            ways.insert(2 if len(negative) <= _FEW_ROWS else 1, self._by_iteration)
+        for way in ways:
+            with suppress(LimitError):
+                return _RowsInterpolator(way(negative[:, varying], varying), self)
+        raise LimitError(
+            f"The interpolator of {len(negative):,} rows on {len(varying)} bits is past the limit. That is any table "
+            f"on {_MOST_BITS_OF_ANY_TABLE} bits that is not too ill-conditioned for double precision; on more bits, "
+            f"the rows times the monomials that they need may be {limits.count_text(limits.MAX_MATRIX_ENTRIES)}."
+        )
+
+    def _by_structure(self, negative: Matrix, varying: list[int]) -> Polynomial:
+        """As for a target, with the labels extended by 0: the interpolator depends on the seen values alone."""
+        if self.domain.dimension > limits.MAX_TABLE_VARIABLES:
+            raise LimitError
+        if len(varying) > _MOST_BITS_OF_ANY_TABLE:  # a count of the terms is far quicker than the list that it refuses
+            places = torch.from_numpy(sum(bit.astype(int) << place for place, bit in enumerate(negative.T)))
+            sizes = walsh_hadamard(self.values.new_zeros(2 ** len(varying)).index_put((places,), self.values)).abs()
+            limits.check_terms(int((sizes > _SINGLE_ROUNDING * sizes.max()).sum()), "The table")
+        elif any(isinstance(factor, PointSet) and factor.is_large for factor in seen_factors(self)):
+            raise LimitError
+        return self.domain.interpolate(self).polynomial
+
+    def _by_iteration(self, negative: Matrix, varying: list[int]) -> Polynomial:
+        table = interpolate_values(negative, self.values.numpy())
+        return to_polynomial(from_table(table, varying, "The interpolator"), self.domain)
+
+    def _by_matrices(self, negative: Matrix, varying: list[int]) -> Polynomial:
+        values = self.values.tolist()
+        if len(values) <= MOST_EXACT_POINTS and all(round(value, _EXACT_DECIMALS) == value for value in values):
+            values = [Fraction(repr(value)) for value in values]
+        return to_polynomial(PointSet([(index,) for index in varying], negative).fit(values), self.domain)
 
     def _look_up(self, elsewhere: float, points: Tensor) -> Tensor:
         places = self._rows.find(points)

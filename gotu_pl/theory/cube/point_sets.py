@@ -58,6 +58,11 @@ class PointSet(CubeFactor):
     def _lacking(self) -> int:
         return (1 << len(self.indices)) - self.size
 
+    @property
+    def is_large(self) -> bool:
+        """Whether both the points and those that it lacks are too many for exact arithmetic."""
+        return min(self.size, self._lacking) > MOST_EXACT_POINTS
+
     def _points(self, *, seen: bool) -> Matrix:
         """Where the points are −1: bools (points, k), with a column for each of `indices`."""
         cells = self.cells
@@ -105,6 +110,9 @@ class PointSet(CubeFactor):
 
     def fit(self, values: Sequence[Scalar]) -> MaskTerms:
         """The min-degree interpolator of a value at each cell, where each block is one variable, in ascending order."""
+        needed = next(monomials for monomials in self._up_to(len(self.indices)) if monomials >= len(values))
+        if not self._fits(len(values), needed, 1):
+            raise self._refusal(len(values), needed, 1)
         terms, exact = exact_if_cheap(
             lambda exact: self._minimisation(self.cells.astype(bool), len(self.indices), 1, exact).of_values(values),
             is_exact(values) and len(values) <= MOST_EXACT_POINTS,
