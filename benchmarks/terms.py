@@ -1,12 +1,14 @@
 """25 planted terms, beside the PyPI package sparse-transform. Goal: find all that it finds, in less time.
 
 The package needs a bound on the degree, and gets the true one. Each side's seconds include its calls to the same
-function; ours include the measurement that gives the values. Both run once beforehand, which compiles the package.
+function; ours include the measurement that gives the values. Both run once beforehand in each dimension, which
+compiles the package. Options: the dimensions, by default 100 and 1000.
 """
 
 import sys
 import time
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 import torch
@@ -17,7 +19,7 @@ from sparse_transform.qsft.utils.query import get_bch_decoder
 from gotu_pl import measure_model
 from gotu_pl.theory import BooleanCube, Task
 
-TERMS = 25
+TERMS, DEGREES = 25, (5, 12)
 HASHINGS, BITS = 3, 5
 
 
@@ -26,6 +28,7 @@ class Planted:
 
     def __init__(self, dimension: int, degree: int) -> None:
         random, self.dimension, self.degree, self.queries = np.random.default_rng(0), dimension, degree, 0
+        self.ready: float | None = None  # when the package has its code and its samples
         self.terms: set[tuple[int, ...]] = set()
         while len(self.terms) < TERMS:
             size = degree - len(self.terms) % degree
@@ -50,24 +53,28 @@ def theirs(planted: Planted) -> set[tuple[int, ...]]:
     plan = {**sizes, **methods, "delays_method_channel": "identity", "t": planted.degree}
     signal = SubsampledSignal(func=lambda bits: planted(1 - 2 * bits), n=planted.dimension, q=2, query_args=plan)
     decoder = get_bch_decoder(planted.dimension, planted.degree)
+    planted.ready = time.perf_counter()
     found = transform(signal, "coded", "identity", source_decoder=decoder, **sizes)
     return {tuple(np.flatnonzero(marks).tolist()) for marks in found}
 
 
 def run(search: Callable[[Planted], set[tuple[int, ...]]], dimension: int, degree: int) -> tuple[set, float]:
-    search(Planted(dimension, degree))
     planted, start = Planted(dimension, degree), time.perf_counter()
     found, seconds = search(planted), time.perf_counter() - start
     right = found & planted.terms
     print(f"  {search.__name__}: {len(right)} terms and {len(found - right)} false, ", end="")
-    print(f"{planted.queries:,} queries, {seconds:.2f} s")
+    print(f"{planted.queries:,} queries, {seconds:.2f} s", end="")
+    print(f", of which {planted.ready - start:.2f} s build its code and sample" if planted.ready else "", flush=True)
     return right, seconds
 
 
 def main() -> int:
     print(f"{TERMS} terms, {torch.get_num_threads()} threads")
     met = True
-    for dimension, degree in ((100, 5), (100, 12), (1000, 5), (1000, 12)):
+    for dimension, degree in product(map(int, sys.argv[1:] or (100, 1000)), DEGREES):
+        if degree == DEGREES[0]:
+            ours(Planted(dimension, 2))
+            theirs(Planted(dimension, 2))
         print(f"{dimension} bits, degrees up to {degree}")
         (found, seconds), (their_found, their_seconds) = (run(side, dimension, degree) for side in (ours, theirs))
         print(f"  {seconds / their_seconds:.2f} of its time")

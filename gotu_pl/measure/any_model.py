@@ -72,7 +72,8 @@ def measure_model(
     function.freeze()
     if not are_few(missing := ~outputs.isfinite(), points):
         return scored(queries, points, outputs)
-    return replace(scored(queries, points, outputs, missing), outputs=with_stand_ins(outputs, points), missing=missing)
+    measurement = scored(queries, points, outputs, missing if missing.any() else None)
+    return replace(measurement, outputs=with_stand_ins(outputs, points), missing=missing)
 
 
 def _draws_within(max_queries: int | None, task: Task) -> int | None:
@@ -81,7 +82,8 @@ def _draws_within(max_queries: int | None, task: Task) -> int | None:
         return None
     if max_queries < 4:
         raise LimitError(f"max_queries = {max_queries} is too few: two draws from each set take 4.")
-    rows = 0 if task.has_target else int(task.seen.size or 0)
+    tables = [task.seen, task.held_out] if task.held_out is not None else [task.seen] * (not task.has_target)
+    rows = sum(int(table.size or 0) for table in tables)
     return max(2, min((max_queries - rows) // 6, 2**15 if task.domain.letters else 2**16))
 
 

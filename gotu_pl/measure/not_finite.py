@@ -15,7 +15,7 @@ NOT_FINITE = "The model's outputs are not finite."
 
 def are_few(missing: Tensor, points: EvaluationSet) -> bool:
     """Whether they are at most a tenth of the points, and at most half of the seen and of the unseen ones."""
-    parts = (missing, 10), (missing[points.seen], 2), (missing[~points.seen], 2)
+    parts = (missing, 10), (missing[points.seen], 2), (missing[points.unseen], 2)
     return all(times * part.sum() <= len(part) for part, times in parts)
 
 

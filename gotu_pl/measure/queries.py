@@ -104,7 +104,7 @@ class Queries:
                 yield batch, outputs
 
     def _keys(self, points: Tensor) -> list[bytes]:
-        if isinstance(self._domain, BooleanCube):
+        if isinstance(self._domain, BooleanCube) and points.abs().eq_(1).all():
             return list(row_keys(points).tolist())
         rows = (points.to(self._domain.dtype) + 0).contiguous().numpy()  # -0.0 becomes 0.0
         return [hashlib.blake2b(row, digest_size=16).digest() for row in rows]

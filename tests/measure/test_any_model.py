@@ -10,6 +10,7 @@ from torch import nn
 
 from gotu_pl import InputError, LimitError, measure_model
 from gotu_pl.theory import BooleanCube, Domain, RootsOfUnity, Task
+from gotu_pl.theory.table_task import TableTask
 
 F2 = Task(BooleanCube(5), "x0*x1", seen="x0 == 1 or x1 == 1")
 
@@ -161,6 +162,22 @@ def test_what_the_budget_does_not_reach_is_null_and_costs_nothing():
         assert "200 are left of max_queries = 300" in found["notes"][field]
     with pytest.raises(LimitError, match="max_queries = 300"):
         measurement.largest(1)
+
+
+def test_the_function_of_a_measurement_does_not_mistake_other_points_for_known_ones():
+    function = measure_model(interpolator, Task(BooleanCube(30), "x0"), eval_size=10).function
+    assert function(torch.tensor([[1.0], [3.0]]).expand(2, 30)).tolist() == [1, 5]
+
+
+def test_a_table_has_all_rows_measured_within_the_budget_and_terms_of_the_whole_cube():
+    rows = BooleanCube(40).sample_by_weight(50, torch.Generator().manual_seed(0))[5:15].flatten(0, 1)
+    task = TableTask(rows, rows[:, 0].double(), "a table", "", unseen="x1 == -1")
+    found = measure_model(lambda x: x[:, 0] + x[:, 2] / 2, task, max_queries=2000)
+    assert found.summary()["loss"] == {"seen": 0.25, "unseen": 0.25, "full": 0.25}
+    assert found.largest(1).mass.value == pytest.approx(1.25, abs=0.2)  # on the rows it is 1.5
+    assert len(measure_model(interpolator, task, max_queries=510).points) <= 510
+    with pytest.raises(LimitError, match="Every row is measured"):
+        measure_model(interpolator, task, max_queries=400)
 
 
 def test_a_batch_may_be_larger_than_the_default():

@@ -100,6 +100,14 @@ def test_fewer_terms_leave_the_others_mass_and_a_later_call_goes_on():
     assert model.queries == spent
 
 
+def test_a_crowd_of_equal_terms_neither_hides_a_larger_one_nor_takes_the_whole_budget():
+    model = Planted({tuple(sorted(term)): 1.0 for term in span([i] for i in range(8))} | {tuple(range(9, 25)): 3.0})
+    found = measured(model, 30, eval_size=500).largest(3)
+    assert next(iter(found)) == tuple(range(9, 25))
+    assert len(set(found) & set(model.terms)) == 3
+    assert model.queries < 250_000
+
+
 def test_a_miss_is_not_silent():
     model = Planted({(): 1.0} | random_terms(400, [1] * 25))
     found = measured(model, 400, eval_size=2000).largest(26, max_queries=3000)

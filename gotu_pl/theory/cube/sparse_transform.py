@@ -24,6 +24,8 @@ _ADMITTED, _KEPT = 5.5, 4.0
 _STANDING_OUT = 3.5
 # A term's square over the variance of the noise in its bin, at which a sign is misread once in 4000 times.
 _READABLE = 12
+# Rounds in a crowd that add less than half of the last term's mass to the list.
+_MOST_IDLE_ROUNDS = 2
 
 
 def characters(points: Tensor, monomials: Tensor) -> Tensor:
@@ -87,7 +89,7 @@ class TermSearch:
         self._points, self._outputs, self._rest = torch.zeros(0, dimension), self.values, self.values
         self._screen: Hashing | None = None
         self._rounds: list[Hashing] = []
-        self._rounding, self._may_grow = 0.0, True
+        self._rounding, self._may_grow, self._finished = 0.0, True, 0
 
     def run(self, count: int, budget: int) -> float | None:
         """Look for the `count` largest terms, with at most `budget` more queries: `FEWEST_QUERIES` or more at first.
@@ -96,31 +98,41 @@ class TermSearch:
             About the size of the largest term that the screen shows and the budget did not reach, if there is one.
         """
         count, end = min(count, MOST_TERMS), self.queries + budget
+        if count <= self._finished:
+            return None
         self._prepare(count, budget)
         self._settle(count)
-        least_bins = 2
-        while True:
+        least_bins, idle = 2, 0
+        while idle < _MOST_IDLE_ROUNDS:
             wanted, crowd, noise = self._left(count)
             left, size = end - self.queries, len(self._points)
             affordable = left // (self._dimension + 1)
             needs = [_power_of_two(max(least_bins, _READABLE * noise / square)) for square in wanted]
             # Twice the sample comes before a round that costs far more, and settles a close race for the last place.
             far = needs and needs[0] * (self._dimension + 1) > min(left, 4 * size)
-            close = not needs and (
-                len(self.values) < count or self.values[count - 1].abs() < self._least(2 * _ADMITTED)
-            )
+            last = float(self.values[count - 1].abs()) if len(self.values) >= count else 0
+            close = not needs and last < self._least(2 * _ADMITTED)
             room = size <= min(left, _LARGEST_SAMPLE - size)
             if (far or close) and room and self._may_grow and _size(self._rest) > self._rounding:
                 self._grow(size)
                 self._may_grow = self._settle(count)
-            elif not needs or needs[0] > affordable:
-                return math.sqrt(wanted[0]) if wanted else None
+            elif not needs:
+                return None
+            elif needs[0] > affordable:
+                return math.sqrt(wanted[0])
             else:
+                # With more terms than are kept, several small ones in a bin of the screen look like a large one.
+                crowded, before = len(self.values) == self._most(count), self.values[:count].square()
                 # A bin for each term that stands out, and more for the small ones that half of the budget reaches.
                 spread = min(_power_of_two(crowd), _power_of_two(affordable + 1) // 2)
-                bins = max(needs[0], spread, *(need for need in needs if 2 * need <= affordable))
+                bins = max(needs[0], spread, *(need for need in needs if 2 * need <= affordable and not crowded))
                 self._rounds.append(self._hashing(bins, self._draw(1) * neighbours(self._dimension)))
-                least_bins = 2 if self._settle(count) else 2 * bins
+                gained = self._settle(count)
+                least_bins = 2 if gained else 2 * bins
+                self._may_grow |= not gained  # the sample may be too small to admit what the round has read
+                idle += crowded and bool(self.values[:count].square().sum() < before.sum() + before[-1] / 2)
+        self._finished = count
+        return None
 
     def _prepare(self, count: int, budget: int) -> None:
         """Size the sample and the screen for so many terms, each with at most a quarter of the budget."""
@@ -148,8 +160,8 @@ class TermSearch:
         return wanted.tolist(), len(standing), float(masses.sum() - (standing - usual).sum())
 
     def _settle(self, count: int) -> bool:
-        """Admit terms for as long as that explains more of the sample, and keep some spare ones. Whether any did."""
-        most, gained = min(max(128, 2 * count), len(self._points) // 8), False
+        """Admit terms for as long as that explains more of the sample. Whether any did."""
+        most, gained = self._most(count), False
         while (before := _size(self._rest)) > self._rounding:
             found = self._admitted(most)
             if not len(found):
@@ -171,19 +183,28 @@ class TermSearch:
             bins = bins[:, order[sizes > least / 2][:most]]
             centres.append((bins[1:].sign() != bins[0].sign()).T)
         tried, scale = torch.cat(centres).unique(dim=0), _size(self._rest)
-        products = characters(self._points, tried).T * (self._rest / scale).float()
-        sums = torch.cat([products @ self._points, products.sum(1, keepdim=True)], 1).abs().flatten()
-        sums, places = sums.topk(min(most, len(sums)))
+        blocks = zip(self._points.split(_POINTS_AT_ONCE), (self._rest / scale).split(_POINTS_AT_ONCE), strict=True)
+        sums = torch.zeros(len(tried), self._dimension + 1)
+        for points, rest in blocks:
+            products = characters(points, tried).T * rest.float()
+            sums += torch.cat([products @ points, products.sum(1, keepdim=True)], 1)
+        sums, places = sums.abs().flatten().topk(min(most, sums.numel()))
         places = places[sums.double() * scale > least * len(self._points)]
         centre, flipped = places // (self._dimension + 1), places % (self._dimension + 1)
         return tried[centre] ^ (flipped[:, None] == torch.arange(self._dimension))
 
     def _fit(self, monomials: Tensor) -> None:
-        basis = characters(self._points, monomials).float()
-        gram, basis = (basis.T @ basis).double(), basis.double()  # sums of signs are exact in float32
-        values = torch.linalg.solve(gram, basis.T @ self._outputs)
+        blocks = characters(self._points, monomials).split(_POINTS_AT_ONCE)
+        gram = sum((signs := block.float()).T @ signs for block in blocks)  # sums of signs are exact in float32
+        pairs = zip(blocks, self._outputs.split(_POINTS_AT_ONCE), strict=True)
+        values = torch.linalg.solve(torch.as_tensor(gram).double(), sum(y @ block.double() for block, y in pairs))
+        self._rest = self._outputs - torch.cat([block.double() @ values for block in blocks])
         order = values.abs().argsort(descending=True, stable=True)
-        self.monomials, self.values, self._rest = monomials[order], values[order], self._outputs - basis @ values
+        self.monomials, self.values = monomials[order], values[order]
+
+    def _most(self, count: int) -> int:
+        """How many terms are kept. Those beyond the count lower the noise."""
+        return min(max(128, 2 * count), len(self._points) // 8)
 
     def _least(self, errors: float) -> float:
         """The coefficient that is so many standard errors on the sample, or the outputs' rounding if that is more."""
