@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
-from gotu_pl.errors import require_at_least
+from gotu_pl.errors import require_at_least, require_positive
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
 
@@ -19,44 +19,60 @@ class DeepLinear(GotuModule):
 
     Layer l adds w_Lᵀ ... W_{l+1}ᵀ b_l to the network's bias f(0). These shares are logged as `bias/layer1`,
     `bias/layer2` and so on. As `init_scale` shrinks, which is the α of Conjecture 17, all but the last vanish
-    (Figure 11).
+    (Figure 11). The conjecture also has ‖b_1‖ vanish and each ‖W_l‖_F stay bounded: these norms are logged as
+    `bias_norm/layer1`, `weight_norm/layer1` and so on.
 
     Args:
         depth: The number L of layers, with the output layer.
         width: The size of each hidden layer.
+        bias_speed: The conjecture's γ, which multiplies the gradient of b_1. Under SGD a frozen bit acts like a speed
+            of 2 (Remark 20). An optimizer that normalises gradients, such as Adam, undoes it.
     """
 
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 1e-4}}
     network: "_Network"
 
-    def __init__(self, depth: int = 4, width: int = 256, **kwargs: Any) -> None:
+    def __init__(self, depth: int = 4, width: int = 256, bias_speed: float = 1.0, **kwargs: Any) -> None:
         check_arguments(DeepLinear, locals())
         super().__init__(**kwargs)
         require_at_least(1, depth=depth, width=width)
-        self.depth, self.width = depth, width
+        require_positive(bias_speed=bias_speed)
+        self.depth, self.width, self.bias_speed = depth, width, bias_speed
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network([domain.dimension, *[self.width] * (self.depth - 1), 1])
+        return _Network([domain.dimension, *[self.width] * (self.depth - 1), 1], self.bias_speed)
 
     @override
     def diagnostics(self) -> dict[str, float]:
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             _, shares = self.network.collapsed()
-        return {f"bias/layer{layer}": share for layer, share in enumerate(shares.tolist(), start=1)}
+        layers = self.network.layers
+        found = {
+            "bias": shares,
+            # In double precision, since the squares of a tiny scale underflow.
+            "bias_norm": [layer.bias.detach().cpu().double().norm() for layer in layers],
+            "weight_norm": [layer.weight.detach().cpu().double().norm() for layer in layers],
+        }
+        return {f"{name}/layer{n}": float(value) for name, values in found.items() for n, value in enumerate(values, 1)}
 
 
 class _Network(nn.Module):
-    def __init__(self, sizes: list[int]) -> None:
+    def __init__(self, sizes: list[int], bias_speed: float) -> None:
         super().__init__()
+        self.bias_speed = bias_speed
         self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
 
     def collapsed(self) -> tuple[Tensor, Tensor]:
         """The slope (d,) of the function, and each layer's share (L,) of its bias."""
         *hidden, last = self.layers
-        slope, shares = last.weight[0], [last.bias[0]]
+        biases = [layer.bias for layer in self.layers]
+        if self.bias_speed != 1:
+            still = biases[0].detach()
+            biases[0] = still + self.bias_speed * (biases[0] - still)  # the same value, with γ times the gradient
+        slope, shares = last.weight[0], [biases.pop()[0]]
         for layer in reversed(hidden):
-            shares.insert(0, slope @ layer.bias)
+            shares.insert(0, slope @ biases.pop())
             slope = slope @ layer.weight
         return slope, torch.stack(shares)
 

@@ -31,6 +31,6 @@ def test_a_smaller_scale_moves_the_bias_to_the_last_layer(shipped):
     options = ["--optimizer.lr=0.001", "--data.train_size=1024"]
     large, small = (shipped("deep_linear", f"--model.init_scale={scale}", *options) for scale in (1, 0.25))
     for summary in (large, small):
-        assert sum(summary["diagnostics"].values()) == pytest.approx(1, abs=0.02)
+        assert sum(summary["diagnostics"][f"bias/layer{n}"] for n in (1, 2, 3, 4)) == pytest.approx(1, abs=0.02)
     assert abs(small["diagnostics"]["bias/layer1"]) < 0.1 < 0.5 < large["diagnostics"]["bias/layer1"]
     assert small["diagnostics"]["bias/layer4"] > 0.5
