@@ -1,5 +1,6 @@
 """Sums, products and powers of trees, with constants worked out exactly and kept within the limits."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -8,6 +9,7 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, combine
 
 _TOO_LARGE = f"This number is past the limit of {limits.MAX_NUMBER_BITS} bits in a numerator or denominator."
+_HIGHEST_HERMITE = 30  # beyond it, the terms of its plain form cancel to less than 9 digits
 
 
 def _bits(value: Fraction) -> int:
@@ -78,6 +80,21 @@ def as_bit(condition: Node) -> Node:
     side = Apply("sign", (Apply("abs", (gap,)) if operation in ("==", "!=") else gap,))
     bit = Apply("sign", (combine("add", [side, Number(Fraction(1 if operation in ("<", ">=") else -1, 2))]),))
     return negative(bit) if operation in ("!=", ">", ">=") else bit
+
+
+def hermite(degree: int, value: Node) -> Node:
+    """He_n(value) / √(n!), whose mean square is 1 at a standard Gaussian."""
+    if degree > _HIGHEST_HERMITE:
+        raise LimitError(f"This degree is past the limit of {_HIGHEST_HERMITE}.")
+    if degree < 2:
+        return value if degree else Number(Fraction(1))
+    terms = []
+    for pairs in range(degree // 2 + 1):
+        matchings = (-1) ** pairs * math.comb(degree, 2 * pairs) * math.prod(range(1, 2 * pairs, 2))
+        terms.append(fold("mul", [Number(Fraction(matchings)), power(value, Number(Fraction(degree - 2 * pairs)))]))
+    # A fraction with more digits than a float keeps the change back to the Hermite basis free of stray terms.
+    factor = Fraction(10**20, math.isqrt(math.factorial(degree) * 10**40))
+    return fold("mul", [Number(factor), fold("add", terms)])
 
 
 def power(base: Node, exponent: Node) -> Node:

@@ -164,6 +164,8 @@ class _Parser:
             return self.with_settings(token)
         if token.kind == "name" and token.text in _OF_VALUES:
             return self.since(token, self.of_values(token))
+        if token.kind == "name" and token.text in ("he", "he_"):
+            return self.hermite(token)
         if token.kind == "name" and token.text in _CONSTANTS:
             return self.since(token, _CONSTANTS[token.text])
         if token.kind == "name" and token.text == "length":
@@ -202,6 +204,20 @@ class _Parser:
         shifts = self.every_index(name)
         self.generate(name, values[0].size * len(shifts))
         return combine("add", (self.rotated(values[0], shift) for shift in shifts))
+
+    def hermite(self, name: Token) -> _Part:
+        brace, degree = self.accept("{"), self.take()
+        if brace:
+            self.close(brace)
+        opening = self.accept("(")
+        if (
+            degree.kind != "number"
+            or not degree.text.isdigit()
+            or not opening
+            or len(parts := self.bracketed(opening)) > 1
+        ):
+            raise self.error(name, "A Hermite polynomial has a whole degree and one value, as in He2(x0).")
+        return self.family(name, arithmetic.hermite, int(degree.text[:_SETTING_DIGITS]), self.number(parts[0]))
 
     def rotated(self, node: Node, shift: int) -> Node:
         return node.relabel(lambda index: (index + shift) % self.dimension)
