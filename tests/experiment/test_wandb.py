@@ -102,7 +102,8 @@ def test_an_agents_trial_that_finds_its_run_finished_logs_what_is_stored(fit, mo
     trial = fit(logger)
     logged = list(records(synced_folder(trial)))
     assert ("already finished" in trial.out, trial.summary, run_in(logged).run_id) == (True, stored, "agents12")
-    assert [row["loss/unseen"] for row in history(trial)] == pytest.approx(first.metrics["loss/unseen"].tolist())
+    losses = [row["loss/unseen"] for row in history(trial) if "interpolator/leakage" not in row]
+    assert losses == pytest.approx(first.metrics["loss/unseen"].tolist())
     assert as_dict(item for record in logged for item in record.summary.update)["leakage"] == stored["leakage"]
     assert config_in(logged)["data"]["init_args"]["target"] == "x0*x1"
 

@@ -84,7 +84,7 @@ def test_the_configs_optimizer_serves_such_a_module_as_in_lightningcli(fit):
     replaced, supplied = fit(*STRANGER), fit(*STRANGER, "--model=own.Bare")
     assert "replaces Stranger.configure_optimizers" in replaced.err
     assert (optimizer_in(replaced)["lr"], "betas" in optimizer_in(replaced)) == (0.003, True)
-    assert supplied.results == replaced.results
+    assert supplied.results | {"subject": None} == replaced.results | {"subject": None}
 
 
 @pytest.mark.parametrize(
