@@ -11,6 +11,7 @@ def blocks(language):
     return [
         pytest.param(block, id=f"{page.stem}-{place}")
         for page in PAGES
+        if page.name != "tables.md"  # its blocks build on each other, so data/test_held_out.py runs them in turn
         for place, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
     ]
 

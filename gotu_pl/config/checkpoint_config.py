@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.sections import SECTIONS
-from gotu_pl.config.table_path import with_table_found
+from gotu_pl.config.table_path import QUOTED, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError
 from gotu_pl.importing import is_import_path
@@ -16,7 +16,7 @@ Options = list[tuple[str, str]]
 
 _KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "rivals", "wandb", "trainer")
 _SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
-_EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation", "label")
+_EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation")
 _OF_LENGTHS = ("auxiliary", "train_lengths", "test_lengths")
 _OBJECTS_OF_TRAINER = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
 # Neither an import path, nor a path to another config, nor inline YAML, all of which jsonargparse would follow.
@@ -67,7 +67,7 @@ def _doubts(value: Any, keys: list[str]) -> Iterator[str]:
 def _is_harmless(text: str, keys: list[str]) -> bool:
     if keys[-1] == "class_path":
         return bool(_SHIPPED_CLASS.fullmatch(text) or (keys[0] == "lr_scheduler" and text.isidentifier()))
-    if keys == ["data", "init_args", "path"]:  # a table is read, and never run
+    if keys[:-1] == ["data", "init_args"] and keys[-1] in ("path", *QUOTED):  # a table is read, and never run
         return True
     if keys == ["rivals"]:  # each of these is read as a name, an activation or an import path
         return not any(is_import_path(part.strip()) for part in re.split("[:,]", text))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.sections import SECTIONS
-from gotu_pl.config.table_path import copy_name
+from gotu_pl.config.table_path import QUOTED, copy_name
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.data.table_bytes import format_of, table_bytes
@@ -65,7 +65,10 @@ class Identity:
                 own_defaults = section.defaults(section.find(essence[key]["class_path"]))
                 essence[key] = {**essence[key], "init_args": _changed(essence[key].get("init_args", {}), own_defaults)}
         table = _table_by_contents(essence.get("data"))
-        files = dict(_user_modules(essence))
+        named = dict(essence)
+        if table:
+            named["data"] = {**essence["data"], "init_args": essence["data"]["init_args"] | dict.fromkeys(QUOTED)}
+        files = dict(_user_modules(named))
         # Latin-1 keeps any bytes; line ends are evened out so that a checkout on Windows is the same experiment.
         # Nothing shows whether a notebook's code has changed, so each run that names some is another experiment.
         code = {

@@ -19,11 +19,12 @@ from gotu_pl.config.sections import SECTIONS, Section, class_path
 from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping, read_value
+from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.errors import InputError, clipped, did_you_mean
 from gotu_pl.importing import import_path, is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
-_TEXT = ("target", "seen", "unseen", "run_dir", "project", "entity")
+_TEXT = ("target", "seen", "unseen", "label", "reference", "run_dir", "project", "entity")
 UNWRITABLE = "Unable to serialize instance"
 _NULL = ("null", "None", "~")
 # A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
@@ -162,6 +163,9 @@ class MergedConfig:
 
     def _carry_over(self, section: Section, kind: type, current: dict[str, Any], given: Mapping[str, Any]) -> None:
         accepted, old_defaults = section.defaults(kind), section.defaults(self._classes[section.key])
+        if issubclass(kind, TableDataModule) and not issubclass(self._classes[section.key], TableDataModule):
+            # Another task's seen set must not hold rows of a table out.
+            accepted = {name: value for name, value in accepted.items() if name not in section.alternatives}
         earlier = {name: value for name, value in current["init_args"].items() if name not in given}
         # An argument that the earlier class did not know either stays, to be reported as the typo that it is.
         kept = {name: value for name, value in earlier.items() if name in accepted or name not in old_defaults}

@@ -6,6 +6,9 @@ from typing import Any
 
 from gotu_pl.data.table_bytes import FORMATS, format_of
 
+# The arguments that quote a table's headings and cells. Whatever they look like, nothing follows or imports them.
+QUOTED = ("label", "inputs", "reference")
+
 
 def is_table_name(name: str) -> bool:
     """Whether a file that was given as a task file is by its name a table."""

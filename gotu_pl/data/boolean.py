@@ -76,11 +76,11 @@ class TableDataModule(GotuDataModule):
     def __init__(
         self,
         path: Table,
-        label: str | None = None,
+        label: str | int | None = None,
         true_is: Literal[1, -1] = 1,
         bit_labels: bool | None = None,
         inputs: str | Sequence[str] | None = None,
-        reference: str | None = None,
+        reference: str | int | None = None,
         repeats: Literal["refuse", "mean"] = "refuse",
         seen: str | Callable[[Tensor], Tensor] | None = None,
         unseen: str | Callable[[Tensor], Tensor] | None = None,
@@ -89,7 +89,7 @@ class TableDataModule(GotuDataModule):
     ) -> None:
         from gotu_pl.data.table_reading import table_task  # other runs need not wait for pandas
 
-        label = str(label) if type(label) is int else label  # an output's number, or a DataFrame's default heading
         check_arguments(TableDataModule, locals())
+        label, reference = (None if each is None else str(each) for each in (label, reference))
         task = table_task(path, label, true_is, bit_labels, inputs, reference, repeats, seen, unseen, radius)
         super().__init__(task, **kwargs)

@@ -34,24 +34,26 @@ def read_csv(text: bytes) -> pandas.DataFrame:
         reader, numbers = csv.reader(lines.values(), delimiter=delimiter, skipinitialspace=True), list(lines)
         records = dict((numbers[reader.line_num - 1], [cell.strip() for cell in row]) for row in reader)  # noqa: C402
         above, header = _header({line: _trimmed(row) for line, row in records.items() if any(row)}, text)
+        rows = [_trimmed(row) for line, row in records.items() if line > above and any(row)]
+        # R's write.table gives the rows' names no heading. Between commas, the cell more may be from a decimal comma.
+        if delimiter != "," and len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows) > 2:
+            header = ["", *header]
         columns = list(zip_longest(header, *(row for line, row in records.items() if line > above), fillvalue=""))
         # Left to pandas, 011 would be eleven, and the 1.500 beside a semicolon one and a half.
         texts = [at for at, (_, *cells) in enumerate(columns) if delimiter == ";" or _are_strings(cells)]
+        *_, heading = islice(io.BytesIO(content), above + 1)
         # Files that were joined repeat their header.
-        file = io.BytesIO(content)
-        *_, heading = islice(file, above + 1)
-        body = (
-            content[file.tell() - 1 :].replace(b"\n" + heading, b"\n\n") if any(header) else content[file.tell() - 1 :]
-        )
+        body = io.BytesIO(content.replace(b"\n" + heading, b"\n\n") if any(header) else content)
+        body.seek(sum(map(len, islice(body, above + 1))) - 1)
         with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
             cells = pandas.read_csv(
-                io.BytesIO(body),
+                body,
                 sep=r"\s+" if delimiter == " " else delimiter,
                 names=range(len(columns)),
                 dtype=dict.fromkeys(texts, object),
                 skiprows=1,
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=content.find(b" ", body.tell()) > 0,  # it slows pandas
                 keep_default_na=False,
                 na_values=[""],
             )
@@ -98,6 +100,11 @@ def _header(rows: Rows, text: bytes) -> tuple[int, list[str]]:
 
     start = next(filter(is_data, rows), None)
     if start is None:
+        # Words alone, as in AKLV,dead: a header shares no cell with the rows.
+        shared = [line for line, row in rows.items() if len(row) > 1 and any(uses[at] > 1 for at in enumerate(row))]
+        for line, row in rows.items() if shared else ():
+            if len(row) == len(rows[shared[0]]):
+                return (line - 1, [""] * len(row)) if line in shared else (line, row)
         raise InputError("no row has bits and a label.")
     # Of widths that are equally common, the largest: the others lack a cell.
     width = max(multimode(len(row) for line, row in rows.items() if line >= start))
@@ -126,7 +133,7 @@ def _commented_header(comment: str, rows: list[list[str]]) -> list[str]:
     moves_label = any(map(LABEL.fullmatch, names[:-1])) or all(map(VARIABLE.fullmatch, names[1:]))
     if moves_label and all(_BIT.fullmatch(row[-1]) for row in rows):
         raise InputError(f"the row '{comment}' may be a header or a remark. Remove the # or the whole row.")
-    return []
+    return [] if any(map(_USUAL_NAME.fullmatch, names)) else names
 
 
 def _is_pandas_header(line: int, first: list[str], rest: list[list[str]]) -> bool:
@@ -147,7 +154,9 @@ def _filled(row: list[str]) -> list[str]:
 
 
 def _are_names(row: list[str]) -> bool:
-    """Whether these are distinct words, or the numbers by which pandas calls four columns or more."""
+    """Whether these are distinct words, or numbered columns: four or more from 0, as pandas has them, or from 1."""
     cells = _filled(row)
     are_words = len(set(cells)) == len(cells) > 1 and not any(map(_NUMBER.fullmatch, cells))
-    return are_words or (cells[:3] == ["0", "1", "2"] and len(cells) > 3)
+    return are_words or (
+        len(cells) > 3 and (cells[:3] == list("012") or (cells[:3] == list("123") and cells[-1].isalpha()))
+    )

@@ -16,7 +16,7 @@ FORMATS = {
     "npz": rb"PK\x03\x04",
     "parquet": rb"PAR1",
     "pla": rb"(\s*+[#.].*+)*?\s*+\.i\s+\d",
-    "truth": rb"(\s*+(#.*+|[01]{2,}+[ \t\r]*+$))++\s*\Z",
+    "truth": rb"(\s*+(#.*+|[01-]{2,}+[ \t\r]*+$))++\s*\Z",
     "csv": b"",
 }
 

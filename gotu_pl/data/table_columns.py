@@ -33,14 +33,14 @@ def cell_value(cell: str) -> float | str:
 
 def shown(value: Any) -> str:
     """A cell's value as messages write it."""
-    return value if isinstance(value, str) else f"{value:g}"
+    return value if isinstance(value, str) else f"{value:.15g}"
 
 
 class Column:
     """A column's `cells`, which are numbers or stripped text, and their `values`, in which 1.0 and true are alike."""
 
     def __init__(self, cells: pandas.Series, heading: str, name: str) -> None:
-        self.heading, self.name, self.is_text = heading, name, cells.dtype.kind not in "iuf"
+        self.heading, self.name, self.is_text, self._written = heading, name, cells.dtype.kind not in "iuf", cells
         self.cells = self.values = cells if self.is_text or isinstance(cells.dtype, np.dtype) else cells.astype(float)
         if self.is_text:
             codes, distinct = pandas.factorize(cells)
@@ -52,6 +52,11 @@ class Column:
     @cached_property
     def counts(self) -> pandas.Series:
         """How often each value occurs, the commonest first."""
+        if self.values.dtype.kind == "i" and (values := self.values.to_numpy()).max() <= 1 and values.min() >= -1:
+            # Far quicker than hashing each cell.
+            total, signed = np.count_nonzero(values), values.sum()
+            counts = pandas.Series({1: (total + signed) // 2, 0: len(values) - total, -1: (total - signed) // 2})
+            return counts[counts > 0].sort_values(ascending=False, kind="stable")
         return self.values.value_counts()
 
     @property
@@ -90,7 +95,8 @@ class Column:
 
     def split(self) -> list["Column"]:
         """A column for each place in the strings, but for those that have one letter throughout."""
-        strings = (self.cells if self.is_text else self.cells.map(shown)).fillna("")
+        # As written, since NA is two amino acids here.
+        strings = self._written.fillna("").astype(str).str.strip() if self.is_text else self.cells.map(shown)
         lengths = strings.str.len()
         for row, string in strings[lengths != (usual := lengths.mode()[0])].items():
             hint = " Has a spreadsheet dropped leading zeros?" * string.isdigit()
@@ -156,9 +162,18 @@ def label_column(columns: list[Column]) -> Column:
 def input_columns(columns: list[Column]) -> list[Column]:
     """Of the columns besides the label's, those that hold bits: each its own, or one all of them as a string."""
     bits, strings = [each for each in columns if each.is_bit], [each for each in columns if not each.is_bit]
-    longer = [column for column in strings if not column.is_aside or not bits if len(column.positions) > len(bits)]
-    if len(longer) > 1 or (longer and bits and not longer[0].cells.is_unique):
-        names = ", ".join(column.name for column in [*longer, *bits])
+    strings = [column for column in strings if (not column.is_aside or not bits) and column.positions]
+    longer = [column for column in strings if len(column.positions) > len(bits)]
+    # Beside a string and a column for each of its places, a further bit may be an outcome such as `active`.
+    shorter = [column for column in strings if len(column.positions) < len(bits) and _spells(column, bits)]
+    if len(longer) > 1 or shorter or (longer and bits and not longer[0].cells.is_unique):
+        names = ", ".join(column.name for column in [*longer, *shorter, *bits])
         raise InputError(f"the inputs could be any of the columns {names}. Name them with `inputs`.")
     # Where nothing holds bits, the first column is taken, so that the message says what is wrong with it.
     return longer or bits or [column for column in columns if not column.is_aside][:1] or columns[:1]
+
+
+def _spells(string: Column, bits: list[Column]) -> bool:
+    """Whether each place in the string says what one of the bits does."""
+    patterns = {pandas.factorize(bit.values)[0].tobytes() for bit in bits}
+    return all(pandas.factorize(place.values)[0].tobytes() in patterns for place in string.positions)

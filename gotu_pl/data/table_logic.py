@@ -16,7 +16,7 @@ def read_truth(text: str, label: str | None) -> tuple[pandas.DataFrame, str]:
         raise InputError(f"each line of a truth table has the same 2^d characters, not {sorted(lengths)}.")
     place, label = _output([str(place) for place in range(len(lines))], label)
     cells = pandas.DataFrame({f"x{bit}": np.arange(size) >> bit & 1 for bit in range(size.bit_length() - 1)})
-    return cells.assign(**{label: list(map(int, lines[place][::-1]))}), label
+    return cells.assign(**{label: pandas.Series(list(lines[place][::-1])).map({"0": 0, "1": 1})}), label
 
 
 def read_pla(text: str, label: str | None) -> tuple[pandas.DataFrame, str]:
@@ -50,7 +50,10 @@ def read_pla(text: str, label: str | None) -> tuple[pandas.DataFrame, str]:
     )
     sizes = [2 ** cube.count("-") for _, cube, _ in rows]
     cells.index, cells[label] = (np.repeat([row[part] for row in rows], sizes) for part in (0, 2))
-    return cells if "r" in kind else cells.drop_duplicates(names, keep="last"), label
+    if "r" not in kind:
+        cells = cells.drop_duplicates(names, keep="last")
+        cells.attrs["remark"] = f"In a PLA of .type {kind}, all points but the listed are 0; fr leaves them unknown."
+    return cells, label
 
 
 def _points(cube: str) -> np.ndarray:

@@ -12,6 +12,7 @@ import pandas
 import torch
 
 from gotu_pl.data import table_file
+from gotu_pl.data.csv_file import VARIABLE
 from gotu_pl.data.csv_numbers import TRUTHS, read_column
 from gotu_pl.data.table_bytes import table_bytes
 from gotu_pl.data.table_columns import PAIRS, Column, cell_value, chosen, columns_of, input_columns, label_column, shown
@@ -54,11 +55,10 @@ def table_task(
         points, labels, of_rows = _measured(points, labels, repeats, left_out)
     except InputError as error:
         raise type(error)(f"{'The table' if content is None else path}: {error}") from None
-    name, seen = (
-        "the table" if content is None else Path(path).name,
-        seen if radius is None else f"weight <= {radius}",
-    )
-    return TableTask(points, labels, name, " ".join(filter(None, reading + of_rows)), seen, unseen)
+    reading += [*of_rows, cells.attrs.get("remark", ""), _further_outputs(points, bits)]
+    name = "the table" if content is None else Path(path).name
+    seen = seen if radius is None else f"weight <= {radius}"
+    return TableTask(points, labels, name, " ".join(filter(None, reading)), seen, unseen)
 
 
 def _roles(columns: list[Column], label: str | None, inputs: str | Sequence[str] | None) -> tuple[Column, list[Column]]:
@@ -75,10 +75,11 @@ def _roles(columns: list[Column], label: str | None, inputs: str | Sequence[str]
 
 def _bits(column: Column) -> list[Column]:
     """The column, or each place of its strings. Refuses a blank or a third value."""
-    is_word = column.is_text and not column.is_numeric and len(str(column.counts.index[0])) > 1
-    bits = column.positions or (
-        column.split() if is_word and not column.is_bit and len(column.counts) > 2 else [column]
-    )
+    counts = column.counts
+    # Numbers of 0s and 1s are strings that have lost their leading zeros.
+    is_word = len(counts) > 3 and column.is_numeric and all(re.fullmatch("[01]+", shown(each)) for each in counts.index)
+    is_word |= len(counts) > 2 and not column.is_numeric and not column.is_bit and len(str(counts.index[0])) > 1
+    bits = column.positions or (column.split() if is_word else [column])
     for bit in bits:
         for row in bit.values.index[bit.values.isna()] if bit.counts.sum() < len(bit.values) else ():
             raise InputError(f"row {row} has no value in column {bit.name}.")
@@ -139,7 +140,7 @@ def _points(
     mapping = "; ".join(f"in {', '.join(at)}, " * (len(places) > 1) + text for text, at in places.items())
     centre = ("," if any(len(shown(one)) > 1 for one in ones) else "").join(map(shown, ones))
     differs = np.array([bit.values.to_numpy() != one for bit, one in zip(bits, ones, strict=True)])
-    points = torch.from_numpy(np.ascontiguousarray(differs.T)).float().mul_(-2).add_(1)
+    points = torch.from_numpy((1 - 2 * differs.view(np.int8)).T.astype(np.float32, order="C"))
     if reference is None and all(pair == [-1, 1] for pair in pairs):
         return points, "Inputs are -1 and 1 as they stand."
     return points, f"Inputs: {mapping}. So the reference, from which weights count, is {centre}."
@@ -174,7 +175,8 @@ def _labels(
             (false, true), are_words = _pair(column), True
             numbers = cells.eq(true).astype(float)
         for row, cell in cells[numbers.isna()].items():
-            raise InputError(f"row {row} has '{cell}' in column {column.name}, the label, which is not a number.")
+            hint = " Name its column with `label`." if numbers.isna().all() else " Leave it blank if unmeasured."
+            raise InputError(f"row {row} has '{cell}' in column {column.name}, the label, which is not a number.{hint}")
         labels = numbers.reindex(labels.index)
     for row, label in labels[np.isinf(labels := labels.astype(float))].items():
         raise InputError(f"row {row} has the label {label}, which is not a finite number.")
@@ -212,3 +214,12 @@ def _measured(
         points, labels = points[firsts], labels.groupby(groups).mean() if repeats == "mean" else labels.iloc[firsts]
         said.append(f"Repeated rows {'averaged in' if repeats == 'mean' else 'left out'}: {repeated:,}.")
     return points, torch.tensor(labels.to_numpy()), said
+
+
+def _further_outputs(points: torch.Tensor, bits: list[Column]) -> str:
+    """A warning where the first inputs run through all their combinations once, so that the others follow from them."""
+    free = len(points).bit_length() - 1
+    if not (len(points) == 2**free and 1 < free < len(bits)) or len(np.unique(row_keys(points[:, :free]))) < 2**free:
+        return ""
+    names = ", ".join(bit.name for bit in bits[free:] if len(bit.counts) > 1 and not VARIABLE.fullmatch(bit.heading))
+    return names and f"The inputs before {names} already fill a cube. Leave out any further output with `inputs`."

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError, require_at_least
-from gotu_pl.measure.correlations import CORRELATIONS
 from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
+from gotu_pl.theory.correlations import CORRELATIONS
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.randomness import stream

@@ -6,6 +6,7 @@ from typing import Any
 from gotu_pl.measure.evaluation import evaluate
 from gotu_pl.measure.evaluation_set import REGIONS, EvaluationSet
 from gotu_pl.theory import Predictor, Task
+from gotu_pl.theory.correlations import on_held_out, score_lines
 from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.task_report import laid_out, polynomial_text
 
@@ -21,6 +22,7 @@ class PredictionReport:
         self._least = _ROUNDING * points.scale
         self._notes = {"predictor": function.remark} if function.remark else {}
         self._polynomial = within_reach(lambda: function.polynomial, self._notes, "interpolator")
+        self._scores = on_held_out(task, function, self._notes)
         summary = evaluate(function, points).summary([])
         self._values, self._errors = (_renamed(each) for each in (summary, summary["standard_errors"]))
         renamed = {"mass_by_degree": "mass_by_degree", "leakage": "leakage"} | {
@@ -32,7 +34,8 @@ class PredictionReport:
         """Strict JSON, with the fields that the min-degree interpolator's report has for the same things."""
         task, terms = self._task, self._polynomial and self._polynomial.named()
         about = {"domain": task.domain.spec, "target": task.target.text, "seen": str(task.seen)}
-        found = {"predictor": self._name, "interpolator": terms, **self._values}
+        found = {"predictor": self._name, "interpolator": terms, **self._values, **self._scores}
+        found |= {"reading": task.reading} if task.reading else {}
         return json.dumps(
             about | found | {"standard_errors": self._errors, "notes": self._notes}, indent=2, allow_nan=False
         )
@@ -55,7 +58,7 @@ class PredictionReport:
             else:
                 lines = [] if value is None else [self._number(value, self._errors[name])]
             rows[name.replace("_", " ")] = [*lines, *filter(None, [notes.get(name)])]
-        return laid_out(rows)
+        return laid_out(rows | score_lines(self._scores))
 
     def _number(self, value: float, error: float) -> str:
         return f"{value if abs(value) > self._least else 0:.6g}" + f" ± {error:.2g}" * (error > self._least)

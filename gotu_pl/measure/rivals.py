@@ -10,9 +10,9 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure import leakage
-from gotu_pl.measure.correlations import correlations
 from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, mean
 from gotu_pl.measure.predicted import ALL_SEEN
+from gotu_pl.theory.correlations import correlations
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.predictors.predictor import Predictor

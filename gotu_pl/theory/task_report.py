@@ -7,6 +7,7 @@ from decimal import Context, Decimal
 from typing import Any
 
 from gotu_pl.theory import notation
+from gotu_pl.theory.correlations import on_held_out, score_lines
 from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
@@ -37,6 +38,7 @@ class TaskReport:
         self.full_loss = within_reach(lambda: self.interpolator.full_loss, self.notes, "full_loss")
         if self.unseen_loss is None:
             self.notes.setdefault("unseen_loss", "Nothing is unseen.")
+        self.scores = on_held_out(task, self.interpolator, self.notes)
         self.ideal = within_reach(lambda: vanishing_ideal(task.seen), self.notes, "ideal")
         self.profile = task.mass_by_degree() if isinstance(task, TableTask) and task.has_target else None
         self.limit = None
@@ -71,6 +73,7 @@ class TaskReport:
             "interpolator": self.polynomial and named(self.polynomial, "interpolator"),
             "mass_by_degree": self.masses and [number(mass, "mass_by_degree") for mass in self.masses],
             "unseen_loss": number(self.unseen_loss, "unseen_loss"),
+            **self.scores,
             "full_loss": number(self.full_loss, "full_loss"),
             "ideal": self.ideal and [str(generator) for generator in self.ideal],
         }
@@ -100,6 +103,7 @@ class TaskReport:
             "mass by degree": self._mass_lines(),
             "table's masses": self._profile_lines(),
             "unseen loss": [self.notes["unseen_loss"] if self.unseen_loss is None else _number(self.unseen_loss)],
+            **score_lines(self.scores),
             "full loss": [] if self.full_loss is None else [_number(self.full_loss)],
             "ideal": self._ideal_lines(),
         }
