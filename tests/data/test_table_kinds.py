@@ -1,0 +1,166 @@
+"""Landscapes and truth tables, as their fields write them. Each holds the rows of one function of three bits."""
+
+import bz2
+import gzip
+import io
+import itertools
+import lzma
+import zipfile
+
+import numpy as np
+import pandas
+import pytest
+
+from gotu_pl import TableDataModule
+from gotu_pl.data.table_reading import table_task
+from gotu_pl.errors import InputError
+
+BITS = list(itertools.product([0, 1], repeat=3))
+LABELS = [0.5, 1.25, -2, 3, 7.5, 0.75, 11, -4.5]
+# Where 0, the wild type, is +1.
+RIGHT = {tuple(1 - 2 * bit for bit in bits): label for bits, label in zip(BITS, LABELS, strict=True)}
+FRAME = pandas.DataFrame(BITS, columns=["p1", "p2", "p3"]).assign(fit=LABELS)
+
+
+def text(header, row, letters=("01", "01", "01")):
+    """`row` is a pattern with the letters {0}, {1} and {2}, the label {y}, the row's number {n} and its weight {w}."""
+    rows = (
+        row.format(*(pair[bit] for pair, bit in zip(letters, bits, strict=True)), y=label, n=number, w=sum(bits))
+        for number, (bits, label) in enumerate(zip(BITS, LABELS, strict=True), 1)
+    )
+    return "\n".join([header, *rows, ""])
+
+
+def zipped(content):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as file:
+        file.writestr("folder/t.csv", content)
+    return buffer.getvalue()
+
+
+def rows_of(task):
+    return dict(zip(map(tuple, task.seen.points().tolist()), task.labels(task.seen.points()).tolist(), strict=True))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, **options):
+        (tmp_path / "t").write_bytes(content.encode() if isinstance(content, str) else content)
+        return table_task(tmp_path / "t", **options)
+
+    return run
+
+
+PLAIN, ACIDS = text("p1,p2,p3,fit", "{0},{1},{2},{y}"), ("ND", "AG", "YF")
+WIDE = text("seq,p1,p2,p3,active,fit", "{0}{1}{2},{0},{1},{2},{2},{y}")
+FORMS = {
+    "leading zeros": (text("genotype,fit", "{0}{1}{2},{y}"), {}),
+    "strings and no header": (text("", "{0}{1}{2} {y}"), {}),
+    "a string and its places": (text("seq,p1,p2,p3,fit", "{0}{1}{2},{0},{1},{2},{y}"), {}),
+    "names, counts and remarks": (text("id,a,b,c,n_mut,fit,note", 's{n},{0},{1},{2},{w},{y},"see {n}, too"'), {}),
+    "T and F": (text("a,b,c,fit", "{0},{1},{2},{y}", ["FT"] * 3), {"reference": "FFF"}),
+    "yes and no": (text("a,b,c,fit", "{0},{1},{2},{y}", [("No", "yes")] * 3), {"reference": "no,no,no"}),
+    "true_is": (PLAIN, {"reference": None, "true_is": -1}),
+    "amino acids": (text("variant,fit", "{0}{1}{2},{y}", ACIDS), {"reference": "NAY"}),
+    "a whole protein": (text("variant,fit", "MS{0}K{1}{2}*,{y}", ACIDS), {"reference": "MSNKAY*"}),
+    "a column for each site": (text("39,40,41,fit", "{0},{1},{2},{y}", ACIDS), {"reference": "NAY"}),
+    "sites numbered from 1": (text("1,2,3,fit", "{0},{1},{2},{y}"), {}),
+    "a named reference": (text("name,seq,fit", "clone {n},{0}{1}{2},{y}", ACIDS), {"reference": "clone 1"}),
+    "R's write.table": (text('"a" "b" "c" "fit"', '"{n}" {0} {1} {2} {y}'), {}),
+    "savetxt with any names": (text("# fit a b c", "{y} {0} {1} {2}"), {"label": "fit"}),
+    **{f"inputs {it}": (WIDE, {"inputs": it, "label": "fit"}) for it in ("p?", "p1..p3", "2..4", "p1, p2,p3", "seq")},
+    "inputs as a list": (WIDE, {"inputs": ["p1", "p2..p3"], "label": "fit"}),
+    **{pack.__module__: (pack(PLAIN.encode()), {}) for pack in (gzip.compress, bz2.compress, lzma.compress)},
+    "zip": (zipped(PLAIN), {}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_landscape(read, form):
+    content, options = FORMS[form]
+    assert rows_of(read(content, **{"reference": "000"} | options)) == RIGHT
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
+)
+def test_each_encoding_keeps_the_headings(read, encoding):
+    content = PLAIN.replace("fit", "Größe µ").replace("-", "–").replace("\n", "\r\n").encode(encoding)
+    assert rows_of(read(content, label="Größe µ", reference="000")) == RIGHT
+
+
+def test_parquet_and_objects_from_python(read):
+    pytest.importorskip("pyarrow")
+    assert rows_of(read(FRAME.to_parquet(), reference="000")) == RIGHT
+    strings = pandas.DataFrame({"fit": LABELS}, pandas.Index(["".join(map(str, row)) for row in BITS], name="seq"))
+    arrays = np.array(BITS), np.array(LABELS)
+    for table in (FRAME, FRAME.convert_dtypes(), FRAME.to_numpy(), strings, arrays, (arrays[0] > 0, LABELS)):
+        assert rows_of(TableDataModule(table, reference="000").task) == RIGHT
+
+
+def test_the_reading_says_what_was_left_out_and_what_is_plus_one(read):
+    rows = "s1,NA,1,\ns2,NG,2,x\ns3,DA,,\ns4,DG,4,\ns5,DG,7,again\n"
+    task = read("id,seq,fit,note\n" + rows, reference="NA", repeats="mean")
+    assert rows_of(task) == {(1, 1): 1, (1, -1): 2, (-1, -1): 5.5}
+    for said in ("left out: 'id', 'note'", "in x1, A is +1, and G is -1", "not measured: 1.", "averaged in: 1."):
+        assert said in task.reading
+
+
+def test_a_table_of_words_alone(read):
+    rows = "AK,dead\nAR,alive\nVK,alive\nVR,dead\n"
+    for header in ("", "variant,growth\n"):
+        task = read(header + rows, reference="AK")
+        assert rows_of(task) == {(a, b): a * b for a in (1, -1) for b in (1, -1)}
+        assert "dead is +1" in task.reading
+
+
+def test_a_further_output_among_the_inputs_is_pointed_out(read):
+    adder = "a,b,sum,carry\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n"
+    assert "before 'carry' already fill a cube" in read(adder, label="sum").reading
+    assert "already" not in read(adder, label="sum", inputs="a,b").reading
+
+
+ADDER = ".i 3\n.o 2\n.ilb a b c\n.ob sum carry\n100 10\n010 10\n001 10\n111 10\n11- 01\n1-1 01\n-11 01\n.e\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "label", "function"),
+    [
+        (ADDER, "sum", lambda a, b, c: (a + b + c) % 2),
+        (ADDER, "1", lambda a, b, c: a + b + c > 1),
+        (".i 3\n.o 1\n1-- 1\n11- -\n", None, lambda a, b, c: None if a and b else a),
+        (".i 3\r\n.o 1\r\n.type fr\r\n1-- 1\r\n00- 0\r\n", None, lambda a, b, c: None if b and not a else a),
+        ("00100010\n11110000\n", "0", lambda a, b, c: a and not b),
+        ("00100010\n1111-000\n", "1", lambda a, b, c: None if a and b and not c else c),
+    ],
+)
+def test_logic_formats(read, content, label, function):
+    known = (bits for bits in BITS if function(*bits) is not None)
+    task = read(content, label=label)
+    assert rows_of(task) == {tuple(2 * bit - 1 for bit in bits): 2 * function(*bits) - 1 for bits in known}
+    assert ("all points but the listed are 0" in task.reading) == (".i" in content and ".type" not in content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (text("seq,fit,error", "{0}{1}{2},{y},0.{n}"), {}, "could be column 'fit' or 'error'"),
+        (WIDE, {}, "'active'. Name them with `inputs`"),
+        (WIDE, {"inputs": "q*"}, "inputs names 'q\\*'"),
+        (text("label,seq,fit", "s{n},{0}{1}{2},{y}"), {}, "Name its column with `label`"),
+        ("seq,fit\n0,1.5\n1,2\n10,3\n11,4\n", {"label": "fit"}, "dropped leading zeros"),
+        ("seq,fit\nAK,1.5\nAR,2\nVK,3\nGK,4\n", {}, "'G' in column 'seq', letter 1"),
+        (text("seq,fit", "{0}{1}{2},{y}", ACIDS), {"radius": 1}, "Name the wild type"),
+        (text("seq,fit", "{0}{1}{2},{y}", ACIDS), {"reference": "NAW"}, "reference has W"),
+        (PLAIN, {"reference": "0"}, "In YAML, put it in quotes"),
+        (PLAIN, {"radius": 1, "seen": "x0 == 1"}, "Give one of"),
+        (PLAIN, {"seen": "weight > 3"}, "seen set is empty"),
+        (ADDER, {}, "must pick one of the outputs.*sum, carry"),
+        (ADDER.replace(".o 2", ".o 2\n.p 9"), {"label": "sum"}, "cut short"),
+        ("1110100\n", {}, "2\\^d characters"),
+        (gzip.compress(PLAIN.encode())[:-9], {}, "Cannot read the table"),
+    ],
+    ids=lambda value: value[-25:] if isinstance(value, str) else "",
+)
+def test_a_doubt_is_named(read, content, options, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, **options)
