@@ -9,14 +9,15 @@ import torch
 
 from gotu_pl import fit
 
-TRANSFORMER = {"class_path": "Transformer", "depth": 2, "heads": 4, "head_width": 8, "mlp_width": 64, "causal": True}
+SHAPE = {"width": 32, "depth": 2, "heads": 4, "head_width": 8, "mlp_width": 64}
+TRANSFORMER = {"class_path": "Transformer", **SHAPE, "causal": True, "positions": "rotary"}
 CHANCE = 0.45, 0.55
 # For each: what differs from the config, the seeds, the length, and the least and the most accuracy there.
 GOALS = {
     "lstm": ({}, 5, 500, (0.99, 1)),
     "signed_linear": ({"model.cell": "signed_linear", "optimizer.lr": 0.01}, 5, 256, (0.95, 1)),
     "linear": ({"model.cell": "linear", "optimizer.lr": 0.01}, 2, 256, CHANCE),
-    "Transformer": ({"model": TRANSFORMER | {"positions": "rotary"}, "optimizer.lr": 0.001}, 1, 256, CHANCE),
+    "Transformer": ({"model": TRANSFORMER, "optimizer.lr": 0.001}, 1, 256, CHANCE),
 }
 
 

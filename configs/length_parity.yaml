@@ -1,6 +1,6 @@
 # An LSTM learns parity on lengths 1 to 40, and is right at length 500
 #
-# For a model that is not: --model.cell linear, or --model Transformer --model.positions rotary --model.depth 2
+# For a model that is not: --model.cell linear
 data:
   class_path: LengthDataModule
   init_args:

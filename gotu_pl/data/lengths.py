@@ -40,7 +40,7 @@ class LengthDataModule(GotuDataModule):
         seen: The condition that training points of each length meet, such as `weight <= length / 2`; or a function.
         unseen: The condition that they never meet, in place of `seen`. With neither, everything is seen.
         running: Whether to label every prefix, so that labels and the network's outputs are (n, length). A prefix
-            that is too short for the target, has a length that is only tested, or is unseen has the label NaN.
+            that is too short for the target, has a length that is only measured, or is unseen has the label NaN.
         dimension: The length of `task`, which is measured during training and at the top of the summary. Null is the
             longest training length.
         train_size: The draws from the seen set of each training length. Null takes every seen point once.
@@ -187,7 +187,7 @@ class LengthDataModule(GotuDataModule):
     def _prefixes(self) -> dict[int, GotuDataModule]:
         """What labels the prefixes of each length that may have labels."""
         found = {}
-        for length in set(range(1, self.train_lengths[-1])) - (set(self.test_lengths) - set(self.train_lengths)):
+        for length in set(range(1, self.train_lengths[-1])) - (set(self.tasks) - set(self.train_lengths)):
             with suppress(InputError):  # too short for a target or a condition, as a function shows only when called
                 part = self._part(length, self.tasks.get(length) or self._task(length))
                 point = part.task.seen.sample(1, stream(0, "prefix"))

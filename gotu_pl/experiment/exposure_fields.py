@@ -4,6 +4,8 @@ from typing import Any
 
 from gotu_pl.data.lengths import LengthDataModule
 from gotu_pl.data.module import GotuDataModule
+from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.leakage import why_not_fitted
 
 
 def with_exposure(summary: dict[str, Any], data: GotuDataModule, by_length: dict[str, Any] | None) -> dict[str, Any]:
@@ -13,7 +15,15 @@ def with_exposure(summary: dict[str, Any], data: GotuDataModule, by_length: dict
         several = isinstance(data, LengthDataModule)
         notes["by_length"] = notes.get("status", "This is not measured.") if several else "The data has one length."
     if exposure.lengths and length not in exposure.lengths:
-        notes["length"] = f"The model was not trained at length {length}, so it has seen no point of this task."
+        as_prefixes = data.labelled.running and length < max(exposure.lengths)
+        notes["length"] = f"The model was not trained at length {length}, " + (
+            "but `running` may have labelled prefixes of it." if as_prefixes else "so it has seen no point of this task."
+        )
+    if by_length and isinstance(data, LengthDataModule) and length not in data.train_lengths:
+        doubt = _why_not_fitted(data, by_length)
+        summary = summary | {"fitted": doubt is None}
+        notes.pop("fitted", None)
+        notes |= {"fitted": doubt} if doubt else {}
     notes["augmentation"] = "Training points were not augmented."
     if found := exposure.augmentation:
         notes["augmentation"] = (
@@ -21,3 +31,11 @@ def with_exposure(summary: dict[str, Any], data: GotuDataModule, by_length: dict
             "points fell in the unseen set."
         )
     return summary | {"by_length": by_length, "augmentation": found, "notes": notes}
+
+
+def _why_not_fitted(data: LengthDataModule, by_length: dict[str, Any]) -> str | None:
+    """At the longest training length. At a test length, a study would keep only the seeds that generalize."""
+    longest = data.train_lengths[-1]
+    loss, points = by_length[str(longest)]["loss"]["seen"], EvaluationSet(data.tasks[longest], data.eval_size, data.seed)
+    doubt = "The model's outputs are not finite." if loss is None else why_not_fitted(points, loss)
+    return doubt and f"At length {longest}: {doubt}"

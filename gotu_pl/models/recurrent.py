@@ -94,8 +94,9 @@ class _Network(nn.Module):
         states, outputs = [None] * len(self.layers), []
         for stretch in points.split(at_once, dim=1):
             features = self._inputs(stretch)
-            for place, layer in enumerate(self.layers):
-                features, states[place] = layer(features, states[place])
+            with torch.autocast("cpu", enabled=False):  # PyTorch's LSTM fails under it, on a CPU without bfloat16
+                for place, layer in enumerate(self.layers):
+                    features, states[place] = layer(features, states[place])
             if self.running:
                 outputs.append(self.readout(features))
         return torch.cat(outputs, 1) if self.running else self.readout(features[:, -1])

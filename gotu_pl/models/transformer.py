@@ -38,6 +38,8 @@ class Transformer(GotuModule):
             built for. `rotary` turns queries and keys by their positions (Su et al., 2021), and `alibi` lowers
             attention with distance (Press et al., 2022). With `none` (or false) and without `causal`, the output does
             not depend on the order of the coordinates.
+        start_token: Whether a token comes before the coordinates. With `running` and positions that are not learned,
+            only this tells the prefixes of a constant input apart, as parity must.
     """
 
     takes_complex_inputs = True
@@ -55,6 +57,7 @@ class Transformer(GotuModule):
         mlp_width: int = 256,
         causal: bool = False,
         positions: bool | Literal["learned", "none", "rotary", "alibi"] = True,
+        start_token: bool = False,
         **kwargs: Any,
     ) -> None:
         check_arguments(Transformer, locals())
@@ -63,7 +66,7 @@ class Transformer(GotuModule):
         require_at_least(1, depth=depth, heads=heads, head_width=head_width, mlp_width=mlp_width)
         self.width, self.depth, self.mlp_width = width, depth, mlp_width
         self.heads, self.head_width = heads, head_width
-        self.causal, self.positions = causal, positions
+        self.causal, self.positions, self.start_token = causal, positions, start_token
         if positions == "rotary" and head_width % 2:
             raise InputError(f"Rotary positions turn pairs of entries, so head_width must be even, not {head_width}.")
 
@@ -76,7 +79,7 @@ class Transformer(GotuModule):
         sizes = self.width, self.heads, self.head_width, self.mlp_width
         layers = [_Layer(*sizes, causal=self.causal, positions=kind) for _ in range(self.depth)]
         widest = max(self.width, 3 * self.heads * self.head_width, self.mlp_width)
-        return _Network(embedding, layers, self.width, widest, self.wanted_outputs)
+        return _Network(embedding, layers, self.width, widest, self.wanted_outputs, start_token=self.start_token)
 
 
 class _Embedding(nn.Module):
@@ -163,10 +166,13 @@ class _Layer(nn.Module):
 
 
 class _Network(nn.Module):
-    def __init__(self, embedding: _Embedding, layers: list[_Layer], width: int, widest: int, outputs: Outputs) -> None:
+    def __init__(
+        self, embedding: _Embedding, layers: list[_Layer], width: int, widest: int, outputs: Outputs, *, start_token: bool
+    ) -> None:
         super().__init__()
         self.embedding, self.layers, self.widest = embedding, nn.ModuleList(layers), widest
         self.readout = nn.Sequential(nn.LayerNorm(width), *readout(width, outputs.at_a_position, embedding.domain))
+        self.start = nn.Parameter(torch.randn(width)) if start_token else None
 
     @override
     def forward(self, points: Tensor) -> Tensor:
@@ -177,7 +183,11 @@ class _Network(nn.Module):
 
     def _outputs(self, points: Tensor) -> Tensor:
         tokens = self.embedding(points)
+        if self.start is not None:
+            tokens = torch.cat([self.start.expand(len(tokens), 1, -1), tokens], 1)
         *early, last = self.layers
         for layer in early:
             tokens = layer(tokens)
-        return self.readout(last(tokens) if self.embedding.running else last(tokens, class_only=True)[:, 0])
+        if self.embedding.running:
+            return self.readout(last(tokens)[:, -points.shape[1] :])
+        return self.readout(last(tokens, class_only=True)[:, 0])

@@ -66,8 +66,8 @@ def test_running_labels_each_prefix_that_may_be_seen():
             numpy.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("running", [False, True])
-def test_no_test_length_reaches_the_training_loss(train, running):
+@pytest.mark.parametrize(("running", "tested", "dimension"), [(False, [3, 8], 8), (True, [3, 8], 8), (True, 8, 3)])
+def test_no_test_length_reaches_the_training_loss(train, running, tested, dimension):
     """Other labels at the test lengths leave each weight as it was, and no step has a gradient at such a length."""
 
     def weights(sign):
@@ -78,7 +78,7 @@ def test_no_test_length_reaches_the_training_loss(train, running):
         def target(x):
             return x.prod(1) * (sign if x.shape[1] in (3, 8) else 1)
 
-        data = LengthDataModule(target, [2, 4, 5], [3, 8], running=running, dimension=8, resample=True, **SMALL)
+        data = LengthDataModule(target, [2, 4, 5], tested, running=running, dimension=dimension, resample=True, **SMALL)
         train(model, data, DegreeCurriculum(leap=2, max_epochs_per_stage=1))
         assert widths == {2, 4, 5}
         return nn.utils.parameters_to_vector(model.parameters())

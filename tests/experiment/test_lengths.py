@@ -42,6 +42,10 @@ class PowerCut(Callback):
         if trainer.global_step == int(os.environ.get("AT_STEP", -1)):
             raise RuntimeError("power cut")
 
+class FirstFour(Mean):
+    def forward(self, x):
+        return x[:, :4].prod(1) + 0 * self.network(x)[:, 0]
+
 def short(x):
     return x[:, 0] / (x.shape[1] < 9)
 """
@@ -129,3 +133,11 @@ def test_a_run_of_one_dimension_is_measured_at_another_if_its_model_allows(fit, 
     assert found["loss"] == measure_model(load_run(folder).model, task).summary()["loss"]
     refused = gotu("test", fit("--trainer.max_epochs=1").folder, "--data.dimension=8")
     assert (refused.code, "MLP is tied to its dimension" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(("lengths", "fitted"), [("2..4", True), ("2..5", False)])
+def test_a_fit_is_judged_at_the_longest_training_length_whichever_is_measured(fit, lengths, fitted):
+    data = f"--data={{target: parity, seen: null, train_lengths: {lengths}, dimension: 9}}"
+    summary = fit(*LENGTHS, data, "--model=own.FirstFour", "--trainer.max_epochs=1").summary
+    assert (summary["fitted"], summary["loss"]["full"] > 1) == (fitted, True)
+    assert summary["notes"].get("fitted", "").startswith("At length 5: The mean squared error") != fitted

@@ -81,9 +81,14 @@ def test_true_and_false_keep_their_meaning(flag, name):
 
 
 @pytest.mark.parametrize("positions", ["learned", "none", "rotary", "alibi"])
-def test_a_causal_running_output_does_not_depend_on_what_follows(positions):
-    model = built(transformer(positions=positions, causal=True), running=True)
+@pytest.mark.parametrize("start_token", [False, True])
+def test_a_causal_running_output_depends_on_its_prefix_alone(positions, start_token):
+    """Attention among equal tokens gives their value back, so only learned positions or a start token can count them."""
+    model = built(transformer(positions=positions, causal=True, start_token=start_token), running=True)
     torch.testing.assert_close(model(POINTS)[:, :3], model(POINTS[:, :3]))
+    assert not torch.allclose(model(POINTS)[:, 0], model(-POINTS)[:, 0])
+    constant = model(-torch.ones(1, 5).double())
+    assert torch.allclose(constant, constant[:, :1]) == (positions != "learned" and not start_token)
 
 
 def test_what_a_position_encoding_cannot_do_is_refused():
