@@ -57,6 +57,13 @@ claims:
     at_least: 0.99
     bound: ours
     paper: 100% (Delétang et al.)
+  - text: The plain RNN has parity right at length 500
+    quantity: by_length.500.accuracy.full
+    where: {task: parity, network: rnn}
+    at_least: 0.99
+    bound: ours
+    paper: 100% (Delétang et al.)
+    cause: Without a label for each prefix, it often does not leave chance on the training lengths within the budget.
   - text: The gated cells count modulo 3 at length 500
     quantity: by_length.500.accuracy.full
     where: {task: count modulo 3, network: [gru, lstm]}

@@ -17,7 +17,9 @@ def with_exposure(summary: dict[str, Any], data: GotuDataModule, by_length: dict
     if exposure.lengths and length not in exposure.lengths:
         as_prefixes = data.labelled.running and length < max(exposure.lengths)
         notes["length"] = f"The model was not trained at length {length}, " + (
-            "but `running` may have labelled prefixes of it." if as_prefixes else "so it has seen no point of this task."
+            "but `running` may have labelled prefixes of it."
+            if as_prefixes
+            else "so it has seen no point of this task."
         )
     if by_length and isinstance(data, LengthDataModule) and length not in data.train_lengths:
         doubt = _why_not_fitted(data, by_length)
@@ -36,6 +38,9 @@ def with_exposure(summary: dict[str, Any], data: GotuDataModule, by_length: dict
 def _why_not_fitted(data: LengthDataModule, by_length: dict[str, Any]) -> str | None:
     """At the longest training length. At a test length, a study would keep only the seeds that generalize."""
     longest = data.train_lengths[-1]
-    loss, points = by_length[str(longest)]["loss"]["seen"], EvaluationSet(data.tasks[longest], data.eval_size, data.seed)
+    loss, points = (
+        by_length[str(longest)]["loss"]["seen"],
+        EvaluationSet(data.tasks[longest], data.eval_size, data.seed),
+    )
     doubt = "The model's outputs are not finite." if loss is None else why_not_fitted(points, loss)
     return doubt and f"At length {longest}: {doubt}"

@@ -11,6 +11,7 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import by_length_of, diagnostics_of
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.data.length_list import lengths_text
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import clipped
 from gotu_pl.experiment.exposure_fields import with_exposure
@@ -82,7 +83,7 @@ def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
     task, lengths = data.task, data.exposure.lengths
     domain = str(task.domain)
     if lengths:
-        domain = f"{domain.rpartition('^')[0]}^n, trained for n from {min(lengths)} to {max(lengths)}"
+        domain = f"{domain.rpartition('^')[0]}^n, trained for n = {clipped(lengths_text(lengths))}"
     return {"model": type(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
 
 

@@ -167,7 +167,14 @@ class _Layer(nn.Module):
 
 class _Network(nn.Module):
     def __init__(
-        self, embedding: _Embedding, layers: list[_Layer], width: int, widest: int, outputs: Outputs, *, start_token: bool
+        self,
+        embedding: _Embedding,
+        layers: list[_Layer],
+        width: int,
+        widest: int,
+        outputs: Outputs,
+        *,
+        start_token: bool,
     ) -> None:
         super().__init__()
         self.embedding, self.layers, self.widest = embedding, nn.ModuleList(layers), widest

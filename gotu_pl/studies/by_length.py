@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+import numpy
+
 from gotu_pl.errors import InputError
 from gotu_pl.runs.by_length import length_axis, shade
 from gotu_pl.studies.panels import Panel
@@ -22,11 +24,14 @@ def length_panel(panel: Panel) -> None:
     if not (lengths := sorted({int(length) for run in runs for length in run})):
         return
     quantities = panel.spec.y or ["accuracy.full"]
-    for point in panel.points:
+    # Each line is thinner than the one below it, since several often share the accuracy 1.
+    widths = numpy.linspace(min(4.5, 0.5 + 0.8 * len(panel.points)), 1.3, len(panel.points))
+    for point, width in zip(panel.points, widths, strict=True):
         for quantity in quantities:
             found = {n: each for n in lengths if (each := point.statistic(f"by_length.{n}.{quantity}"))}
             colour = panel.styles.colour(panel.line_name(point, quantity if len(quantities) > 1 else None))
-            panel.plot(list(found), [each.mean for each in found.values()], colour, marker="." * (len(found) < 3))
+            means = [each.mean for each in found.values()]
+            panel.plot(list(found), means, colour, marker="." * (len(found) < 3), linewidth=width)
             seeds = [(n, value) for n, each in found.items() if each.seeds > 1 for value in each.by_seed.values()]
             if seeds:
                 panel.plot([n for n, _ in seeds], [y for _, y in seeds], colour, **panel.styles.key("single seeds"))

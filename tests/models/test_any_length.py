@@ -83,7 +83,7 @@ def test_true_and_false_keep_their_meaning(flag, name):
 @pytest.mark.parametrize("positions", ["learned", "none", "rotary", "alibi"])
 @pytest.mark.parametrize("start_token", [False, True])
 def test_a_causal_running_output_depends_on_its_prefix_alone(positions, start_token):
-    """Attention among equal tokens gives their value back, so only learned positions or a start token can count them."""
+    """Attention among equal tokens gives their value back, so it takes learned positions or a start to count."""
     model = built(transformer(positions=positions, causal=True, start_token=start_token), running=True)
     torch.testing.assert_close(model(POINTS)[:, :3], model(POINTS[:, :3]))
     assert not torch.allclose(model(POINTS)[:, 0], model(-POINTS)[:, 0])

@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from gotu_pl import load_run, load_study
+from gotu_pl import LengthDataModule, Recurrent, load_run, load_study, measure_model
+from gotu_pl.config.shipped import shipped_files
 from gotu_pl.studies.figures import _figure
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.panels import Styles
 from gotu_pl.studies.results import Results
+from gotu_pl.studies.study import Study
 
 STUDY = """
 base: configs/length_parity.yaml
@@ -48,3 +50,13 @@ def test_a_quantity_that_no_run_has_is_refused(gotu, quantity, cause):
     Path("study.yaml").write_text(STUDY.replace("by_length.5.accuracy.unseen", quantity))
     outcome = gotu("sweep", "--config=study.yaml", "--out=out", "--dry-run")
     assert (outcome.code, cause in outcome.err) == (2, True)
+
+
+def test_an_untrained_model_passes_no_shipped_claim_about_a_test_length(report):
+    """It is at chance, as the Transformer is claimed to be."""
+    study = Study(shipped_files()["configs/studies/length_generalization.yaml"])
+    data, model = LengthDataModule("parity", 4, [64, 256, 500], eval_size=64), Recurrent(width=2)
+    summary = measure_model(model.build(data.model_domain), data.task).summary() | {"by_length": data.by_length(model)}
+    claims = [each for each in study.presentation.claims if each.quantity.startswith("by_length")]
+    shown = [each.model_dump(exclude_unset=True, exclude={"where"}) for each in claims]
+    assert {each["verdict"] for each in report([({}, [summary] * 2)], claims=shown)["claims"]} == {"not_fitted"}
