@@ -18,15 +18,17 @@ LABEL = re.compile(r"label|target", re.IGNORECASE)
 _USUAL_NAME = re.compile(f"{VARIABLE.pattern}|{LABEL.pattern}|y|f", re.IGNORECASE)
 _BIT = re.compile(r"[+-]?[01]([.,]0*)?(e[+-]?0+)?|true|false", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECASE)
-# A comment, but not a spreadsheet's #DIV/0! or ####; a Markdown fence; or a line that is drawn under the header.
-_REMARK = rb'(?m)\n(?=\D)[ "]*+(#(?![A-Z][A-Z/0]*[!?]|N/A|NV\b|#*[;,|]-?\w)|```|[|+: ]*[-=]{3}[-=:+\t;,| ]*$).*'
+# A comment, but not a spreadsheet's #DIV/0! or ####; or a Markdown fence.
+_REMARK = rb'(?m)\n(?=\D)[ "]*+(#(?![A-Z][A-Z/0]*[!?]|N/A|NV\b|#*[;,|]-?\w)|```%b).*'
+# A line that is drawn under the header; and a row that shows + and - to be bits, so that no such line is looked for.
+_RULE, _SIGNS = rb'|(?:[\t;,| "]*+[-=:+]){3,}+[\t;,| "]*$', rb'(?m)(^|[\t;,| "])\+(?![\w. ])(?!.*[-=]{2})'
 _LINES_SURVEYED = 200
 Rows = dict[int, list[str]]
 
 
 def read_csv(text: bytes) -> pandas.DataFrame:
     """The cells of UTF-8 text by line and heading ('' if it has none). The first lines show pandas how to read it."""
-    content = re.sub(_REMARK, b"\n", b"\n" + text)
+    content = re.sub(_REMARK % (b"" if re.search(_SIGNS, text[: 2**14]) else _RULE), b"\n", b"\n" + text)
     filled = ((number, line.decode()) for number, line in enumerate(io.BytesIO(content)) if line.strip(b'\t\n ",;|'))
     lines = dict(islice(filled, _LINES_SURVEYED))
     delimiter = max("\t;,| ", key=lambda each: sorted((_parted(line, each) for line in lines.values()), reverse=True))
@@ -88,23 +90,22 @@ def _trimmed(row: list[str]) -> list[str]:
 def _header(rows: Rows, text: bytes) -> tuple[int, list[str]]:
     """The last line above the data, and a heading for each column."""
     uses = Counter(each for row in set(map(tuple, rows.values())) for each in enumerate(row))
+    letters = Counter(letter for at, cell in uses for letter in _letters(at, cell))
     numeric = {line: tuple(at for at, cell in enumerate(row) if _NUMBER.fullmatch(cell)) for line, row in rows.items()}
-    usual = mode([places for places in numeric.values() if places] or [()])
+    usual = mode([places for places in reversed(numeric.values()) if places] or [()])
 
     def is_data(line: int) -> bool:
         """A row with a mistake must count, or it would be lost as a title."""
         row, places = rows[line], numeric[line]
         has_bits = any(map(_BIT.fullmatch, row)) and 2 * len(places) >= len(_filled(row)) and not _are_names(row)
-        recurs = len(row) > 1 and all(uses[each] > 1 for each in enumerate(row))
+        new = [cell for at, cell in enumerate(row) if cell and uses[at, cell] == 1]
+        sites = len(row) > 2 and new == row[-1:] and all(len(cell) == 1 for cell in row[:-1])
+        spelt = ([letters[letter] for letter in _letters(*each)] or [0] for each in enumerate(row))
+        recurs = len(row) > 1 and (not new or sites or max(map(min, spelt)) > 1)
         return has_bits or recurs or (bool(places) and places == usual and not _are_names(row))
 
     start = next(filter(is_data, rows), None)
     if start is None:
-        # Words alone, as in AKLV,dead: a header shares no cell with the rows.
-        shared = [line for line, row in rows.items() if len(row) > 1 and any(uses[at] > 1 for at in enumerate(row))]
-        for line, row in rows.items() if shared else ():
-            if len(row) == len(rows[shared[0]]):
-                return (line - 1, [""] * len(row)) if line in shared else (line, row)
         raise InputError("no row has bits and a label.")
     # Of widths that are equally common, the largest: the others lack a cell.
     width = max(multimode(len(row) for line, row in rows.items() if line >= start))
@@ -115,10 +116,15 @@ def _header(rows: Rows, text: bytes) -> tuple[int, list[str]]:
     if len(header := rows.get(above, [])) >= width - 1 and len(_filled(header)) > 1:
         return above, header
     (line, first), *rest = body = [(line, row) for line, row in rows.items() if line > above]
-    comments = _filled([each.decode().strip('\n ",;') for each in islice(io.BytesIO(text), above, line - 1)])
+    comments = [each.decode().strip('\n ",;') for each in islice(io.BytesIO(text), above, line - 1) if b"#" in each]
     if comments and (header := _commented_header(comments[-1], [row for _, row in body])):
         return above, header
     return (line, first) if _is_pandas_header(line, first, [row for _, row in rest]) else (above, [""] * width)
+
+
+def _letters(column: int, cell: str) -> list[tuple[int, int, int, str]]:
+    """What a string such as AKLV shares with others in its column, and a heading does not."""
+    return [(column, len(cell), *each) for each in enumerate(cell)] if cell[1:].isalpha() else []
 
 
 def _commented_header(comment: str, rows: list[list[str]]) -> list[str]:

@@ -28,7 +28,7 @@ _ASIDE = re.compile(
 
 def cell_value(cell: str) -> float | str:
     """A cell as a number, or else as the word that it is. The 0 of 01 shows a word."""
-    return cell if re.match(r"0\d", cell) or math.isnan(number := read_number(cell)) else number
+    return cell if re.fullmatch("0[01]+", cell) or math.isnan(number := read_number(cell)) else number
 
 
 def shown(value: Any) -> str:
@@ -81,8 +81,12 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most of the values are numbers, and not strings of bits."""
-        words = self.counts[[isinstance(value, str) for value in self.counts.index]] if self.is_text else None
-        return words is None or (2 * words.sum() <= self.counts.sum() and not any(w.isdigit() for w in words.index))
+        if not self.is_text:
+            return True
+        words = self.counts[[isinstance(value, str) for value in self.counts.index]]
+        if any(word.isdigit() for word in words.index):  # 010 is ten beside 012
+            return not self.cells.str.fullmatch("[01]+", na=True).mean() > 0.9
+        return bool(2 * words.sum() <= self.counts.sum())
 
     @cached_property
     def positions(self) -> list["Column"]:
@@ -152,6 +156,9 @@ def label_column(columns: list[Column]) -> Column:
     stems = [column.heading.rstrip("0123456789") for column in usable]
     if last not in found and not (found and (last.is_aside or (stems[-1] and stems.count(stems[-1]) > 1))):
         found.append(last)
+    if found == [last] and last.is_bit:  # a column after it may be the label's, though it is empty or has words
+        later = columns[columns.index(last) + 1 :]
+        found += [column for column in later if not (column.is_aside or column.positions)]
     if len(found) > 1:
         if not any(column.is_bit or column.positions for column in columns):
             found[0].split()

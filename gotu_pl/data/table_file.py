@@ -30,7 +30,7 @@ def of_file(content: bytes, label: str | None) -> Cells:
             raise InputError(f"this cannot be read as a table in the {kind} format: {error}") from None
         return of_python(*found)
     encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())["encoding"]
-    if encoding is None or "\0" in (text := io.TextIOWrapper(io.BytesIO(content), encoding, "replace").read()):
+    if "\0" in (text := io.TextIOWrapper(io.BytesIO(content), encoding, "replace").read()):
         raise InputError("this is not a text file. Save the table as CSV, Parquet or npz.")
     text = text.replace("−", "-").replace("–", "-")
     if (kind := format_of(content := text.encode())) == "csv":

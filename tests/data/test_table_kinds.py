@@ -59,6 +59,9 @@ FORMS = {
     "names, counts and remarks": (text("id,a,b,c,n_mut,fit,note", 's{n},{0},{1},{2},{w},{y},"see {n}, too"'), {}),
     "T and F": (text("a,b,c,fit", "{0},{1},{2},{y}", ["FT"] * 3), {"reference": "FFF"}),
     "yes and no": (text("a,b,c,fit", "{0},{1},{2},{y}", [("No", "yes")] * 3), {"reference": "no,no,no"}),
+    "signs": (text("a,b,c,fit", "{0},{1},{2},{y}", ["-+"] * 3), {"reference": "---"}),
+    "dashes for units": (text("# label,a,b,c\n-,-,-,-", "{y},{0},{1},{2}"), {}),
+    "colour codes": ("# \x1b[1mdone\x1b[0m\n" + PLAIN, {}),
     "true_is": (PLAIN, {"reference": None, "true_is": -1}),
     "amino acids": (text("variant,fit", "{0}{1}{2},{y}", ACIDS), {"reference": "NAY"}),
     "a whole protein": (text("variant,fit", "MS{0}K{1}{2}*,{y}", ACIDS), {"reference": "MSNKAY*"}),
@@ -113,6 +116,11 @@ def test_a_table_of_words_alone(read):
         assert "dead is +1" in task.reading
 
 
+def test_a_row_of_signs_is_no_rule_under_the_header(read):
+    task = read("a,b,y\n-,-,-\n-,+,+\n+,-,+\n+,+,-\n")
+    assert rows_of(task) == {(a, b): -a * b for a in (1, -1) for b in (1, -1)}
+
+
 def test_a_further_output_among_the_inputs_is_pointed_out(read):
     adder = "a,b,sum,carry\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n"
     assert "before 'carry' already fill a cube" in read(adder, label="sum").reading
@@ -151,6 +159,11 @@ def test_logic_formats(read, content, label, function):
         ("seq,fit\nAK,1.5\nAR,2\nVK,3\nGK,4\n", {}, "'G' in column 'seq', letter 1"),
         (text("seq,fit", "{0}{1}{2},{y}", ACIDS), {"radius": 1}, "Name the wild type"),
         (text("seq,fit", "{0}{1}{2},{y}", ACIDS), {"reference": "NAW"}, "reference has W"),
+        ("seq,fit\nAK,#DIV/0!\nAR,2\nVK,3\nVR,4\n", {}, "row 2 has '#DIV/0!'"),
+        ("p,q,fit\nA,K,inf\nA,R,2\nV,K,3\nV,R,4\n", {}, "row 2 has the label inf"),
+        ("a,b,growth\n0,0,slow\n1,1,fast\n1,1,none at all\n", {}, "could be column 'b' or 'growth'"),
+        ("a,b,fit\n0,0,\n1,1,\n", {}, "could be column 'b' or 'fit'"),
+        ("# label,a,b\n", {}, "no row has bits"),
         (PLAIN, {"reference": "0"}, "In YAML, put it in quotes"),
         (PLAIN, {"radius": 1, "seen": "x0 == 1"}, "Give one of"),
         (PLAIN, {"seen": "weight > 3"}, "seen set is empty"),
