@@ -1,4 +1,7 @@
-"""All rivals of the paper's MLP on f2 in 15 bits. Goals for the whole of `gotu inspect --rivals`: 30 s and 2 GB."""
+"""All rivals of the paper's MLP on f2 in 15 bits. Goals for the whole of `gotu inspect --rivals`: 30 s and 2 GB.
+
+Their cost does not depend on how long the network was trained, so it gets one epoch.
+"""
 
 import json
 import os
@@ -16,12 +19,12 @@ def inspect(*arguments: str) -> tuple[dict, float, float]:
     with subprocess.Popen([*GOTU, "inspect", *arguments, "--json"], stdout=subprocess.PIPE) as process:
         report = json.load(process.stdout)
         peak = os.wait4(process.pid, 0)[2].ru_maxrss
-    return report, time.perf_counter() - start, peak / (1e9 if sys.platform == "darwin" else 1e6)
+    return report, time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
-        options = "--config=configs/mlp.yaml", f"--run_dir={folder}", "--wandb.mode=disabled"
+        options = "--config=configs/mlp.yaml", f"--run_dir={folder}", "--wandb.mode=disabled", "--trainer.max_epochs=1"
         subprocess.run([*GOTU, "fit", *options], check=True, capture_output=True)
         _, plain, _ = inspect(folder)
         report, seconds, peak = inspect(folder, "--rivals")
