@@ -11,7 +11,7 @@ from scipy.linalg import hadamard
 from scipy.optimize import linprog, minimize
 from torch import nn
 
-from gotu_pl import MLP, InputError, LimitError, MeanField, RandomFeatures, Transformer
+from gotu_pl import MLP, InputError, LimitError, MeanField, RandomFeatures, Recurrent, Transformer
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, RootsOfUnity, Task, infinite_width_limit, read_predictor
 from gotu_pl.theory.predictors import kernels, least_norm
 from gotu_pl.theory.predictors.names import read_predictors
@@ -214,6 +214,8 @@ class Tied(nn.Module):
 
 
 NETWORKS = {
+    "lstm": lambda cube: Recurrent(width=8).build(cube),
+    "linear recurrence": lambda cube: Recurrent(cell="linear", width=8).build(cube),
     "mlp": lambda cube: MLP([24, 24]).build(cube),
     "wide mlp": lambda cube: MLP([512]).build(cube),
     "mean field": lambda cube: MeanField(64).build(cube),
@@ -239,6 +241,53 @@ def test_empirical_ntk_is_least_squares_on_the_jacobian(name):
     np.testing.assert_allclose(
         found, first + jacobian @ np.linalg.pinv(jacobian[seen]) @ (labels - first[seen]), atol=1e-4
     )
+
+
+class Narrowing(nn.Module):
+    """A recurrent network that insists on single precision, as written ones often do; or the same that does not."""
+
+    def __init__(self):
+        super().__init__()
+        self.gru, self.last, self.narrows = nn.GRU(1, 8, batch_first=True), nn.Linear(8, 1), True
+
+    def forward(self, x):
+        if not self.narrows:
+            return self.last(self.gru(x[..., None])[1][0].softmax(1))
+        state = self.gru(x.float()[..., None], torch.zeros(1, len(x), 8))[1][0]
+        return self.last(state.to(torch.float32).softmax(1, dtype=torch.float32).type_as(state))
+
+
+def test_a_network_that_casts_to_single_precision_is_linearised_in_double():
+    torch.manual_seed(0)
+    task, network = random_task(3, 0.6, 5), Narrowing()
+    found, network.narrows = predicted("empirical_ntk", task, network), False
+    np.testing.assert_allclose(found, predicted("empirical_ntk", task, network), atol=1e-9)
+
+
+def test_a_network_whose_gradient_is_not_its_derivative_is_out_of_reach():
+    class StraightThrough(nn.Module):
+        def forward(self, x):
+            return x + (x.sign() - x).detach()
+
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Linear(5, 9), StraightThrough(), nn.Linear(9, 1))
+    with pytest.raises(LimitError, match="do not follow its gradients"):
+        predicted("empirical_ntk", TASKS["f1"](), network)
+
+
+def test_a_kernel_that_cannot_fit_the_seen_set_says_so():
+    """With a frozen x0, no affine function has any part of x1*x2."""
+    task, affine = Task(BooleanCube(3), "x1 + 2*x1*x2", "x0 == 1"), read_predictor(lambda a, b: 1 + a @ b.T)
+    assert affine.predict(task).remark.endswith("its loss there is 4.")
+    assert affine.predict(Task(BooleanCube(3), "x1", "x0 == 1")).remark is None
+
+
+def test_a_kernel_that_fits_only_beyond_double_precision_is_out_of_reach():
+    """This one is definite, but its eigenvalue for the parity is about 1e-18."""
+    flat = read_predictor(lambda a, b: (a @ b.T / 200).exp())
+    with pytest.raises(LimitError, match="near to singular"):
+        flat.predict(Task(BooleanCube(9), "parity", "x0 == 1"))
+    np.testing.assert_allclose(flat.predict(Task(BooleanCube(9), "x1", "x0 == 1"))(torch.ones(1, 9)), 1, atol=1e-6)
 
 
 class Standard(nn.Module):
@@ -281,6 +330,8 @@ def test_empirical_ntk_approaches_ntk_as_the_width_grows(depth, widths):
         ("random_features:rleu", "relu"),
         ("nowhere.kernel", "Cannot import"),
         ("math.pi", "a function of a task, or a kernel"),
+        ("torch.matmul", "a function of a task, or a kernel"),
+        ("torch.nn.Bilinear", "is a class"),
         (3, "a function of a task, or a kernel"),
         ([lambda task: None, lambda task: None], "Two predictors are called <lambda>"),
     ],
@@ -288,6 +339,10 @@ def test_empirical_ntk_approaches_ntk_as_the_width_grows(depth, widths):
 def test_what_is_no_predictor_is_refused(source, cause):
     with pytest.raises(InputError, match=cause):
         read_predictors(source)
+
+
+def test_commas_part_names_as_in_a_config():
+    assert [each.name for each in read_predictors(["ntk:2, zero,nearest", "zero"])] == ["ntk:2", "zero", "nearest"]
 
 
 @pytest.mark.parametrize(

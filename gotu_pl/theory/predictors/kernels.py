@@ -19,7 +19,9 @@ MOST_POINTS = 2**12
 TRIAL_POINTS = 2**10
 # How much larger the loss may be on other seen points than on a sample, as a share of ‖f‖².
 _MOST_OVERFITTING = 0.01
-_RANK, _SEMIDEFINITE = 1e-12, 1e-5
+_RANK, _SEMIDEFINITE, _FITTED = 1e-12, 1e-5, 1e-8
+# A kernel whose rank is truly low has a gap above the rounding. Without one, so much of ‖f‖² may be left unfitted.
+_GAP, _MOST_LOST = 100, 1e-4
 
 
 def kernel_regression(task: Task, kernel: Kernel) -> ByValues:
@@ -50,7 +52,10 @@ def fitted_to_seen(task: Task, fit: Callable[[Tensor, Tensor], Function], most: 
     size, wanted, generator = task.seen.size, most + TRIAL_POINTS, stream(0, "predictor")
     if size is not None and size <= most:
         points = task.seen.points()
-        return ByValues(task.domain, fit(points, task.labels(points)))
+        function = fit(points, labels := task.labels(points))
+        loss = (ByValues(task.domain, function)(points) - labels).abs().square().mean()
+        remark = f"It does not fit the seen set: its loss there is {loss:.2g}."
+        return ByValues(task.domain, function, remark if loss > _FITTED * labels.abs().square().mean() else None)
     if size is not None and limits.can_enumerate(size, task.domain.dimension):
         points = task.seen.points()[torch.randperm(int(size), generator=generator)[:wanted]]
     else:
@@ -86,6 +91,9 @@ def dual_weights(gram: Tensor, labels: Tensor) -> Tensor:
     right = labels[order, None]
     if rank < len(labels):
         right = torch.linalg.lstsq(factor, right, driver="gels").solution
+        lost = float((factor @ right - labels[order, None]).abs().square().sum() / labels.abs().square().sum())
+        if lost > _MOST_LOST and factor[rank - 1, rank - 1].abs() ** 2 < _GAP * noise * scale:
+            raise LimitError(f"The kernel is so near to singular that rounding hides {lost:.2g} of the labels' mass.")
     else:
         right = torch.linalg.solve_triangular(factor, right, upper=False)
     weights = torch.zeros_like(labels)

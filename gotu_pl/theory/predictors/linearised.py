@@ -1,12 +1,14 @@
 """A network's own tangent kernel: what it would learn if it stayed as near to its first weights as a linear model."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory.predictors.kernels import MOST_POINTS, TRIAL_POINTS, Function, dual_weights, fitted_to_seen
@@ -15,7 +17,7 @@ from gotu_pl.theory.task import Task
 
 _POINTS_AT_ONCE = 256
 _MOST_ENTRIES = 2**27
-_STEP = 1e-8
+_STEP, _AGREEMENT = 1e-8, 1e-2
 
 
 def empirical_ntk(task: Task, start: nn.Module) -> Function:
@@ -46,21 +48,31 @@ def _fit(
 ) -> Function:
     parameters = _trainable(network)
     step = [torch.zeros_like(each) for each in parameters]
-    weights = dual_weights(_gram(network, layers, others, points), labels - _values(network, points))
+    gram, first = _gram(network, layers, others, points), _values(network, points)
+    weights = dual_weights(gram, labels - first)
     for some, factors in zip(points.split(_POINTS_AT_ONCE), weights.split(_POINTS_AT_ONCE), strict=True):
         for total, gradient in zip(step, _gradients(_outputs(network, some) @ factors, parameters), strict=True):
             total += gradient
-    # A difference in double precision stands for the derivative, since many layers have no forward mode.
+    # A central difference stands for the derivative, since many layers have no forward mode and no second derivative.
     scale = _STEP * (_norm(parameters) or 1) / (_norm(step) or 1)
+    ahead, behind = (_moved(network, step, side) for side in (scale, -scale))
+
+    def function(at: Tensor) -> Tensor:
+        high, low = _values(ahead, at), _values(behind, at)
+        return (high + low) / 2 + (high - low) / (2 * scale)
+
+    tried = slice(_POINTS_AT_ONCE)
+    errors = (function(points[tried]) - first[tried] - gram[tried] @ weights).abs()
+    if errors.quantile(0.9) > _AGREEMENT * (labels - first).abs().max():  # a step may cross a kink at a few points
+        raise LimitError("The network's outputs do not follow its gradients: it is at a kink, detaches or is random.")
+    return function
+
+
+def _moved(network: nn.Module, step: Sequence[Tensor], scale: float) -> nn.Module:
     moved = copy.deepcopy(network)
     for parameter, change in zip(_trainable(moved), step, strict=True):
         parameter.detach().add_(change, alpha=scale)
-
-    def function(at: Tensor) -> Tensor:
-        before = _values(network, at)
-        return before + (_values(moved, at) - before) / scale
-
-    return function
+    return moved
 
 
 def _gram(network: nn.Module, layers: Sequence[nn.Linear], others: Sequence[Tensor], points: Tensor) -> Tensor:
@@ -117,7 +129,22 @@ def _trainable(network: nn.Module) -> list[Tensor]:
 
 
 def _outputs(network: nn.Module, points: Tensor) -> Tensor:
-    return network(points.to(torch.float64, copy=True)).reshape(len(points))
+    """Of further outputs, the last is that for the task's target."""
+    with _InDouble():
+        return network(points.to(torch.float64, copy=True)).reshape(len(points), -1)[:, -1]
+
+
+class _InDouble(TorchFunctionMode):
+    """Makes float64 of what a `forward` asks for in float32, as by `x.float()` or a first state of `torch.zeros`."""
+
+    @override
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        def wider(argument: Any) -> Any:
+            return torch.float64 if argument is torch.float32 else argument
+
+        func = Tensor.double if func is Tensor.float else func
+        result = func(*map(wider, args), **{name: wider(value) for name, value in (kwargs or {}).items()})
+        return result.double() if isinstance(result, Tensor) and result.dtype is torch.float32 else result
 
 
 @torch.no_grad()

@@ -1,7 +1,9 @@
 """Predictors by name, by import path, or as functions."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -34,6 +36,7 @@ _RULES: dict[str, Callable[[Task], Function]] = {
 }
 SHIPPED = (*_RULES, "empirical_ntk")
 _DEEPEST = 100
+_COMMA = re.compile(r"\s*,\s*(?![^(]*\))")  # not between a function's arguments
 
 
 def read_predictor(source: PredictorLike, start: Start = None) -> Predictor:
@@ -72,10 +75,11 @@ def read_predictor(source: PredictorLike, start: Start = None) -> Predictor:
 def read_predictors(
     sources: PredictorLike | Sequence[PredictorLike] | Mapping[str, PredictorLike], start: Start = None
 ) -> list[Predictor]:
-    """One predictor, a list, or a mapping that names them. `all` stands for the shipped ones."""
+    """One predictor, a list, or a mapping that names them. `all` stands for the shipped ones; commas part names."""
     if isinstance(sources, Mapping):
         return [read_predictor(source, start)._replace(name=str(name)) for name, source in sources.items()]
     listed: Any = sources if isinstance(sources, Sequence) and not isinstance(sources, str | Predictor) else [sources]
+    listed = [part for source in listed for part in (_COMMA.split(source) if isinstance(source, str) else [source])]
     unfolded = [name for source in listed for name in (SHIPPED if source == "all" else [source])]
     found: dict[str, Predictor] = {}
     for place, source in enumerate(unfolded):
@@ -89,17 +93,23 @@ def read_predictors(
 def _of_function(name: str, function: Any) -> Predictor:
     if isinstance(function, Predictor):
         return function._replace(name=name)
-    if callable(function):
+    if isinstance(function, type):
+        raise InputError(f"{name} is a class. A kernel or a predictor is an instance, or a function.")
+    required = []
+    with suppress(TypeError, ValueError):  # it cannot be called, or is a built-in that hides its arguments
         signature = inspect.signature(function.forward if isinstance(function, nn.Module) else function)
         arguments = [each for each in signature.parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD]
         # scikit-learn's kernels can be called with one set of points too.
         required = [each for each in arguments if each.default is each.empty or each.name == "Y"]
-        if len(required) in (1, 2):
-            return Predictor(name, function if len(required) == 1 else partial(kernel_regression, kernel=function))
+    if len(required) in (1, 2):
+        return Predictor(name, function if len(required) == 1 else partial(kernel_regression, kernel=function))
     raise InputError(f"A predictor is a name, a function of a task, or a kernel of two sets of points; not {name}.")
 
 
 def _linearised(start: Start, task: Task) -> Function:
     if start is None:
         raise LimitError("It needs the network before training: a run folder's, or `rivals(start=network)`.")
-    return empirical_ntk(task, start if isinstance(start, nn.Module) else start())
+    network = start() if callable(start) and not isinstance(start, nn.Module) else start
+    if not isinstance(network, nn.Module):
+        raise InputError(f"start must be an nn.Module, or a function that returns one, not a {type(network).__name__}.")
+    return empirical_ntk(task, network)
