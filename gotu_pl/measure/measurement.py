@@ -169,7 +169,7 @@ class Measurement:
             losses = (self.outputs - self.points.labels)[kept].abs().square()
             means = weights.bincount(losses, bins) / weights.bincount(minlength=bins)
             return [Estimate(mean, 0.0) for mean in means.tolist()]
-        losses = (self._at_shells - self.points.shells[1]).abs().square()
+        losses = (self.at_shells - self.points.shells[1]).abs().square()
         if self.missing is not None:
             losses = losses.where(losses.isfinite(), losses.nan_to_num(*[torch.nan] * 3).nanmean(1, keepdim=True))
         errors = errors_by_row(losses.nan_to_num(0, torch.inf), self.points.wrong_sign**2)
@@ -178,7 +178,8 @@ class Measurement:
         return list(map(Estimate, losses.mean(1).tolist(), errors))
 
     @cached_property
-    def _at_shells(self) -> Tensor:
+    def at_shells(self) -> Tensor:
+        """The outputs at the draws of `points.shells`, with no stand-ins."""
         return self._called(self.points.shells[0])
 
     @cached_property
@@ -189,14 +190,14 @@ class Measurement:
         if len((gap := self.points.gap).values) == 1:
             return self.outputs[None, self.points.unseen]
         guides = [self.points.shells[1], gap.predicted]
-        return self._at_shells if self.missing is None else filled(self._at_shells, guides)
+        return self.at_shells if self.missing is None else filled(self.at_shells, guides)
 
     @cached_property
     def why_no_leakage(self) -> str | None:
         """The reason why the leakage is None, if it is."""
         notes: dict[str, str] = {}
         if not (why := leakage.why_no_leakage(self.points)) and len(self.points.gap.values) > 1:
-            within_reach(lambda: self._at_shells, notes, "queries")
+            within_reach(lambda: self.at_shells, notes, "queries")
         return why or notes.get("queries")
 
     def _called(self, points: Tensor) -> Tensor:

@@ -48,6 +48,6 @@ def failures(queries: object, *, few: bool) -> tuple[dict[str, Any], str] | None
         return None
     first = ", ".join(f"{coordinate:.4g}" for coordinate in queries.failed_at[0].tolist())
     note = f"The output is not finite at {queries.failures:,} of {queries.count:,} points, such as ({clipped(first)}). "
-    note += "Losses and accuracies leave them out; elsewhere a guess stands in." if few else "That is too many."
+    note += "Losses, accuracies and rivals leave them out; elsewhere a guess stands in." if few else "That is too many."
     named = [(torch.view_as_real(point) if point.is_complex() else point).tolist() for point in queries.failed_at]
     return {"count": queries.failures, "points": named}, note

@@ -4,7 +4,9 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
+import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -67,12 +69,13 @@ class Queries:
     def __call__(self, points: Tensor) -> Tensor:
         """The outputs, from memory where they are known."""
         if (known := self._known) is None:
-            return torch.cat([outputs for _, outputs in self._batches(points, torch.arange(len(points)))])
+            return torch.cat(list(self._batches(points, torch.arange(len(points)))))
         keys = self._keys(points)
         new = {key: row for row, key in enumerate(keys) if key not in known}
-        for rows, outputs in self._batches(points, torch.tensor(list(new.values()))) if new else ():
-            known.update(zip((keys[row] for row in rows.tolist()), outputs.tolist(), strict=True))
-        return torch.tensor([known[key] for key in keys], dtype=self._domain.dtype)
+        waiting, dtype = iter(new), np.complex128 if self._domain.is_complex else np.float64
+        for outputs in self._batches(points, torch.from_numpy(np.fromiter(new.values(), np.int64))) if new else ():
+            known.update(zip(islice(waiting, len(outputs)), outputs.tolist(), strict=True))
+        return torch.from_numpy(np.fromiter(map(known.__getitem__, keys), dtype))
 
     @contextmanager
     def watched(self, label: str, total: int | None = None) -> Iterator[None]:
@@ -90,7 +93,7 @@ class Queries:
         finally:
             self._bar = None
 
-    def _batches(self, points: Tensor, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    def _batches(self, points: Tensor, rows: Tensor) -> Iterator[Tensor]:
         self.require(len(rows))
         with self.watched("Measuring", len(rows)):
             for batch in rows.split(self._batch_size):
@@ -101,10 +104,10 @@ class Queries:
                 self.failed_at += points[failed[: _MOST_NAMED - len(self.failed_at)]].unbind()
                 if self._bar:
                     self._bar.advance(self._bar.task_ids[0], len(batch))
-                yield batch, outputs
+                yield outputs
 
     def _keys(self, points: Tensor) -> list[bytes]:
-        if isinstance(self._domain, BooleanCube) and points.abs().eq_(1).all():
-            return list(row_keys(points).tolist())
+        if isinstance(self._domain, BooleanCube) and len(points) and all(each == 1 for each in points.abs().aminmax()):
+            return row_keys(points).tolist()
         rows = (points.to(self._domain.dtype) + 0).contiguous().numpy()  # -0.0 becomes 0.0
         return [hashlib.blake2b(row, digest_size=16).digest() for row in rows]

@@ -55,6 +55,9 @@ def rivals(measurement: _Measurement, predictors: Sequence[Predictor]) -> dict[s
     outputs = measurement.at_gap if unseen.by_weight else measurement.outputs[None, points.unseen]
     if outputs is None:  # the queries have run out
         return {each.name: Rival(note=measurement.why_no_leakage) for each in predictors}
+    answered = torch.ones(outputs.shape, dtype=torch.bool)
+    if measurement.missing is not None:  # a stand-in is made of the target and the interpolator, and would favour them
+        answered = measurement.at_shells.isfinite() if unseen.by_weight else ~measurement.missing[None, points.unseen]
     for predictor in predictors:
         try:
             function = _predicted(points, predictor)
@@ -64,7 +67,8 @@ def rivals(measurement: _Measurement, predictors: Sequence[Predictor]) -> dict[s
             cause = "" if isinstance(error, InputError) else f"It failed with {type(error).__name__}: "
             found[predictor.name] = Rival(note=f"{cause}{error}")
         else:
-            values[predictor.name], found[predictor.name] = at_draws, _scored(unseen, function, at_draws, outputs)
+            values[predictor.name] = at_draws
+            found[predictor.name] = _scored(unseen, function, at_draws, outputs, answered)
     for name, own in values.items():
         ties = (other for other in values if unseen.distance(own, values[other]).value <= _TIED * points.scale)
         found[name] = replace(found[name], tied_with=tuple(other for other in ties if other != name))
@@ -90,9 +94,11 @@ class _Unseen:
     def values(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         return function(self.draws.flatten(0, 1)).view(self.draws.shape[:2])
 
-    def distance(self, one: Tensor, other: Tensor) -> Estimate:
-        squares = ((one - other) * (self.points.gap.weights if self.by_weight else 1)).abs().square().sum(0)
-        return mean(squares, None if self.points.unseen_is_exact else self.points.wrong_sign**2)
+    def distance(self, one: Tensor, other: Tensor, kept: Tensor | None = None) -> Estimate:
+        squares = ((one - other) * (self.points.gap.weights if self.by_weight else 1)).abs().square()
+        if kept is not None:
+            squares = torch.where(kept, squares / kept.double().mean(1, keepdim=True), 0)
+        return mean(squares.sum(0), None if self.points.unseen_is_exact else self.points.wrong_sign**2)
 
 
 def _predicted(points: EvaluationSet, predictor: Predictor) -> PredictedFunction:
@@ -103,9 +109,9 @@ def _predicted(points: EvaluationSet, predictor: Predictor) -> PredictedFunction
     return function
 
 
-def _scored(unseen: _Unseen, function: PredictedFunction, values: Tensor, outputs: Tensor) -> Rival:
+def _scored(unseen: _Unseen, function: PredictedFunction, values: Tensor, outputs: Tensor, answered: Tensor) -> Rival:
     points, notes = unseen.points, [function.remark]
-    distance, loss = unseen.distance(values, outputs), unseen.distance(values, unseen.labels)
+    distance, loss = unseen.distance(values, outputs, answered), unseen.distance(values, unseen.labels)
     if not outputs.isfinite().all():
         notes.append("The model's outputs are not finite on the unseen set.")
     if (exact := None if points.unseen_is_exact else within_reach(lambda: function.unseen_loss)) is not None:
@@ -137,9 +143,9 @@ def with_rivals(summary: Mapping[str, Any], found: Mapping[str, Rival]) -> dict[
     }
 
 
-def on_unseen(points: EvaluationSet, outputs: Tensor) -> dict[str, Any] | None:
+def on_unseen(points: EvaluationSet, outputs: Tensor, missing: Tensor | None) -> dict[str, Any] | None:
     """The outputs' `mean` and standard `deviation` on the unseen set, and whether that makes them a `constant`."""
-    values = outputs[points.unseen]
+    values = outputs[points.unseen if missing is None else points.unseen & ~missing]
     if not len(values) or not values.isfinite().all():
         return None
     centre, labels = values.mean(), points.labels[points.labels.isfinite()]

@@ -151,7 +151,7 @@ def _add_theory(found: SummaryFields, measurement: _Measurement, terms: Sequence
 
 
 def _add_on_unseen(found: SummaryFields, measurement: _Measurement) -> None:
-    found.fields["on_unseen"] = on_unseen(measurement.points, measurement.outputs)
+    found.fields["on_unseen"] = on_unseen(measurement.points, measurement.outputs, measurement.missing)
     found.notes["on_unseen"] = measurement.points.why_no_unseen or "The model's outputs there are not finite."
     if found.fields["on_unseen"]:
         del found.notes["on_unseen"]

@@ -6,6 +6,7 @@ from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.measure.rivals import SCORES
 from gotu_pl.studies.quantities import check_quantity, has_history, is_family
 from gotu_pl.studies.schema import Claim, FigureSpec
+from gotu_pl.theory.correlations import CORRELATIONS
 
 Axes = Mapping[str, Collection[str]]
 
@@ -69,10 +70,11 @@ def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
 
 def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
     """Refuse the score of a predictor that no run is compared with."""
+    scores = (*SCORES, *CORRELATIONS)
     for quantity in (each for each in quantities if each.partition(".")[0] == "rivals"):
         name, _, score = quantity.removeprefix("rivals").removeprefix(".").rpartition(".")
-        if quantity != "rivals" and score not in SCORES:
-            raise InputError(f"'{quantity}' is not a quantity. Write rivals.NAME and one of: {', '.join(SCORES)}.")
+        if quantity != "rivals" and score not in scores:
+            raise InputError(f"'{quantity}' is not a quantity. Write rivals.NAME and one of: {', '.join(scores)}.")
         if name not in compared if name else not compared:
             raise InputError(f"no run measures {quantity}: add `rivals: [{name or 'all'}]` to the study's `set`.")
 

@@ -6,8 +6,9 @@ import pytest
 import torch
 from torch import nn
 
-from gotu_pl import load_run, measure_model
-from gotu_pl.theory import BooleanCube, Gaussian, Task
+from gotu_pl import InputError, load_run, measure_model
+from gotu_pl.studies.checks import check_rivals
+from gotu_pl.theory import BooleanCube, Gaussian, Task, read_predictor
 from gotu_pl.theory.predictors.names import SHIPPED
 from gotu_pl.theory.table_task import TableTask
 
@@ -65,6 +66,21 @@ def test_outside_a_large_ball_the_interval_holds_the_exact_distance():
     assert far.unseen_loss.error == 0
     assert far.distance.value == pytest.approx(far.unseen_loss.value, abs=3 * far.distance.error + 1e-6)
     assert found["zero"].distance.value == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("dimension", "radius"), [(8, 4), (30, 10)])
+def test_points_at_which_a_model_fails_are_left_out(dimension, radius):
+    task = Task(BooleanCube(dimension), "parity + x0*x1", f"weight <= {radius}")
+    theory = read_predictor("ntk").predict(task)
+
+    def failing(function):
+        return measure_model(lambda x: function(x).where(x[:, :5].sum(1) > -5, torch.nan), task, eval_size=2000)
+
+    assert failing(theory).rivals("ntk")["ntk"].distance.value == 0
+    assert failing(lambda x: theory(x) + 2).rivals("ntk")["ntk"].distance.value == pytest.approx(4, abs=0.01)
+    if dimension == 8:
+        answered = theory(points := task.unseen.points())[points[:, :5].sum(1) > -5]
+        assert failing(theory).summary()["on_unseen"]["mean"] == pytest.approx(answered.mean().item())
 
 
 def test_what_is_not_defined_has_its_reason():
@@ -131,6 +147,12 @@ def test_a_study_reports_it_too(gotu, tiny, monkeypatch):
     assert "distance to min\\_degree & runs \\\\\n\\hline\n4 $\\pm$ 0" in Path("out/table.tex").read_text()
 
 
+def test_a_study_may_name_a_predictors_scores_on_a_table():
+    check_rivals(["rivals.ntk.r2", "rivals.my.kernel.rank_correlation"], {"ntk", "my.kernel"})
+    with pytest.raises(InputError, match="one of: distance, unseen_loss, leakage, r2, rank_correlation"):
+        check_rivals(["rivals.ntk.r3"], {"ntk"})
+
+
 @pytest.mark.figures
 def test_the_config_key_reaches_the_summary_the_figure_and_wandb(fit, gotu, records):
     Path("mine.py").write_text(MINE)
@@ -158,6 +180,25 @@ def test_the_first_weights_come_back_from_the_seed_and_are_checked(fit):
     config = run.folder / "config.yaml"
     config.write_text(config.read_text().replace("seed_everything: 3", "seed_everything: 4"))
     assert "no longer gives its first weights" in run.measurement.rivals("empirical_ntk")["empirical_ntk"].note
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "{dimension: 4, auxiliary: [x2, x2*x3]}",
+        "{class_path: LengthDataModule, target: parity, seen: x0 == 1, train_lengths: 2..3, test_lengths: [5], "
+        "dimension: 4, train_size: 8, running: true}",
+    ],
+    ids=["auxiliary", "running"],
+)
+def test_the_first_weights_come_back_with_further_outputs_and_lengths(fit, data):
+    """The run does not move, so its own weights are the first ones. A linearisation fits the main target."""
+    outcome = fit(f"--data={data}", "--model=Recurrent", "--optimizer.lr=0", "--rivals=empirical_ntk")
+    run = load_run(outcome.folder)
+    function, seen = read_predictor("empirical_ntk", run.model).predict(run.task), run.task.seen.points()
+    assert function(seen).tolist() == pytest.approx(run.task.labels(seen).tolist(), abs=1e-3)
+    loss = (function(unseen := run.task.unseen.points()) - run.task.labels(unseen)).square().mean()
+    assert outcome.summary["rivals"]["empirical_ntk"]["unseen_loss"] == pytest.approx(loss.item())
 
 
 @pytest.mark.parametrize("value", ["[ntk, nearst]", "3", "{ntk: 3}", "[ntk: 3]"])
