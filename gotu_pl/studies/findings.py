@@ -51,7 +51,7 @@ def findings(results: Results) -> list[str]:
 
 def rival_distances(point: PointResult) -> dict[str, float]:
     """The mean distance to each predictor that every seed has."""
-    found = defaultdict(list)
+    found: dict[str, list[float]] = defaultdict(list)
     for run in point.counted:
         for name, rival in (run.summary.get("rivals") or {}).items():
             found[name] += [rival["distance"]] if rival and rival["distance"] is not None else []
