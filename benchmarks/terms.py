@@ -3,8 +3,8 @@
 The goal's time is that of the package's `coded` mode, which needs a bound on the degree and gets the true one. Its
 `plain` mode needs none, and is shown too. Both are sized for 25 terms, and neither checks its result on other points.
 Each side's seconds include its calls to the same function; ours include the measurement that gives the values. Each
-side first runs once untimed, which compiles the package: about a minute in each dimension. Options: the dimensions, by
-default 100 and 1000.
+side first runs once untimed, which compiles the package: a minute or more in each dimension. Options: the dimensions,
+by default 100.
 """
 
 import statistics
@@ -82,8 +82,8 @@ def run(search: Callable[[Planted], Terms], dimension: int, degree: int) -> tupl
 def main() -> int:
     print(f"{TERMS} terms, {torch.get_num_threads()} threads")
     met = True
-    for dimension, degree in product(map(int, sys.argv[1:] or (100, 1000)), DEGREES):
-        if degree == DEGREES[0]:  # at the default dimensions, both degrees' codes are over one field
+    for dimension, degree in product(map(int, sys.argv[1:] or [100]), DEGREES):
+        if degree == DEGREES[0]:  # in 100 or 1000 bits, both degrees' codes are over one field
             for side in (ours, coded, plain):
                 side(Planted(dimension, degree))
         print(f"{dimension} bits, degrees up to {degree}")
