@@ -14,7 +14,7 @@ from gotu_pl import Recurrent, fit, measure_model
 from gotu_pl.theory import BooleanCube, Task
 
 MOST_RATIO, MOST_GROWTH = 1.5, 13
-REPEATS, EPOCHS = 9, 2
+REPEATS, EPOCHS = 5, 2
 
 
 def bare_step() -> float:

@@ -16,7 +16,7 @@ CHANCE = 0.45, 0.55
 GOALS = {
     "lstm": ({}, 5, 500, (0.99, 1)),
     "signed_linear": ({"model.cell": "signed_linear", "optimizer.lr": 0.01}, 5, 256, (0.95, 1)),
-    "linear": ({"model.cell": "linear", "optimizer.lr": 0.01}, 2, 256, CHANCE),
+    "linear": ({"model.cell": "linear", "optimizer.lr": 0.01}, 1, 256, CHANCE),
     "Transformer": ({"model": TRANSFORMER, "optimizer.lr": 0.001}, 1, 256, CHANCE),
 }
 

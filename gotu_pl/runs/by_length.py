@@ -30,7 +30,7 @@ def length_figure(summary: Summary) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     left.legend(loc="best", frameon=False, fontsize="small")
     right.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small", reverse=True)
-    figure.subplots_adjust(left=0.07, bottom=0.13, right=0.88, top=0.91, wspace=0.2)
+    figure.subplots_adjust(left=0.07, bottom=0.13, right=0.86, top=0.91, wspace=0.2)
     return figure
 
 
