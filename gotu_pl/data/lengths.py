@@ -76,7 +76,8 @@ class LengthDataModule(GotuDataModule):
             raise LimitError(
                 f"train_size counts the points of each length, and the limit for these lengths is {most:,}."
             )
-        self._alphabet, self._written, self._further = alphabet, (target, seen, unseen), list(auxiliary or ())
+        self._alphabet, self._target, self._further = alphabet, target, list(auxiliary or ())
+        self._conditions = {"seen": seen, "unseen": unseen}
         main = int(dimension or self.train_lengths[-1])
         self.tasks = {length: self._task(length) for length in sorted({*self.train_lengths, *self.test_lengths, main})}
         further = self._auxiliary_at(self.train_lengths[-1])
@@ -203,13 +204,11 @@ class LengthDataModule(GotuDataModule):
     def _task(self, length: int) -> Task:
         with at_length(length):
             domain = BooleanCube(length) if self._alphabet is None else Alphabet(length, self._alphabet)
-            target, seen, unseen = (
-                Expression.read(each, length, role, condition=role != "target", any_length=True)
-                if each is not None or role == "target"
-                else None
-                for role, each in zip(("target", "seen", "unseen"), self._written, strict=True)
+            target = Expression.read(self._target, length, "target", any_length=True)
+            seen, unseen = (
+                None if each is None else Expression.read(each, length, role, condition=True, any_length=True)
+                for role, each in self._conditions.items()
             )
-            assert target is not None
             return Task(domain, target, seen, unseen)
 
     def _auxiliary_at(self, length: int) -> list[Expression]:

@@ -146,7 +146,7 @@ class SavedRun:
                 callback.prepare(data)
                 chosen.update(callback.monomials)
         summary = self.progress() | summary_with_terms(measurement, chosen, largest, search_queries)
-        return with_exposure(summary, data, self._trainer and by_length_of(self._trainer))
+        return with_exposure(summary, data, by_length_of(self._trainer) if self._trainer else None)
 
     def start(self) -> LightningModule:
         """The model as it was before training."""

@@ -48,8 +48,8 @@ def _fields(measurement: Measurement) -> dict[str, Any]:
         found.notes["accuracy"] = "The target is not ±1."
         for name, by_region in measurement.scores.items():
             found.add(name, by_region)
-        name = points.task.domain.name
-        found.add("coefficients", {name(term): _coefficient(measurement, term) for term in points.predicted.terms})
+        domain, terms = points.task.domain, points.predicted.terms
+        found.add("coefficients", {domain.name(term): _coefficient(measurement, term) for term in terms})
         found.add("mass_by_degree", measurement.mass_by_degree)
         found.add("total_mass", points.means(measurement.outputs.abs().square())["full"])
     notes = {name: note for name, note in found.notes.items() if name in _FIELDS}

@@ -114,11 +114,9 @@ class _Embedding(nn.Module):
 
 def _rotated(parts: Tensor, first: int) -> Tensor:
     """Queries or keys (n, heads, t, size) from position `first` on. Entries k and k + size/2 turn as one pair."""
-    half, exact = (
-        parts.shape[-1] // 2,
-        {"dtype": torch.promote_types(parts.dtype, torch.float32), "device": parts.device},
-    )
-    places, pairs = torch.arange(first, first + parts.shape[-2], **exact), torch.arange(half, **exact)
+    half, dtype = parts.shape[-1] // 2, torch.promote_types(parts.dtype, torch.float32)
+    places = torch.arange(first, first + parts.shape[-2], dtype=dtype, device=parts.device)
+    pairs = torch.arange(half, dtype=dtype, device=parts.device)
     angles = places[:, None] * _ROTARY_BASE ** (-pairs / half)
     cos, sin, (real, imaginary) = angles.cos().to(parts.dtype), angles.sin().to(parts.dtype), parts.chunk(2, -1)
     return torch.cat([real * cos - imaginary * sin, real * sin + imaginary * cos], -1)
