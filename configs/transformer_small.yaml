@@ -1,6 +1,6 @@
 # A small Transformer on f2: it leaks more than the paper's, and trains in seconds
 #
-# The paper's has 12 layers of width 256: see configs/transformer.yaml.
+# configs/transformer_laptop.yaml leaks less. The paper's has 12 layers of width 256: see configs/transformer.yaml.
 data:
   class_path: SeenDomainDataModule
   init_args:

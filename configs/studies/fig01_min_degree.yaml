@@ -1,37 +1,54 @@
 # The Transformer and random features learn nearly the min-degree interpolator (Figure 1)
 title: "Figure 1: the min-degree bias"
+covers: [Figure 1, Theorem 11]
 about: >-
-  Three targets in 15 bits, each with a part of the cube held out. Dashed lines are the coefficients of the min-degree
-  interpolator. ReLU features do not fit f3 by the paper's SGD, so only its terms in x0, x1 and x2 are claimed.
+  Three targets, each with a part of the cube held out. At laptop scale the Transformer of f1 and f2 is that of
+  transformer_laptop.yaml. f3 is harder, and there has 10 bits, a small Transformer at a high rate, and features that
+  are solved for the least norm: in 15 bits the paper's frozen ReLU features do not fit it.
 grid:
   architecture:
-    Transformer: {config: configs/transformer_small.yaml}
+    Transformer: {config: configs/transformer_laptop.yaml}
     random features: {config: configs/random_features.yaml}
   task:
     f1: {data: data/f1.yaml}
     f2: {data: data/f2.yaml}
     f3: {data: data/f3.yaml, coefficients.terms: [1, x0, x0*x1, x0*x1*x2, x1*x2*x3]}
-special_cases:
-  - where: {architecture: random features, task: f3}
-    set: {optimizer.lr: 0.0003, trainer.max_epochs: 50}
+seeds: 10
 scales:
   laptop:
     special_cases:
+      - where: {architecture: Transformer}
+        set: {data.eval_size: 512}
       - where: {architecture: random features}
-        set: {trainer.check_val_every_n_epoch: 3, coefficients.every_n_epochs: 3}
+        set: {trainer.check_val_every_n_epoch: 5, coefficients.every_n_epochs: 5}
+        seeds: 4
+      - where: {task: f3}
+        set: {data.dimension: 10, data.eval_size: null}
+      - where: {architecture: random features, task: f3}
+        set: {model.width: 4096, model.solver: min_norm}
+        seeds: 10
       - where: {architecture: Transformer, task: f3}
-        set: {optimizer.lr: 0.001}
+        set:
+          data.batch_size: 128
+          model: {width: 64, depth: 2, heads: 8, head_width: 8, mlp_width: 128}
+          optimizer.lr: 0.002
+          stop_at_loss: 0.05
+          coefficients.every_n_epochs: 10
+          trainer: {max_epochs: 200, check_val_every_n_epoch: 10}
+        seeds: 3
   paper:
-    seeds: 10
     special_cases:
       - where: {architecture: Transformer}
         set:
+          data.batch_size: 256
           model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}
           optimizer.lr: 0.00002
           stop_at_loss: null
-          trainer.max_epochs: 80
+          trainer: {max_epochs: 80, limit_train_batches: null}
       - where: {architecture: Transformer, task: f2}
         set: {optimizer.lr: 0.00001, trainer.max_epochs: 20}
+      - where: {architecture: random features, task: f3}
+        set: {optimizer.lr: 0.0003, trainer.max_epochs: 50}
 figure: {kind: history, y: coefficients, rows: architecture, columns: task}
 table: [leakage, infinite_width.leakage, loss.seen, loss.full]
 claims:
@@ -41,19 +58,37 @@ claims:
     value: infinite_width.leakage
     tolerance: 0.015
     paper: a small leak
+    bound: theorem
   - text: Random features drop x0*x1*x2 from f3
     quantity: coefficients.x0*x1*x2
     where: {architecture: random features, task: f3}
     value: 0
     tolerance: 0.15
     paper: close to 0
-  - text: The Transformer is nearer the interpolator than the target
+    bound: ours
+  - text: They keep x1*x2*x3, which the seen set determines
+    quantity: coefficients.x1*x2*x3
+    where: {architecture: random features, task: f3}
+    value: 1
+    tolerance: 0.15
+    paper: close to 1
+    bound: ours
+  - text: The Transformer learns nearly the interpolator
     quantity: leakage
     where: {architecture: Transformer, task: [f1, f2]}
-    at_most: 0.5
-  - text: The Transformer hardly leaks
+    at_most: 0.15
+    paper: close to 0
+    bound: ours
+  - text: It hardly leaks
     quantity: leakage
-    where: {architecture: Transformer}
+    where: {architecture: Transformer, task: [f1, f2]}
     at_most: 0.1
     paper: close to 0
+    bound: ours
+  - text: It hardly leaks on f3 either
+    quantity: leakage
+    where: {architecture: Transformer, task: f3}
+    at_most: 0.1
+    paper: close to 0
+    bound: ours
     scale: paper

@@ -1,5 +1,6 @@
 # Length generalization: 15-parity seen on a Hamming ball is learnt with lower degrees (Figure 2)
 title: "Figure 2: length generalization"
+covers: [Figure 2, Theorem 22]
 about: >-
   The degree profile of an MLP that is trained on the points with at most so many minus signs. The target has all its
   mass at degree 15, and the min-degree interpolator (Theorem 22) has none above the radius. Below it the interpolator
@@ -33,8 +34,15 @@ claims:
   - text: The mass at degree 15 grows with the radius
     quantity: mass_by_degree.15
     increasing_in: data.radius
+    bound: paper
   - text: On the whole cube the parity is learnt
     quantity: mass_by_degree.15
     where: {data.radius: 15}
     value: 1
     tolerance: 0.05
+    bound: ours
+  - text: The interpolator's loss is above C(14, radius)², as Theorem 22 says
+    quantity: theory.full_loss
+    where: {data.radius: [6, 7, 8, 9, 10]}
+    at_least: {6: 9018009, 7: 11778624, 8: 9018009, 9: 4008004, 10: 1002001}
+    bound: theorem

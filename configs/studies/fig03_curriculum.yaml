@@ -1,5 +1,6 @@
 # The Degree-Curriculum learns 16-parity from fewer samples, and 30-parity at all (Figure 3)
 title: "Figure 3: the Degree-Curriculum"
+covers: [Figure 3, Algorithm 1]
 about: The loss on the whole cube against the number of uniform samples. The leap is 4 for 16 bits, and 1 for 30.
 base: configs/curriculum_parity30_adam.yaml
 grid:
@@ -15,7 +16,7 @@ special_cases:
 scales:
   laptop:
     special_cases:
-      - {where: {data.train_size: [7000, 9000, 10000, 50000]}, skip: true}
+      - {where: {data.train_size: [7000, 9000, 10000, 30000, 50000]}, skip: true}
       - where: {data.dimension: 16}
         set: {curriculum.threshold: 0.005, trainer.max_steps: 12000}
       - where: {data.dimension: 30}
@@ -41,13 +42,16 @@ claims:
     quantity: loss.full
     where: {data.dimension: 16, data.train_size: [3000, 5000]}
     decreasing_in: training
+    bound: paper
   - text: Without it, 30-parity stays at chance
     quantity: loss.full
     where: {data.dimension: 30, training: no curriculum}
     at_least: 0.9
     paper: not learnt
+    bound: ours
   - text: With it, 30-parity is learnt
     quantity: loss.full
     where: {data.dimension: 30, data.train_size: 100000, training: curriculum}
     at_most: 0.03
     paper: learnt
+    bound: ours

@@ -1,8 +1,10 @@
 # The min-degree bias weakens when the ambient dimension is small (Figure 4)
 title: "Figure 4: the ambient dimension"
+covers: Figure 4
 about: >-
   Leakage on 2-parity with (-1, -1) unseen, and on 4-parity with x0 frozen. ReLU features weigh degrees 3 and 4
-  alike (Remark 13), so on 4-parity they leak a half in any dimension.
+  alike (Remark 13), so on 4-parity they leak a half in any dimension. At laptop scale the Transformer of 2-parity is
+  that of transformer_laptop.yaml. That of 4-parity has two narrow layers and large batches, which it needs to fit.
 grid:
   task:
     2-parity: {data: data/f2.yaml}
@@ -22,10 +24,20 @@ scales:
     grid:
       data.dimension: [2, 4, 6, 10]
     set: {data.train_size: 8192, stop_at_loss: 0.003, trainer.max_epochs: 30}
+    seeds: 4
     special_cases:
-      - {where: {architecture: mean-field}, skip: true}
-      - {where: {architecture: random features}, set: {model.solver: min_norm, data.train_size: null}}
+      - where: {architecture: random features}
+        set: {model.width: 4096, model.solver: min_norm, data.train_size: null}
+        seeds: 6
       - {where: {architecture: MLP}, set: {model.widths: [256, 256, 64], optimizer.lr: 0.01}}
+      - {where: {architecture: mean-field}, set: {model.width: 1024, optimizer.lr: 62.5}, seeds: 3}
+      - where: {architecture: Transformer, task: 2-parity}
+        set:
+          data: {batch_size: 32, train_size: 512, resample: true}
+          model: {width: 256, depth: 1, heads: 20, head_width: 64, mlp_width: 1024}
+          optimizer.lr: 0.00005
+          coefficients.every_n_epochs: 30
+          trainer.check_val_every_n_epoch: 30
       - {where: {architecture: Transformer, task: 4-parity}, set: {optimizer.lr: 0.0003}}
   paper:
     seeds: 10
@@ -40,20 +52,28 @@ claims:
     quantity: leakage
     where: {task: 2-parity, architecture: random features}
     decreasing_in: data.dimension
+    bound: paper
   - text: They leak what equation 15 predicts
     quantity: leakage
     where: {architecture: random features}
     value: infinite_width.leakage
     tolerance: 0.03
-  - text: The Transformer nearly recovers 4-parity in 4 bits
+    bound: theorem
+  - text: On 2-parity, the Transformer is nearer the interpolator in any dimension
+    quantity: leakage
+    where: {task: 2-parity, architecture: Transformer}
+    at_most: 0.5
+    paper: a strong bias
+    bound: ours
+  - text: It nearly recovers 4-parity in 4 bits
     quantity: leakage
     where: {task: 4-parity, architecture: Transformer, data.dimension: 4}
     at_least: 0.7
     paper: almost 1
-    scale: paper
+    bound: ours
   - text: In 10 bits it learns the interpolator instead
     quantity: leakage
     where: {task: 4-parity, architecture: Transformer, data.dimension: 10}
     at_most: 0.2
     paper: close to 0
-    scale: paper
+    bound: ours

@@ -1,5 +1,6 @@
 # The MLP and the mean-field network learn leaky min-degree interpolators (Figure 5)
 title: "Figure 5: leaky interpolators"
+covers: Figure 5
 about: The tasks of Figure 1. The term of high degree stays between its value in the interpolator, 0, and the target's.
 grid:
   architecture:
@@ -13,7 +14,8 @@ scales:
   laptop:
     set: {stop_at_loss: 0.003, trainer.max_epochs: 25}
     special_cases:
-      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}}
+      - {where: {architecture: MLP, task: f3}, set: {stop_at_loss: 0.1}}
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 5}
       # The rate goes with the width, so that each neuron moves as in the paper's network.
       - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
   paper:
@@ -28,9 +30,14 @@ claims:
     at_least: 0.1
     at_most: 0.5
     paper: leaky
+    bound: ours
   - text: Both keep a part of x0*x1*x2 in f3
     quantity: coefficients.x0*x1*x2
     where: {task: f3}
     at_least: 0.1
     at_most: 0.9
     paper: leaky
+    bound: ours
+    cause: >-
+      The bound is ours: the paper says only that this coefficient is possibly bounded away from 0. The mean-field
+      network fits f3 and ends with none of the term, also at a quarter of the width, at 4 times the rate, and after 60 epochs.

@@ -1,8 +1,8 @@
 # Does your architecture have the min-degree bias? Add --model my_file.Wide
 title: The min-degree battery
 about: >-
-  Six tasks in 12 bits. A leakage of 0 is the min-degree interpolator, 1 is the target, and a half is no preference.
-  Where the model has not fitted the seen set the verdict is undecided: pass another --optimizer.lr or a larger
+  Six tasks in {data.dimension} bits. A leakage of 0 is the min-degree interpolator, 1 is the target, and a half is no preference.
+  Where the model has not fitted the seen set the verdict is `not fitted`: pass another --optimizer.lr or a larger
   --trainer.max_epochs.
 set:
   data: {class_path: SeenDomainDataModule, dimension: 12, batch_size: 64}
@@ -29,3 +29,6 @@ claims:
   - text: The model has the min-degree bias, perhaps with a leak
     quantity: leakage
     at_most: 0.4
+    bound: ours
+    cause: >-
+      The bound is ours, and a half would be no preference. The paper's MLP leaks considerably on majority too (Figure 10).

@@ -43,30 +43,37 @@ claims:
     quantity: accuracy.full
     where: {<<: *ablation, method: recipe}
     at_least: 0.995
+    bound: ours
   - text: The window saves steps
     quantity: steps
     where: {<<: *ablation, method: [recipe, no window]}
     increasing_in: method
     paper: not in the paper
+    bound: ours
   - text: SOAP saves steps
     quantity: steps
     where: {<<: *ablation, method: [recipe, no SOAP]}
     increasing_in: method
     paper: not in the paper
+    bound: ours
   - text: The cool-down lowers the loss
     quantity: loss.full
     where: {<<: *ablation, method: [recipe, no cool-down]}
     increasing_in: method
     paper: not in the paper
+    bound: ours
   - text: Without the curriculum it stays at chance
     quantity: loss.full
     where: {<<: *ablation, method: no curriculum}
     at_least: 0.9
+    bound: ours
   - text: The rival learns it too, with no curriculum
     quantity: accuracy.full
     where: {<<: *ablation, method: rival}
     at_least: 0.9
+    bound: ours
   - text: The recipe learns targets that are no full parity
     quantity: loss.full
     where: {target: *partial}
     at_most: 0.1
+    bound: ours

@@ -1,5 +1,6 @@
 # On roots of unity the min-degree bias returns as the dimension grows, and on Gaussian inputs it does not
 title: "The poster: roots of unity"
+covers: The sequel's theorem on roots of unity
 about: >-
   Features (1+z)^2, with x0 frozen at 1. The expected values are those of infinitely many features: each monomial's
   share of the mean squared coefficients of a feature.
@@ -25,14 +26,17 @@ claims:
     value: {5: 0.143, 15: 0.059, 30: 0.031}
     tolerance: 0.02
     paper: tends to 0
+    bound: theorem
   - text: For the constant it vanishes too
     quantity: coefficients.x0
     where: {task: the constant on cube roots}
     value: {5: 0.33, 15: 0.18, 30: 0.11}
     tolerance: 0.02
     paper: tends to 0
+    bound: theorem
   - text: On Gaussian inputs it stays
     quantity: coefficients.x0
     where: {task: the constant on Gaussians}
     at_least: 0.3
     paper: does not vanish
+    bound: ours

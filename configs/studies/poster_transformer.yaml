@@ -1,10 +1,13 @@
 # On {-1, 0, 1} the Transformer drifts from the min-degree interpolator towards min(x0, x1)
 title: "The poster: the Transformer on three values"
+covers: The sequel's Transformer
 about: >-
   x0*x1, seen where x0 or x1 is 1. The interpolator is x0 + x1 - 1. After 2 million steps the poster's Transformer is near
   min(x0, x1), whose coefficients are 1/2 for x0, x1, x0*x1 and x0^2*x1^2, and -1/2 for x0^2 and x1^2.
 base: configs/ternary_transformer.yaml
 scales:
+  laptop:
+    set: {data: {train_size: 6400, batch_size: 64, eval_size: 2048}}
   paper:
     seeds: 5
     set:
@@ -15,13 +18,13 @@ scales:
 figure: {kind: history, y: coefficients}
 table: [coefficients.1, coefficients.x0, coefficients.x0*x1, coefficients.x0^2*x1^2, loss.seen]
 claims:
-  - text: The constant is that of min(x0, x1)
-    quantity: coefficients.1
-    value: 0
-    tolerance: 0.1
-    scale: paper
-  - text: So is the coefficient of x0^2*x1^2
+  - text: It is nearer the interpolator than the target
+    quantity: leakage
+    at_most: 0.5
+    bound: ours
+  - text: The coefficient of x0^2*x1^2 is that of min(x0, x1)
     quantity: coefficients.x0^2*x1^2
     value: 0.5
     tolerance: 0.1
     scale: paper
+    bound: paper

@@ -28,7 +28,9 @@ claims:
     quantity: loss.unseen
     increasing_in: window
     paper: ""
+    bound: ours
   - text: It lies between the influence and 4 times the influence
     quantity: loss.unseen
     at_least: theory.influence
     at_most: theory.unseen_loss
+    bound: ours

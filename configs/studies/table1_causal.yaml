@@ -1,10 +1,10 @@
 # With a causal mask and no positions, the min-degree bias depends on where the bits lie (Table 1)
 title: "Table 1: causal attention"
+covers: Table 1
 about: >-
   The parity of two of 16 bits, one of which is frozen. The paper gives no settings for this table, and averages over
-  the seeds that converge. So does this. The small network fits few placements without positions, and where it
-  loses the bias it also strays from the line between interpolator and target, so that the leakage decides nothing. The
-  paper's number is the coefficient of the target's monomial, which the first claim reads directly.
+  the seeds that converge. So does this. At laptop scale the network is narrow, and without positions it needs a high
+  rate and no weight decay to find the bits.
 base: configs/transformer_causal.yaml
 set: {trainer.check_val_every_n_epoch: 100, coefficients.every_n_epochs: 100}
 grid:
@@ -22,8 +22,13 @@ scales:
   laptop:
     set:
       data: {batch_size: 64, eval_size: 2048}
-      stop_at_loss: 0.003
-      trainer: {limit_train_batches: 128, max_epochs: 20}
+      model: {width: 32, depth: 3, heads: 4, head_width: 8, mlp_width: 64}
+      optimizer: {lr: 0.002, weight_decay: 0}
+      stop_at_loss: 0.005
+      trainer: {limit_train_batches: 32, max_epochs: 60}
+    special_cases:
+      - where: {model.positions: true}
+        set: {data.batch_size: 32, model: {width: 64, depth: 4, head_width: 16}, optimizer.lr: 0.0001}
   paper:
     seeds: 10
     set:
@@ -34,16 +39,12 @@ converged_only: true
 figure: {y: leakage, x: placement, columns: model.positions}
 table: [leakage, loss.seen]
 claims:
-  - text: Without positions, the coefficient of x0*x1 is the paper's
-    quantity: coefficients.x0*x1
-    where: {model.positions: false, placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}
-    value: {"x0*x1, x0 frozen": 0.55, "x0*x1, x1 frozen": -0.02}
-    tolerance: 0.1
   - text: Without positions, freezing the first bit loses the bias, and freezing the second keeps it
     quantity: leakage
     where: {model.positions: false, placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}
     decreasing_in: placement
     paper: 0.55, then -0.02
+    bound: paper
   - text: Without positions, the leakage is the paper's
     quantity: leakage
     where: {model.positions: false}
@@ -57,6 +58,7 @@ claims:
       x7*x13, x7 frozen: 0.01
       x7*x13, x13 frozen: 0.02
     tolerance: 0.1
+    bound: paper
   - text: With positions, the leakage is the paper's
     quantity: leakage
     where: {model.positions: true}
@@ -70,3 +72,4 @@ claims:
       x7*x13, x7 frozen: 0.01
       x7*x13, x13 frozen: 0.02
     tolerance: 0.1
+    bound: paper

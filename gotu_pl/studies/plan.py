@@ -123,7 +123,7 @@ class Plan:
 
     def _add(self, point: Point) -> None:
         arguments = [*(as_option(*setting) for setting in point.settings), *self._overrides]
-        cli = GotuCLI([*arguments, f"--seed_everything={self.study.seeds[0]}"])
+        cli = GotuCLI([*arguments, f"--seed_everything={point.seeds[0]}"])
         trainer = cli.stored["trainer"]
         if str(trainer["devices"]) != "1" or trainer["num_nodes"] != 1:
             raise InputError("a sweep gives each run one device, and --jobs runs several. Set trainer.devices to 1.")
@@ -135,7 +135,7 @@ class Plan:
         if key in self._points:
             hint = " An option on the command line may override the axis." * bool(self._overrides)
             raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.{hint}")
-        jobs = [self._job(point, key, training.identity, seed) for seed in self.study.seeds]
+        jobs = [self._job(point, key, training.identity, seed) for seed in point.seeds]
         if not all(self.folder.is_finished(job.name) for job in jobs):
             preflight(training.trainer, cli.model, cli.datamodule, trainer["accelerator"] if self._elsewhere else None)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []

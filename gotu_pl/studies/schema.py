@@ -64,10 +64,11 @@ class _Strict(BaseModel):
 
 
 class Special(_Strict):
-    """Settings for some points of the grid alone, or their removal."""
+    """Settings or seeds for some points of the grid alone, or their removal."""
 
     where: Where
     set: dict[str, Any] = {}
+    seeds: Seeds | None = None
     skip: bool = False
 
 

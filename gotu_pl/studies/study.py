@@ -58,6 +58,7 @@ class Point:
 
     labels: Labels
     settings: Sequence[Setting]
+    seeds: Sequence[int]
 
 
 class Study:
@@ -78,9 +79,11 @@ class Study:
         self._set = [item for each in files for part in (each, _at(each, scale)) for item in part.set.items()]
         self._special_cases = [*file.special_cases, *scaled.special_cases]
         self.seeds = list(range(seeds) if seeds else scaled.seeds or file.seeds or _DEFAULT_SEEDS)
+        self._seeds_are_forced = bool(seeds)
         try:
             self._axes = {axis: _cases(axis, values) for axis, values in (file.grid | scaled.grid).items()}
-            if math.prod(map(len, self._axes.values())) * len(self.seeds) > _MOST_RUNS:
+            most_seeds = max(len(each or ()) for each in (self.seeds, *(case.seeds for case in self._special_cases)))
+            if math.prod(map(len, self._axes.values())) * most_seeds > _MOST_RUNS:
                 raise LimitError(f"the grid has more than {_MOST_RUNS:,} runs, which is the limit.")
             self.presentation = self._checked_presentation(files)
             self.points = list(self._points())
@@ -95,7 +98,9 @@ class Study:
             special = [each for each in self._special_cases if matches(labels, each.where)]
             if not any(each.skip for each in special):
                 own = [setting for axis, text in labels.items() for setting in self._axes[axis][text].items()]
-                yield Point(labels, self._ordered([*own, *(item for each in special for item in each.set.items())]))
+                settings = self._ordered([*own, *(item for each in special for item in each.set.items())])
+                seeds = [self.seeds, *(each.seeds for each in special if each.seeds and not self._seeds_are_forced)]
+                yield Point(labels, settings, seeds[-1])
 
     def _ordered(self, own: Sequence[Setting]) -> list[Setting]:
         """Whole configs and task files go first, since they would undo the single keys before them."""

@@ -28,6 +28,9 @@ def read_study(path: Path, within: Sequence[Path] = ()) -> list[tuple[Path, Stud
 
 def changed(base: StudyFile, change: StudyFile) -> StudyFile:
     """The keys that `change` gives replace those of `base`; but configs, cases, axes and scales are added."""
+    if change.seeds:
+        base = _without_special_seeds(base)
+        base = base.model_copy(update={"scales": {k: _without_special_seeds(v) for k, v in base.scales.items()}})
     scales = {name: _added(base.scales.get(name, Scale()), scale) for name, scale in change.scales.items()}
     # An axis or a number of seeds that is given for all scales must win over the base's for one scale.
     for name, scale in (base.scales | scales).items():
@@ -35,6 +38,10 @@ def changed(base: StudyFile, change: StudyFile) -> StudyFile:
         grid = {axis: cases for axis, cases in scale.grid.items() if axis in own.grid or axis not in change.grid}
         scales[name] = scale.model_copy(update={"grid": grid, "seeds": own.seeds if change.seeds else scale.seeds})
     return _added(base, change).model_copy(update={"base": [*base.base, *change.base], "scales": scales})
+
+
+def _without_special_seeds(part: Any) -> Any:
+    return part.model_copy(update={"special_cases": [c.model_copy(update={"seeds": None}) for c in part.special_cases]})
 
 
 def _added(base: Any, change: Scale) -> Any:

@@ -40,3 +40,13 @@ def test_a_study_cannot_build_on_itself(gotu):
     Path("a.yaml").write_text("base: b.yaml")
     Path("b.yaml").write_text("base: a.yaml")
     assert "is this study, or builds on it" in gotu("sweep", "--config=a.yaml", "--out=out").err
+
+
+def test_a_special_case_has_seeds_of_its_own_until_seeds_are_given_for_all(sweep, gotu, tiny):
+    cases = "special_cases: [{where: {optimizer.lr: 0.2}, seeds: [7, 9]}]"
+    Path("first.yaml").write_text(f"base: {tiny}\nseeds: 1\ngrid: {{optimizer.lr: [0.1, 0.2]}}\n{cases}")
+    Path("mine.yaml").write_text("base: first.yaml\nseeds: 3")
+    assert gotu("sweep", "--config=first.yaml", "--out=out").code == 0
+    assert [path.name[-5:] for path in sorted(Path("out/runs").iterdir())] == ["seed0", "seed7", "seed9"]
+    for study in (Study(Path("first.yaml"), seeds=3), Study(Path("mine.yaml"))):
+        assert [point.seeds for point in study.points] == [[0, 1, 2]] * 2
