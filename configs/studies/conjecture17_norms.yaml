@@ -7,21 +7,21 @@ about: >-
   layers, from a start whose second layer is the larger. These runs start from PyTorch's default, where it is not.
 base: configs/deep_linear.yaml
 set:
-  data.train_size: 1024
+  data: {train_size: 1024, batch_size: 32}
   model.width: 32
-  optimizer.lr: 0.002
+  optimizer.lr: 0.004
   coefficients.every_n_epochs: 1000
-  trainer: {check_val_every_n_epoch: 1000, max_epochs: 3000}
+  trainer: {check_val_every_n_epoch: 1000, max_epochs: 500}
 grid:
   model.depth: [2, 3, 4]
   model.bias_speed: [0.5, 2]
   model.init_scale: [0.0625, 0.25, 1]
 converged_only: true
-seeds: 4
+seeds: 3
 scales:
   paper:
     seeds: 10
-    set: {data.train_size: null, model.width: 256, optimizer.lr: 0.0001}
+    set: {data: {train_size: null, batch_size: 256}, model.width: 256, optimizer.lr: 0.0001, trainer.max_epochs: 20000}
 figure:
   - {y: diagnostics.bias_norm/layer1, x: model.init_scale, columns: model.depth, yscale: log}
   - {y: [diagnostics.weight_norm/layer1, diagnostics.weight_norm/layer2], x: model.init_scale, columns: model.depth}

@@ -5,6 +5,7 @@ about: >-
   anew. The rival has no curriculum: SGD on a wider MLP whose first layer starts from ±1/√fan-in (Abbe, Cornacchia, Hązła
   and Kougang-Yombi, 2025). The last two targets are on 40 bits: the parity of the first 20, and the sum of the parities
   of bits 0 to 23 and 16 to 39. A run has at most 6,000 steps; without the window or SOAP 20,000, and the rival 30,000.
+  `queries` draws 25,600 fresh points from the ball for each epoch, in place of the sample, and has 8,000 steps.
 base: configs/curriculum_parity30.yaml
 set: {trainer.max_steps: 6000}
 grid:
@@ -24,10 +25,13 @@ grid:
       model: {widths: [512, 512, 64], initializer: rademacher}
       optimizer: {class_path: SGD, lr: 0.1, weight_decay: 0}
       trainer.max_steps: 30000
+    queries: {curriculum.access: query, data.resample: true, trainer.max_steps: 8000}
   data.train_size: [10000, 100000, 500000]
   data.dimension: [20, 30, 40]
 special_cases:
-  - {where: {method: &others [no window, no cool-down, no SOAP, no curriculum, rival], data.train_size: [10000, 500000]}, skip: true}
+  - {where: {target: full parity, method: queries}, skip: true}
+  - {where: {method: queries}, set: {data.train_size: 25600}}
+  - {where: {method: &others [no window, no cool-down, no SOAP, no curriculum, rival, queries], data.train_size: [10000, 500000]}, skip: true}
   - {where: {target: full parity, method: *others, data.dimension: [20, 40]}, skip: true}
   - {where: {target: &partial [half parity, two parities], data.dimension: [20, 30]}, skip: true}
   - {where: {target: *partial, data.train_size: [10000, 500000]}, skip: true}
@@ -74,6 +78,14 @@ claims:
     bound: ours
   - text: The recipe learns targets that are no full parity
     quantity: loss.full
-    where: {target: *partial}
+    where: {target: *partial, method: recipe}
+    at_most: 0.1
+    bound: ours
+    cause: >-
+      The limit is the sample, and the claim was ours. 100,000 uniform points of 40 bits have about 9 of weight 8 or
+      less, so the early stages cannot show which bits matter; with queries the same recipe learns both targets.
+  - text: From queries it learns them
+    quantity: loss.full
+    where: {target: *partial, method: queries}
     at_most: 0.1
     bound: ours

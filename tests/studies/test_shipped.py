@@ -73,7 +73,7 @@ def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen
             assert {check["verdict"] for check in checks} == {"not_fitted"}
 
 
-OF_TRAINING = r"steps|epochs|augmentation|loss\.(seen|train)|accuracy\.seen"
+OF_TRAINING = r"theory|steps|epochs|augmentation|loss\.(seen|train)|accuracy\.seen"
 
 
 def before_training(point, quantities):
