@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from itertools import islice, takewhile, zip_longest
 from statistics import mode, multimode
 
+import numpy as np
 import pandas
 
 from gotu_pl.data.csv_numbers import read_number
@@ -22,13 +22,15 @@ _NUMBER = re.compile(r"[+-]?[.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECAS
 _REMARK = rb'(?m)\n(?=\D)[ "]*+(#(?![A-Z][A-Z/0]*[!?]|N/A|NV\b|#*[;,|]-?\w)|```%b).*'
 # A line that is drawn under the header; and a row that shows + and - to be bits, so that no such line is looked for.
 _RULE, _SIGNS = rb'|(?:[\t;,| "]*+[-=:+]){3,}+[\t;,| "]*$', rb'(?m)(^|[\t;,| "])\+(?![\w. ])(?!.*[-=]{2})'
-_LINES_SURVEYED = 200
+_LINES_SURVEYED, _CELLS_AT_ONCE = 200, 2**20
 Rows = dict[int, list[str]]
 
 
 def read_csv(text: bytes) -> pandas.DataFrame:
     """The cells of UTF-8 text by line and heading ('' if it has none). The first lines show pandas how to read it."""
-    content = re.sub(_REMARK % (b"" if re.search(_SIGNS, text[: 2**14]) else _RULE), b"\n", b"\n" + text)
+    content, ends = b"\n" + text, b"\n" + text[: 2**14] + b"\n" + text[-(2**14) :]
+    remarks = re.compile(_REMARK % (b"" if re.search(_SIGNS, ends) else _RULE))
+    content = remarks.sub(b"\n", content) if b"#" in content or remarks.search(ends) else content
     filled = ((number, line.decode()) for number, line in enumerate(io.BytesIO(content)) if line.strip(b'\t\n ",;|'))
     lines = dict(islice(filled, _LINES_SURVEYED))
     delimiter = max("\t;,| ", key=lambda each: sorted((_parted(line, each) for line in lines.values()), reverse=True))
@@ -45,20 +47,24 @@ def read_csv(text: bytes) -> pandas.DataFrame:
         texts = [at for at, (_, *cells) in enumerate(columns) if delimiter == ";" or _are_strings(cells)]
         *_, heading = islice(io.BytesIO(content), above + 1)
         # Files that were joined repeat their header.
-        body = io.BytesIO(content.replace(b"\n" + heading, b"\n\n") if any(header) else content)
+        repeats = any(header) and content.rfind(heading[:1]) >= content.find(heading) + len(heading)
+        body = io.BytesIO(content.replace(b"\n" + heading, b"\n\n") if repeats else content)
         body.seek(sum(map(len, islice(body, above + 1))) - 1)
-        with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
-            cells = pandas.read_csv(
-                body,
-                sep=r"\s+" if delimiter == " " else delimiter,
-                names=range(len(columns)),
-                dtype=dict.fromkeys(texts, object),
-                skiprows=1,
-                skip_blank_lines=False,
-                skipinitialspace=content.find(b" ", body.tell()) > 0,  # it slows pandas
-                keep_default_na=False,
-                na_values=[""],
-            )
+        chunks = pandas.read_csv(
+            body,
+            sep=r"\s+" if delimiter == " " else delimiter,
+            names=range(len(columns)),
+            dtype=dict.fromkeys(texts, object),
+            skiprows=1,
+            skip_blank_lines=False,
+            skipinitialspace=content.find(b" ", body.tell()) > 0,  # it slows pandas
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            chunksize=max(_LINES_SURVEYED, _CELLS_AT_ONCE // len(columns)),
+        )
+        parts = zip(*([_narrowed(each.to_numpy()) for _, each in chunk.items()] for chunk in chunks), strict=True)
+        cells = pandas.DataFrame(dict(enumerate(map(np.concatenate, parts))), copy=False)
     except (csv.Error, pandas.errors.ParserError) as error:
         cause = re.sub(
             r"line (\d+)", lambda line: f"row {int(line[1]) + above - 1}", str(error).split("error: ")[-1].strip()
@@ -71,6 +77,13 @@ def read_csv(text: bytes) -> pandas.DataFrame:
     cells = cells.iloc[:, : len(header)].set_axis(header, axis=1)
     cells.attrs["semicolons"] = delimiter == ";"
     return cells
+
+
+def _narrowed(cells: np.ndarray) -> np.ndarray:
+    """Bits take a byte each, which halves the time for a large file. True and false stay apart from 1 and 0."""
+    if cells.dtype.kind == "i" and np.array_equal(narrow := cells.astype(np.int8), cells):
+        return narrow
+    return cells.astype(object) if cells.dtype == bool else cells
 
 
 def _parted(line: str, delimiter: str) -> tuple[bool, bool]:

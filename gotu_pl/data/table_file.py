@@ -13,7 +13,7 @@ from gotu_pl.data.table_bytes import format_of
 from gotu_pl.data.table_logic import read_pla, read_truth
 from gotu_pl.errors import InputError
 
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
 _ARRAY_NAMES = (("inputs", "labels"), ("x", "y"), ("X", "y"), ("X", "Y"))
 # The cells by heading, and the heading of the labels if the format or the user has said it.
 Cells = tuple[pandas.DataFrame, str | None]

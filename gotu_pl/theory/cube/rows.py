@@ -56,6 +56,8 @@ class Rows(Region):
 
 def row_keys(points: Tensor) -> Matrix:
     """For each of the points (n, d) of the cube, a number or a string of bytes that NumPy can sort and compare."""
-    packed = np.packbits((points < 0).cpu().numpy(), axis=1)
-    packed = np.ascontiguousarray(np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]))
-    return packed.view(np.uint64 if packed.shape[1] == 8 else f"S{packed.shape[1]}")[:, 0]
+    count, dimension = points.shape
+    size = 4 if dimension <= 32 else -(-dimension // 64) * 8
+    negative = np.zeros((count, 8 * size), bool)
+    np.less(points.detach().cpu().float().numpy(), 0, out=negative[:, :dimension])
+    return np.packbits(negative).view(f"u{size}" if size <= 8 else f"S{size}")
