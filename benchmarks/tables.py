@@ -19,7 +19,7 @@ from gotu_pl.errors import LimitError
 from gotu_pl.theory import min_degree_interpolator
 
 GENERATOR = np.random.default_rng(0)
-REPEATS = 3
+REPEATS = 9
 
 
 def write(path: Path, bits: int, rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -3,12 +3,15 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from itertools import islice, takewhile, zip_longest
+from pathlib import Path
 from statistics import mode, multimode
+from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas
+from pandas.errors import DtypeWarning, ParserError
 
 from gotu_pl.data.csv_numbers import read_number
 from gotu_pl.errors import InputError
@@ -22,16 +25,16 @@ _NUMBER = re.compile(r"[+-]?[.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECAS
 _REMARK = rb'(?m)\n(?=\D)[ "]*+(#(?![A-Z][A-Z/0]*[!?]|N/A|NV\b|#*[;,|]-?\w)|```%b).*'
 # A line that is drawn under the header; and a row that shows + and - to be bits, so that no such line is looked for.
 _RULE, _SIGNS = rb'|(?:[\t;,| "]*+[-=:+]){3,}+[\t;,| "]*$', rb'(?m)(^|[\t;,| "])\+(?![\w. ])(?!.*[-=]{2})'
-_LINES_SURVEYED, _CELLS_AT_ONCE = 200, 2**20
+_LINES_SURVEYED = 200
 Rows = dict[int, list[str]]
 
 
 def read_csv(text: bytes) -> pandas.DataFrame:
     """The cells of UTF-8 text by line and heading ('' if it has none). The first lines show pandas how to read it."""
-    content, ends = b"\n" + text, b"\n" + text[: 2**14] + b"\n" + text[-(2**14) :]
+    ends = b"\n" + text[: 2**14] + b"\n" + text[-(2**14) :]
     remarks = re.compile(_REMARK % (b"" if re.search(_SIGNS, ends) else _RULE))
-    content = remarks.sub(b"\n", content) if b"#" in content or remarks.search(ends) else content
-    filled = ((number, line.decode()) for number, line in enumerate(io.BytesIO(content)) if line.strip(b'\t\n ",;|'))
+    content = remarks.sub(b"\n", b"\n" + text)[1:] if b"#" in text or remarks.search(ends) else text
+    filled = ((at, line.decode()) for at, line in enumerate(io.BytesIO(content), 1) if line.strip(b'\t\n ",;|'))
     lines = dict(islice(filled, _LINES_SURVEYED))
     delimiter = max("\t;,| ", key=lambda each: sorted((_parted(line, each) for line in lines.values()), reverse=True))
     try:
@@ -45,29 +48,26 @@ def read_csv(text: bytes) -> pandas.DataFrame:
         columns = list(zip_longest(header, *(row for line, row in records.items() if line > above), fillvalue=""))
         # Left to pandas, 011 would be eleven, and the 1.500 beside a semicolon one and a half.
         texts = [at for at, (_, *cells) in enumerate(columns) if delimiter == ";" or _are_strings(cells)]
-        *_, heading = islice(io.BytesIO(content), above + 1)
-        # Files that were joined repeat their header.
-        repeats = any(header) and content.rfind(heading[:1]) >= content.find(heading) + len(heading)
-        body = io.BytesIO(content.replace(b"\n" + heading, b"\n\n") if repeats else content)
-        body.seek(sum(map(len, islice(body, above + 1))) - 1)
-        chunks = pandas.read_csv(
-            body,
-            sep=r"\s+" if delimiter == " " else delimiter,
-            names=range(len(columns)),
-            dtype=dict.fromkeys(texts, object),
-            skiprows=1,
-            skip_blank_lines=False,
-            skipinitialspace=content.find(b" ", body.tell()) > 0,  # it slows pandas
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-            chunksize=max(_LINES_SURVEYED, _CELLS_AT_ONCE // len(columns)),
-        )
-        parts = zip(*([_narrowed(each.to_numpy()) for _, each in chunk.items()] for chunk in chunks), strict=True)
-        cells = pandas.DataFrame(dict(enumerate(map(np.concatenate, parts))), copy=False)
-    except (csv.Error, pandas.errors.ParserError) as error:
+        *titles, heading = b"", *islice(io.BytesIO(content), above)
+        start = sum(map(len, titles)) + len(heading)
+        if any(header) and content.find(heading[:1], start) > 0:  # files that were joined repeat their header
+            content = content[:start] + (b"\n" + content[start:]).replace(b"\n" + heading, b"\n\n")[1:]
+        # pandas shares a file on disk out among the cores, but not one in memory.
+        with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=DtypeWarning):
+            Path(folder, "rows").write_bytes(memoryview(content)[start:])
+            cells = pandas.read_csv(
+                Path(folder, "rows"),
+                sep=r"\s+" if delimiter == " " else delimiter,
+                names=range(len(columns)),
+                dtype=dict.fromkeys(texts, object),
+                skip_blank_lines=False,
+                skipinitialspace=content.find(b" ", start) >= 0,  # it slows pandas
+                keep_default_na=False,
+                na_values=[""],
+            )
+    except (csv.Error, ParserError) as error:
         cause = re.sub(
-            r"line (\d+)", lambda line: f"row {int(line[1]) + above - 1}", str(error).split("error: ")[-1].strip()
+            r"line (\d+)", lambda line: f"row {int(line[1]) + above}", str(error).split("error: ")[-1].strip()
         )
         raise InputError(f"{cause}. Is a quote left open, or one missing around a decimal comma?") from None
     cells.index += above + 1
@@ -77,13 +77,6 @@ def read_csv(text: bytes) -> pandas.DataFrame:
     cells = cells.iloc[:, : len(header)].set_axis(header, axis=1)
     cells.attrs["semicolons"] = delimiter == ";"
     return cells
-
-
-def _narrowed(cells: np.ndarray) -> np.ndarray:
-    """Bits take a byte each, which halves the time for a large file. True and false stay apart from 1 and 0."""
-    if cells.dtype.kind == "i" and np.array_equal(narrow := cells.astype(np.int8), cells):
-        return narrow
-    return cells.astype(object) if cells.dtype == bool else cells
 
 
 def _parted(line: str, delimiter: str) -> tuple[bool, bool]:

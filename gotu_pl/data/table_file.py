@@ -32,10 +32,11 @@ def of_file(content: bytes, label: str | None) -> Cells:
     encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())["encoding"]
     if "\0" in (text := io.TextIOWrapper(io.BytesIO(content), encoding, "replace").read()):
         raise InputError("this is not a text file. Save the table as CSV, Parquet or npz.")
-    text = text.replace("−", "-").replace("–", "-")
-    if (kind := format_of(content := text.encode())) == "csv":
+    content = text.replace("−", "-").replace("–", "-").encode()
+    del text  # as large as the file
+    if (kind := format_of(content)) == "csv":
         return read_csv(content), label
-    return read_pla(text, label) if kind == "pla" else read_truth(text, label)
+    return (read_pla if kind == "pla" else read_truth)(content.decode(), label)
 
 
 def of_python(table: Any, label: str | None) -> Cells:

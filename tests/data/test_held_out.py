@@ -46,7 +46,7 @@ def test_held_out_labels_change_no_weight_no_symmetry_and_no_prediction(fit):
         predictions = {each.name: each.predict(task)(task.domain.points()) for each in predictors}
         outcomes.append((weights, predictions, outcome.summary))
     (weights, predictions, summary), *others = outcomes
-    assert "permutations" in str(summary["symmetry"])
+    assert summary["symmetry"]["group"] == ["permutations"]
     assert [stage["samples"] for stage in summary["stages"]][-1] == 42
     for other in others:
         torch.testing.assert_close(other[:2], (weights, predictions), rtol=0, atol=0)

@@ -108,6 +108,14 @@ def test_the_reading_says_what_was_left_out_and_what_is_plus_one(read):
         assert said in task.reading
 
 
+def test_a_fault_far_down_a_long_file_is_named_with_its_row(read):
+    rows = "a,b,fit\n" + "0,1,2.5\n1,0,3\n" * 5000
+    assert len(read(rows + "# joined\na,b,fit\n1,1,4\n").values) == 3
+    for row, cause in [("1,1,4,5", "row 10003"), ("1,2,4", "row 10003 has '2'"), ("1,,4", "row 10003 has no value")]:
+        with pytest.raises(InputError, match=cause):
+            read(f"Title\n{rows}{row}\n")
+
+
 def test_a_table_of_words_alone(read):
     rows = "AK,dead\nAR,alive\nVK,alive\nVR,dead\n"
     for header in ("", "variant,growth\n"):
