@@ -46,11 +46,19 @@ def test_held_out_labels_change_no_weight_no_symmetry_and_no_prediction(fit):
         predictions = {each.name: each.predict(task)(task.domain.points()) for each in predictors}
         outcomes.append((weights, predictions, outcome.summary))
     (weights, predictions, summary), *others = outcomes
-    assert summary["symmetry"]["group"] == ["permutations"]
+    assert summary["symmetry"]["group"] == ["cyclic"]  # too few rows tell the larger groups from it
     assert [stage["samples"] for stage in summary["stages"]][-1] == 42
     for other in others:
         torch.testing.assert_close(other[:2], (weights, predictions), rtol=0, atol=0)
+        assert other[2]["symmetry"] == summary["symmetry"]
         assert other[2]["loss"]["unseen"] != summary["loss"]["unseen"]
+
+
+def test_a_curriculum_queries_seen_rows_alone(fit):
+    missing = np.arange(64) % 5 == 1
+    write(np.where(missing, np.nan, NOISE))
+    stages = fit(*NEAR, "--curriculum={leap: 1, access: query, max_epochs_per_stage: 1}").summary["stages"]
+    assert [stage["samples"] for stage in stages] == [(~missing & (radius >= WEIGHTS)).sum() for radius in (1, 2, 3)]
 
 
 @pytest.mark.parametrize("eval_size", [None, 16])
