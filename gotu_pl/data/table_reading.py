@@ -42,7 +42,7 @@ def table_task(
         raise InputError(f"true_is must be 1 or -1, and repeats refuse or mean; not {true_is!r} and {repeats!r}.")
     if sum(each is not None for each in (seen, unseen, radius)) > 1:
         raise InputError("Give one of seen, unseen and radius. For a part of a ball, write seen: weight <= 2 and ...")
-    content = table_bytes(path) if isinstance(path, str | os.PathLike) else None
+    content = table_bytes(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
     try:
         cells, label = table_file.of_python(path, label) if content is None else table_file.of_file(content, label)
         columns = columns_of(cells)

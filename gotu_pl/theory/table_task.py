@@ -77,9 +77,8 @@ class TableTask(Task):
         cube, count = BooleanCube(points.shape[1]), f"{len(points):,} row{'s' * (len(points) != 1)} of {name}"
         self.values, self.reading, self._name = labels, reading, name
         self._rows = rows = Rows(cube, points, f"the {count}")
-        if seen is not None or unseen is not None:
-            role, given = ("seen", seen) if unseen is None else ("unseen", unseen)
-            region = Region(cube, cube.read(given, role, condition=True))
+        if (given := seen if unseen is None else unseen) is not None:
+            region = Region(cube, cube.read(given, "seen" if unseen is None else "unseen", condition=True))
             kept = (region := region if unseen is None else ~region).contains(points)
             if not kept.any():
                 raise InputError(f"The seen set is empty: none of the {count} meets '{region}'.")
