@@ -11,7 +11,13 @@ from torch import Tensor
 from gotu_pl.runs.versioned import FORMAT
 
 # The names of the training loss's terms, each with its key in a checkpoint.
-TERMS = {"train": "loss", "symmetry": "penalty"} | {name: name for name in ("criterion", "regularizer", "auxiliary")}
+TERMS = {
+    "train": "loss",
+    "criterion": "criterion",
+    "auxiliary": "auxiliary",
+    "symmetry": "penalty",
+    "regularizer": "regularizer",
+}
 
 
 @dataclass(eq=False)

@@ -49,7 +49,7 @@ class DeepLinear(GotuModule):
             _, shares = self.network.collapsed()
         layers = self.network.layers
         found = {
-            "bias": shares,
+            "bias": list(shares),
             # In double precision, since the squares of a tiny scale underflow.
             "bias_norm": [layer.bias.detach().cpu().double().norm() for layer in layers],
             "weight_norm": [layer.weight.detach().cpu().double().norm() for layer in layers],

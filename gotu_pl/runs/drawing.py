@@ -61,7 +61,7 @@ def drawing(text: str) -> Iterator[None]:
 @cache
 def _fonts(characters: frozenset[str]) -> tuple[list[str], str]:
     """The further families that the characters need, and those characters that no font has."""
-    manager, families = font_manager.fontManager, []
+    manager, families = font_manager.fontManager, list[str]()
 
     def lacking(path: str, wanted: set[str]) -> set[str]:
         font = font_manager.get_font(path)
@@ -73,9 +73,8 @@ def _fonts(characters: frozenset[str]) -> tuple[list[str], str]:
         with suppress(RuntimeError, OSError):
             manager.addfont(path)
     for font in sorted(manager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)):
-        if (
-            left and font.style == "normal" and "Last Resort" not in font.name
-        ):  # that one draws every character as a box
+        # Last Resort draws every character as a box.
+        if left and font.style == "normal" and "Last Resort" not in font.name:
             with suppress(RuntimeError, OSError):
                 if (rest := lacking(font.fname, left)) != left:
                     families, left = [*families, font.name], rest

@@ -240,10 +240,10 @@ def _profile(panel: Panel) -> None:
             panel.plot(degrees, target, "0.2", _LEAST_MASS, **panel.styles.key("target", _STAR))
     panel.axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panel.finish("degree", "mass", yscale="log")
-    masses = (
+    drawn = (
         mass for point in panel.points for name in quantities for mass in (point.mean(name), point.of_the_target(name))
     )
-    if panel.axes.get_yscale() == "linear" and (largest := max(filter(None, masses), default=0)):
+    if panel.axes.get_yscale() == "linear" and (largest := max(filter(None, drawn), default=0)):
         panel.axes.set_ylim(0, 1.1 * largest)  # on a Hamming ball the interpolator's masses are in the millions
 
 

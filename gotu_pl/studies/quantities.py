@@ -77,7 +77,7 @@ def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
         return False
     if name.startswith("by_length."):
         length, *rest = name.split(".")[1:]
-        found = (summary.get("by_length") or {}).get(length)
+        found = (summary.get("by_length") or {}).get(length, {})
         return bool(found) and (not found["trained"] or (found["loss"]["unseen"] is not None and "seen" not in rest))
     return any(
         each is not None

@@ -115,7 +115,7 @@ class _Parser:
 
     def product(self) -> _Part:
         first = self.signed()
-        factors, divided = [], False
+        factors, divided = list[Node](), False
         while True:
             if self.accept("%"):
                 left = self.built(first, arithmetic.fold, "mul", [self.number(first), *factors])
