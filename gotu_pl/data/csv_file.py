@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"[+-]?[.,]*\d[\d.,]*(e[+-]?\d+)?|true|false", re.IGNORECAS
 _REMARK = rb'(?m)\n(?=\D)[ "]*+(#(?![A-Z][A-Z/0]*[!?]|N/A|NV\b|#*[;,|]-?\w)|```%b).*'
 # A line that is drawn under the header; and a row that shows + and - to be bits, so that no such line is looked for.
 _RULE, _SIGNS = rb'|(?:[\t;,| "]*+[-=:+]){3,}+[\t;,| "]*$', rb'(?m)(^|[\t;,| "])\+(?![\w. ])(?!.*[-=]{2})'
+_PLAIN = re.compile(r"[\w.,+-]*[\w.+-]")
 _LINES_SURVEYED = 200
 Rows = dict[int, list[str]]
 
@@ -81,12 +82,12 @@ def read_csv(text: bytes) -> pandas.DataFrame:
 
 def _parted(line: str, delimiter: str) -> tuple[bool, bool]:
     """Whether the delimiter parts the line into plain cells with a number among them; and into plain cells at all."""
-    plain = [cell for each in line.split(delimiter) if re.fullmatch(r"[\w.,+-]*[\w.+-]", cell := each.strip(' "\n'))]
+    plain = [cell for each in line.split(delimiter) if _PLAIN.fullmatch(cell := each.strip(' "\n'))]
     return len(plain) > 1 and any(map(_NUMBER.fullmatch, plain)), len(plain) > 1
 
 
 def _are_strings(cells: list[str]) -> bool:
-    return 2 * sum(bool(re.fullmatch(r"[01]{2,}", cell)) for cell in cells) >= len(cells)
+    return 2 * sum(len(cell) > 1 and not cell.strip("01") for cell in cells) >= len(cells)
 
 
 def _trimmed(row: list[str]) -> list[str]:

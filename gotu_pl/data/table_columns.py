@@ -42,7 +42,11 @@ class Column:
     def __init__(self, cells: pandas.Series, heading: str, name: str) -> None:
         self.heading, self.name, self.is_text, self._written = heading, name, cells.dtype.kind not in "iuf", cells
         self.cells = self.values = cells if self.is_text or isinstance(cells.dtype, np.dtype) else cells.astype(float)
-        if self.is_text:
+        numbers = self.values.to_numpy()
+        self._is_small = numbers.dtype.kind == "i" and numbers.max() <= 1 and numbers.min() >= -1
+        if self._is_small:  # an eighth of the memory for each later pass
+            self.values = self.values.astype(np.int8)
+        elif self.is_text:
             codes, distinct = pandas.factorize(cells)
             texts = [np.nan if (text := str(cell).strip()) in _MISSING else text for cell in [*distinct, ""]]
             values = [cell_value(text) if isinstance(text, str) else text for text in texts]
@@ -52,10 +56,8 @@ class Column:
     @cached_property
     def counts(self) -> pandas.Series:
         """How often each value occurs, the commonest first."""
-        if self.values.dtype.kind == "i" and (values := self.values.to_numpy()).max() <= 1 and values.min() >= -1:
-            # Far quicker than hashing each cell.
-            total, signed = np.count_nonzero(values), values.sum()
-            counts = pandas.Series({1: (total + signed) // 2, 0: len(values) - total, -1: (total - signed) // 2})
+        if self._is_small:  # far quicker than hashing each cell
+            counts = pandas.Series({value: np.count_nonzero(self.values.to_numpy() == value) for value in (1, 0, -1)})
             return counts[counts > 0].sort_values(ascending=False, kind="stable")
         return self.values.value_counts()
 

@@ -139,8 +139,10 @@ def _points(
         places[f"{plus} is +1" + f", and {minus} is -1" * (plus != minus)].append(f"x{index}")
     mapping = "; ".join(f"in {', '.join(at)}, " * (len(places) > 1) + text for text, at in places.items())
     centre = ("," if any(len(shown(one)) > 1 for one in ones) else "").join(map(shown, ones))
-    differs = np.array([bit.values.to_numpy() != one for bit, one in zip(bits, ones, strict=True)])
-    points = torch.from_numpy(1 - 2 * differs.view(np.int8)).T.to(torch.float32, memory_format=torch.contiguous_format)
+    signs = np.array(
+        [1 - 2 * (bit.values.to_numpy() != one).view(np.int8) for bit, one in zip(bits, ones, strict=True)]
+    )
+    points = torch.from_numpy(signs.T.astype(np.float32, order="C"))
     if reference is None and all(pair == [-1, 1] for pair in pairs):
         return points, "Inputs are -1 and 1 as they stand."
     return points, f"Inputs: {mapping}. So the reference, from which weights count, is {centre}."

@@ -58,9 +58,7 @@ def interpolate_values(negative: Matrix, values: Matrix) -> Matrix:
     return g * scale * (1 - 2 * (degrees[np.arange(len(g)) & centre] % 2))
 
 
-def _lowered(
-    places: Matrix, values: Matrix, degrees: Matrix, degree: int, p: float
-) -> Iterator[tuple[float, Matrix]]:
+def _lowered(places: Matrix, values: Matrix, degrees: Matrix, degree: int, p: float) -> Iterator[tuple[float, Matrix]]:
     """One degree, where a bit is -1 with probability p. Each round gives the residual; 0 comes with the terms."""
     q, dimension, n = 1 - p, int(degrees[-1]), len(places)
     # From the coefficients in that measure's orthonormal basis to √probability times the values, and back.
