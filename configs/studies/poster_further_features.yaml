@@ -38,7 +38,7 @@ claims:
   - text: Small features learn the constant
     quantity: coefficients.x0
     where: {experiment: "constant, small features"}
-    value: 0
+    value: 0.014
     tolerance: 0.04
     paper: tends to 0
     bound: theorem

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 import torch
 
@@ -71,6 +72,31 @@ def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen
         if runs := [(labels, seeds) for labels, seeds in runs if seeds[0] is not None]:
             checks = [check for claim in report(runs, claims=shown)["claims"] for check in claim["checks"]]
             assert {check["verdict"] for check in checks} == {"not_fitted"}
+
+
+@pytest.mark.parametrize(
+    ("experiment", "dimension", "variance", "target"),
+    [
+        ("constant, small features", 2, 0.05**2, lambda x: 1 + 0 * x[:, 1]),
+        ("quadratic, small features", 2, 0.05**2, lambda x: 1 + x[:, 1] + x[:, 1] ** 2),
+        ("constant, five letters", 15, 1 / 15, lambda x: 1 + 0 * x[:, 1]),
+    ],
+)
+def test_the_values_claimed_for_quadratic_features_are_their_kernels(experiment, dimension, variance, target):
+    """E (1+u)²(1+v)² for Gaussian u and v, by Isserlis' theorem. Any points that span x0 = 1 give one interpolant."""
+
+    def kernel(x, y):
+        u, v = (variance * (1 + (each**2).sum(1)) for each in (x, y))
+        uv = variance * (1 + x @ y.T)
+        return np.outer(1 + u, 1 + v) + 4 * uv + 2 * uv**2
+
+    seen = np.random.default_rng(0).normal(size=(dimension * (dimension + 1) // 2, dimension))
+    seen[:, 0] = 1
+    ends = np.outer([1, -1], np.eye(dimension)[0])
+    plus, minus = kernel(ends, seen) @ np.linalg.solve(kernel(seen, seen), target(seen))
+    claims = Study(STUDIES["poster_further_features"]).presentation.claims
+    (claim,) = (each for each in claims if each.where == {"experiment": [experiment]})
+    assert (claim.quantity, claim.value) == ("coefficients.x0", pytest.approx((plus - minus) / 2, abs=0.006))
 
 
 OF_TRAINING = r"theory|steps|epochs|augmentation|loss\.(seen|train)|accuracy\.seen"
