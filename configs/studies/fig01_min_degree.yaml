@@ -79,6 +79,11 @@ claims:
     at_most: 0.15
     paper: close to 0
     bound: ours
+  - text: Counting every direction, it is at most half as far from the interpolator as the target is
+    quantity: distance_to_interpolator
+    where: {architecture: Transformer, task: [f1, f2]}
+    at_most: {f1: 2.406, f2: 1}
+    bound: ours
   - text: It hardly leaks
     quantity: leakage
     where: {architecture: Transformer, task: [f1, f2]}

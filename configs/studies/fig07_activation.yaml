@@ -3,8 +3,8 @@ title: "Figure 7: the activation"
 covers: [Figure 7, Remark 13]
 about: >-
   With x0 frozen, x0*x3*x4*x5 can be replaced by x3*x4*x5. ReLU gives degrees 3 and 4 the same weight (Remark 13), and
-  (1+x)^6 prefers the lower one. The laptop scale solves for the least norm, which the paper's SGD tends to, and has 11
-  bits, so that many seeds are cheap.
+  (1+x)^6 prefers the lower one. The laptop scale solves for the least norm, which the paper's SGD tends to, and has few
+  bits, so that many seeds are cheap. These runs have {data.dimension}.
 base: configs/random_features_min_norm.yaml
 grid:
   model.activation: [relu, (1+x)^6 / 1000]

@@ -1,5 +1,5 @@
 # f2 in 40 bits: random features leak less than in 15, and the other models as much (Figure 9)
-title: "Figure 9: f2 in 40 bits"
+title: "Figure 9: f2 in {data.dimension} bits"
 covers: Figure 9
 about: Four models on a sample of the seen set. The coefficients are estimates from fresh draws.
 set: {data: data/f2_dimension40.yaml}

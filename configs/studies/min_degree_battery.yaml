@@ -24,7 +24,7 @@ scales:
     seeds: 10
     set: {data.dimension: 15}
 figure: {y: leakage}
-table: [leakage, loss.seen]
+table: [leakage, distance_to_interpolator, loss.seen]
 claims:
   - text: The model has the min-degree bias, perhaps with a leak
     quantity: leakage
@@ -32,3 +32,13 @@ claims:
     bound: ours
     cause: >-
       The bound is ours, and a half would be no preference. The paper's MLP leaks considerably on majority too (Figure 10).
+  - text: Counting every direction, it is at most half as far from the interpolator as the target is
+    quantity: distance_to_interpolator
+    at_most:
+      frozen bit, degree 1: 0.5
+      frozen bit, degree 2: 0.5
+      frozen bit, degree 3: 0.5
+      f1: 2.406
+      f2: 1
+      majority: 0.25
+    bound: ours

@@ -1,5 +1,5 @@
 # On roots of unity the min-degree bias returns as the dimension grows, and on Gaussian inputs it does not
-title: "The poster: roots of unity"
+title: "The sequel: roots of unity"
 covers: The sequel's theorem on roots of unity
 about: >-
   Features (1+z)^2, with x0 frozen at 1. The expected values are those of infinitely many features: each monomial's

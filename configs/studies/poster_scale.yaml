@@ -1,5 +1,5 @@
 # As the features shrink, polynomial activations reach the min-degree interpolator, and ReLU does not
-title: "The poster: the features' scale"
+title: "The sequel: the features' scale"
 covers: The sequel's main theorem
 about: >-
   The constant 1 on Gaussian inputs, seen where x0 = 1, fitted with the least norm. ReLU is homogeneous, so the scale

@@ -1,5 +1,5 @@
 # Small random features keep the bias, except with ReLU (the poster's second table)
-title: "The poster: small features"
+title: "The sequel: small features"
 covers: The sequel's second table
 about: >-
   The constant 1 on Gaussian inputs, seen where x0 = 1. The min-degree interpolator is 1; a model that leaks moves a

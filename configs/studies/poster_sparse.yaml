@@ -1,5 +1,5 @@
 # Sparse random features on Gaussian inputs break the min-degree bias (the poster's first table)
-title: "The poster: sparse features"
+title: "The sequel: sparse features"
 covers: The sequel's first table
 about: >-
   The constant 1 on Gaussian inputs, seen where x0 = 1. The min-degree interpolator is 1; a model that leaks moves a

@@ -1,5 +1,5 @@
 # On {-1, 0, 1} the Transformer drifts from the min-degree interpolator towards min(x0, x1)
-title: "The poster: the Transformer on three values"
+title: "The sequel: the Transformer on three values"
 covers: The sequel's Transformer
 about: >-
   x0*x1, seen where x0 or x1 is 1. The interpolator is x0 + x1 - 1. After 2 million steps the poster's Transformer is near

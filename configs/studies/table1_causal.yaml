@@ -2,7 +2,7 @@
 title: "Table 1: causal attention"
 covers: Table 1
 about: >-
-  The parity of two of 16 bits, one of which is frozen. The paper gives no settings for this table, and averages over
+  The parity of two of {data.dimension} bits, one of which is frozen. The paper gives no settings for this table, and averages over
   the seeds that converge. So does this. At laptop scale the network is narrow, and without positions it needs a high
   rate and no weight decay to find the bits.
 base: configs/transformer_causal.yaml

@@ -32,9 +32,11 @@ def length_panel(panel: Panel) -> None:
             colour = panel.styles.colour(panel.line_name(point, quantity if len(quantities) > 1 else None))
             means = [each.mean for each in found.values()]
             panel.plot(list(found), means, colour, marker="." * (len(found) < 3), linewidth=width)
-            seeds = [(n, value) for n, each in found.items() if each.seeds > 1 for value in each.by_seed.values()]
-            if seeds:
-                panel.plot([n for n, _ in seeds], [y for _, y in seeds], colour, **panel.styles.key("single seeds"))
+            for run in point.counted:
+                longest = f"by_length.{lengths[-1]}.{quantity}"
+                if len(point.counted) > 1 or run.is_unfit_for(longest):
+                    values = [run.values.get(f"by_length.{n}.{quantity}") for n in found]
+                    panel.plot(list(found), values, colour, **panel.seed_style(run, longest))
     shade(panel.axes, [n for n in lengths if all(run.get(str(n), {}).get("trained") for run in runs if run)])
     panel.styles.key("trained", {"linestyle": "", "marker": "s", "markersize": 9, "mfc": "0.9", "mec": "0.9"})
     length_axis(panel.axes, lengths)

@@ -72,6 +72,11 @@ def _view(results: Results, name: str, groups: Sequence[Sequence[str]], entity: 
         "Degree profile": [lines("mass by degree", metric_regex="^(interpolator/)?mass/", log_y=True)],
         "Stages": [lines(name, y=[name]) for name in ("stage", "radius", "samples")],
         "Each run's figures": media(path for run in runs for path in run.folder.figures.values() if path.exists()),
+        "Each run's tables": [
+            panels.WeavePanelSummaryTable(table_name=f"tables/{name}")
+            for name in ("rivals", "by_length")
+            if any(run.summary.get(name) for run in runs)
+        ],
         "Report": [
             *media(sorted(results.folder.path.glob("figure*.png"))),
             *(panels.WeavePanelSummaryTable(table_name=f"tables/{name}") for name in ("means", "claims")),

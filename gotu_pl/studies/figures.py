@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -13,10 +12,11 @@ from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.drawing import caption, drawing
 from gotu_pl.studies.by_length import length_panel
 from gotu_pl.studies.heat_map import heat_map
-from gotu_pl.studies.panels import DRAW, Panel, Styles
+from gotu_pl.studies.panels import DRAW, Panel
 from gotu_pl.studies.results import PointResult, Results
 from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import point_name
+from gotu_pl.studies.styles import Styles, colours_of_models
 
 _DRAW = DRAW | {"rivals": heat_map, "length": length_panel}
 _LETTERS_AN_INCH = 12
@@ -33,7 +33,7 @@ def draw_figures(results: Results) -> list[Path]:
     for stale in results.folder.path.glob("figure*.p[nd][gf]"):
         if stale.stem.removeprefix("figure").isdigit():
             stale.unlink()
-    drawn, colours = [], dict[str, Any]()
+    drawn, colours = [], colours_of_models(results)
     text = json.dumps([results.manifest, [run.summary.get("subject") for run in results.runs]], ensure_ascii=False)
     for place, spec in enumerate(results.presentation.figure or _usual(results), 1):
         with drawing(text), matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]

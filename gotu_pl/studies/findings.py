@@ -11,6 +11,7 @@ from gotu_pl.studies.study import point_name
 from gotu_pl.studies.tables import number
 
 _MOST_PLACES = 3
+_OFF_THE_LINE = " Some seeds lie far off the line from the interpolator to the target (‡)."
 _OPENINGS = {
     "holds": "It holds",
     "fails": "It fails",
@@ -33,15 +34,17 @@ def verdicts(judgements: Sequence[Judgement]) -> list[str]:
         )
         cause = f" {each.claim.cause}" if each.claim.cause and each.verdict != "holds" else ""
         outcome = _OPENINGS[each.verdict] + where * (len(places) < len(each.checks))
-        lines.append(f"“{each.claim.text.rstrip('.')}.” {outcome}.{cause}")
+        astray = any(found and found.off_the_line for check in each.checks for found in check.measured)
+        lines.append(f"“{each.claim.text.rstrip('.')}.” {outcome}.{cause}{_OFF_THE_LINE * astray}")
     return lines
 
 
 def findings(results: Results) -> list[str]:
-    """A line for each point at which the model is a constant there, or was compared with predictors."""
+    """A line for each point that has a constant there or a nearest predictor; with no claims, also for the others."""
     lines = []
     for point in results.points:
-        if parts := [part for part in (_constant(point), _nearest(point)) if part]:
+        parts = [part for part in (_constant(point), _nearest(point)) if part]
+        if parts := parts or ([] if results.presentation.claims else _scores(point)):
             unfitted = sum(run.fitted is False for run in point.counted)
             caveat = f" {unfitted} of {len(point.counted)} seeds have not fitted the seen set." * bool(unfitted)
             opening = f"{point_name(point.labels)}: on" if point.labels else "On"
@@ -65,6 +68,11 @@ def nearest_rivals(point: PointResult) -> list[str]:
     best = min(distances, key=distances.__getitem__)
     ties = [[best, *run.summary["rivals"][best]["tied_with"]] for run in point.counted]
     return [name for name in distances if all(name in tied for tied in ties)]
+
+
+def _scores(point: PointResult) -> list[str]:
+    phrases = {"loss.unseen": "has a loss of {}", "leakage": "goes {} of the way from the interpolator to the target"}
+    return [form.format(number(found.mean)) for name, form in phrases.items() if (found := point.statistic(name))]
 
 
 def _constant(point: PointResult) -> str | None:

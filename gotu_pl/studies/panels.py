@@ -8,67 +8,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
-from gotu_pl.runs.drawing import BELOW, BELOW_THE_AXIS, COLOURS, TARGET, mark_below
+from gotu_pl.runs.drawing import BELOW, mark_below
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.claims import expected_at
-from gotu_pl.studies.quantities import cannot_be_negative, heading, metrics_column
-from gotu_pl.studies.results import PointResult, Results
+from gotu_pl.studies.quantities import cannot_be_negative, heading, metrics_column, within_range
+from gotu_pl.studies.results import PointResult, Results, SeedResult
 from gotu_pl.studies.schema import FigureSpec
 from gotu_pl.studies.study import axis_name, matches, point_name
+from gotu_pl.studies.styles import Styles
 
 _MOST_STEPS_DRAWN = 400
-_MOST_IN_LEGEND = 20
 _SEEDS_ASIDE = 0.06  # inches
 _LEAST_MASS = 1e-6
-_MODELS = ("MLP", "Transformer", "random features", "mean-field")
-_KEYS: dict[str, dict[str, Any]] = {
-    "min-degree interpolator": {"linestyle": "--", "linewidth": 0.9},
-    "target": TARGET,
-    "single seeds": {"linestyle": "", "marker": ".", "markersize": 3, "alpha": 0.6},
-    BELOW: BELOW_THE_AXIS,
-    "paper": {"linestyle": "", "marker": "D", "markerfacecolor": "none", "markersize": 8},
-    "no run counts": {"linestyle": "", "marker": "^", "markerfacecolor": "none"},
-    "not fitted": {"linestyle": "", "marker": "x"},
-}
 _STAR: dict[str, Any] = {"linestyle": "", "marker": "*", "markersize": 9, "markerfacecolor": "none"}
+_THIN: dict[str, Any] = {"linewidth": 0.4, "alpha": 0.5}
 _BESIDE: dict[str, Any] = {"linestyle": "-.", "linewidth": 1.2, "marker": "+", "markersize": 9}
-
-
-class Styles:
-    """Gives a name one colour in all of a study's figures, and gathers one figure's legend.
-
-    Args:
-        colours: Those that the study's earlier figures have given out, which this adds to.
-    """
-
-    def __init__(self, colours: dict[str, Any]) -> None:
-        self._given, self._colours = colours, dict[str, Any]()
-        self._keys: dict[str, Line2D] = {}
-
-    def colour(self, name: str) -> Any:
-        """The colour of a line. The papers' models have the same in every study."""
-        free = [each for each in COLOURS if each not in self._given.values()] or COLOURS[
-            len(self._given) % len(COLOURS) :
-        ]
-        usual = COLOURS[_MODELS.index(name)] if name in _MODELS else None
-        self._colours[name] = self._given.setdefault(name, usual if usual in free else free[0])
-        return self._colours[name]
-
-    def key(self, name: str, style: dict[str, Any] | None = None) -> dict[str, Any]:
-        """The style of something that stands beside the measurements."""
-        style = style or _KEYS[name]
-        self._keys[name] = Line2D([], [], color="0.3", **style)
-        return style
-
-    @property
-    def legend(self) -> dict[str, Line2D]:
-        """The named lines, then the keys."""
-        named = [(name, colour) for name, colour in self._colours.items() if name][:_MOST_IN_LEGEND]
-        return {name: Line2D([], [], color=colour) for name, colour in named} | self._keys
 
 
 @dataclass(frozen=True)
@@ -92,10 +49,15 @@ class Panel:
         """A line. On a log axis, what is not above `floor`, by default 0, gets a mark in place of a point."""
         xs, ys = np.array(xs, dtype=float), np.array(ys, dtype=float)
         below = (ys <= (floor or 0)) & ((self.spec.yscale or ("log" if floor else "linear")) == "log")
-        self.axes.plot(xs, np.where(below, np.nan, ys), color=colour, **style)
+        self.axes.plot(xs, ys := np.where(below, np.nan, ys), color=colour, **style)
+        self.axes.update_datalim(np.column_stack([xs, ys]))  # a line with its own transform would not widen the axes
         if below.any():
             self.styles.key(BELOW)
             mark_below(self.axes, xs[below].tolist(), colour)
+
+    def seed_style(self, run: SeedResult, quantity: str) -> dict[str, Any]:
+        """A dot for a single seed, or a cross if it says nothing of the quantity, since it has not fitted."""
+        return self.styles.key("not fitted" if run.is_unfit_for(quantity) else "single seeds")
 
     def finish(self, xlabel: str, ylabel: str, xscale: str | None = "linear", yscale: str = "linear") -> None:
         """Label and scale the axes. An x axis of named cases has no scale."""
@@ -130,6 +92,9 @@ def _final(panel: Panel) -> None:
         axis_name(panel.x or ""), _common_heading(quantities), "log" if wide else "linear" if numbers else None
     )
     _floor(panel, quantities)
+    if panel.axes.get_xscale() == "log" and min(numbers, default=1) <= 0:
+        panel.axes.set_xscale("symlog", linthresh=min(map(abs, filter(None, numbers)), default=1))
+        panel.axes.set_xticks(numbers, labels)
     if not numbers:
         slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
         panel.axes.set_xticks(range(len(labels)), labels, **slanted)
@@ -149,24 +114,21 @@ def _final_line(
                 style = panel.styles.key(name, {**style, "linestyle": "", "marker": marker, "markersize": 12})
             panel.plot(xs, values, colour, **style)
 
-    found = [point.statistic(quantity) for point in points]
+    found = [point.statistic(quantity, judged=True) for point in points]
     fitted = [2 * sum(run.is_unfit_for(quantity) for run in point.counted) < len(point.counted) for point in points]
     means = np.array([each.mean if each and fit else math.nan for each, fit in zip(found, fitted, strict=True)])
     if not np.isnan(means).all():
         margins = np.array([(each and each.margin) or 0 for each in found])
-        least = 0 if cannot_be_negative(quantity) else -math.inf
-        most = 1 if "accuracy" in quantity else math.inf
         panel.plot(xs, means, colour, linestyle="-" if joined else "", marker="o", markersize=4)
-        panel.axes.vlines(xs, (means - margins).clip(least), (means + margins).clip(max=most), [colour], linewidth=0.8)
-    for x, each in zip(xs, found, strict=True):
-        if each and each.seeds > 1:
-            aside = panel.axes.transData + ScaledTranslation(_SEEDS_ASIDE, 0, panel.axes.figure.dpi_scale_trans)
-            style = panel.styles.key("single seeds")
-            panel.plot([x] * each.seeds, list(each.by_seed.values()), colour, transform=aside, **style)
+        panel.axes.vlines(xs, *within_range(quantity, means - margins, means + margins), [colour], linewidth=0.8)
+    aside = panel.axes.transData + ScaledTranslation(_SEEDS_ASIDE, 0, panel.axes.figure.dpi_scale_trans)
+    for x, point in zip(xs, points, strict=True):
+        for run in point.counted:
+            if quantity in run.values and (len(point.counted) > 1 or run.is_unfit_for(quantity)):
+                panel.plot([x], [run.values[quantity]], colour, transform=aside, **panel.seed_style(run, quantity))
     for x in (x for x, point in zip(xs, points, strict=True) if not point.counted):
         along = panel.axes.get_xaxis_transform()
         panel.axes.plot([x], [0.97], color=colour, transform=along, **panel.styles.key("no run counts"))
-    beside("not fitted", [each.mean if each and not fit else None for each, fit in zip(found, fitted, strict=True)])
     beside("min-degree interpolator", [point.of_the_interpolator(quantity) for point in points])
     beside("target", [_of_the_target(panel, point, quantity) for point in points])
     beside("paper", [_in_the_paper(panel.results, point, quantity) for point in points])
@@ -199,10 +161,10 @@ def _history(panel: Panel) -> None:
     """Each quantity over the steps, with a band of one standard deviation. An ended run keeps its last value."""
     quantities = panel.results.members(panel.spec.y or ["coefficients"])
     for point in panel.points:
-        histories = [run.history() for run in point.counted]
+        histories = [(run, run.history()) for run in point.counted]
         for quantity in quantities:
-            curves = [curve for rows in histories if (curve := _curve(rows, metrics_column(quantity))).size]
-            if not curves:
+            drawn = [(run, curve) for run, rows in histories if (curve := _curve(rows, metrics_column(quantity))).size]
+            if not (curves := [curve for _, curve in drawn]):
                 continue
             steps = np.unique(np.concatenate([curve[0] for curve in curves]))
             steps = steps[np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS_DRAWN)).astype(int)]
@@ -211,7 +173,9 @@ def _history(panel: Panel) -> None:
             mean, deviation = values.mean(0), values.std(0, ddof=min(1, len(values) - 1))
             panel.plot(steps, mean, colour, marker="." if len(steps) < 3 else None)
             for seed in values if len(values) > 1 else ():
-                panel.plot(steps, seed, colour, linewidth=0.4, alpha=0.5)
+                panel.plot(steps, seed, colour, **panel.styles.key("single seeds", _THIN))
+            for curve in (curve for run, curve in drawn if run.is_unfit_for(quantity)):
+                panel.plot(*curve[:, -1:], colour, **panel.styles.key("not fitted"))
             positive = panel.spec.yscale == "log" or cannot_be_negative(quantity)
             low = np.maximum(mean - deviation, values.min(0)) if positive else mean - deviation
             panel.axes.fill_between(steps, low, mean + deviation, color=colour, alpha=0.15, linewidth=0)
@@ -231,9 +195,10 @@ def _profile(panel: Panel) -> None:
     for point in panel.points:
         colour = panel.styles.colour(panel.line_name(point))
         panel.plot(degrees, [point.mean(name) for name in quantities], colour, _LEAST_MASS, marker="o", markersize=3)
-        for run in point.counted if len(point.counted) > 1 else ():
-            masses = [run.values.get(name) for name in quantities]
-            panel.plot(degrees, masses, colour, _LEAST_MASS, **panel.styles.key("single seeds"))
+        for run in point.counted:
+            if len(point.counted) > 1 or run.is_unfit_for("mass_by_degree"):
+                masses = [run.values.get(name) for name in quantities]
+                panel.plot(degrees, masses, colour, _LEAST_MASS, **panel.seed_style(run, "mass_by_degree"))
         if any(theory := [point.of_the_interpolator(name) or None for name in quantities]):
             panel.plot(degrees, theory, colour, _LEAST_MASS, **panel.styles.key("min-degree interpolator"))
         if any(target := [point.of_the_target(name) or None for name in quantities]):

@@ -101,6 +101,9 @@ class Plan:
         """Make these the study's runs. Those of an earlier version stay on disk, and out of the report."""
         study, points = self.study, list(self._points.values())
         presentation = with_settings(study.presentation, [(each.point.labels, each.config) for each in points])
+        if self._overrides or not study.is_as_claimed:  # a cause was found for the runs that its own file describes
+            claims = [claim.model_copy(update={"cause": None}) for claim in presentation.claims]
+            presentation = presentation.model_copy(update={"claims": claims})
         self.folder.write_manifest(
             {
                 "name": study.name,

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy
+
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.metrics_file import coefficient_column
@@ -39,7 +41,9 @@ _OF_TRAINING = (
     "accuracy.seen",
     "augmentation",
 )
-_NOT_NEGATIVE = re.compile(r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$")
+_NOT_NEGATIVE = re.compile(
+    r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$|_norm\b"
+)
 _OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
 _ONLY = {"symmetry": "penalty", "augmentation": "unseen_share"}
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
@@ -86,8 +90,14 @@ def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
 
 
 def cannot_be_negative(name: str) -> bool:
-    """Whether the quantity is a loss, a distance, a share or a count."""
+    """Whether the quantity is a loss, a distance, a norm, a share or a count."""
     return bool(_NOT_NEGATIVE.search(_AT_A_LENGTH.sub(r"\2", name)))
+
+
+def within_range(name: str, low: Any, high: Any) -> tuple[Any, Any]:
+    """The ends of an interval, or arrays of them, cut to the values that the quantity can have."""
+    least, most = 0 if cannot_be_negative(name) else -numpy.inf, 1 if "accuracy" in name else numpy.inf
+    return numpy.maximum(low, least), numpy.minimum(high, most)
 
 
 def is_theory(name: str) -> bool:

@@ -80,6 +80,7 @@ class Study:
         self._special_cases = [*file.special_cases, *scaled.special_cases]
         self.seeds = list(range(seeds) if seeds else scaled.seeds or file.seeds or _DEFAULT_SEEDS)
         self._seeds_are_forced = bool(seeds)
+        self.is_as_claimed = not model and "claims" in files[-1].model_fields_set
         try:
             self._axes = {axis: _cases(axis, values) for axis, values in (file.grid | scaled.grid).items()}
             most_seeds = max(len(each or ()) for each in (self.seeds, *(case.seeds for case in self._special_cases)))

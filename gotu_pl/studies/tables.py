@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from gotu_pl.studies.claims import Check, Judgement
-from gotu_pl.studies.quantities import heading, is_theory
+from gotu_pl.studies.quantities import heading, is_theory, within_range
 from gotu_pl.studies.results import PointResult, Results, Statistic
 from gotu_pl.studies.schema import Claim
 from gotu_pl.studies.study import axis_name, point_name
@@ -128,7 +128,8 @@ def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
         return number(point.mean(quantity)) or "–"
     text = spread(statistic)
     if intervals and statistic and statistic.margin is not None:
-        text += f"\n[{number(statistic.mean - statistic.margin)}, {number(statistic.mean + statistic.margin)}]"
+        low, high = within_range(quantity, statistic.mean - statistic.margin, statistic.mean + statistic.margin)
+        text += f"\n[{number(low)}, {number(high)}]"
     return text
 
 

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from gotu_pl.studies.study import Study
 
 FIRST = """\
@@ -28,6 +30,16 @@ def test_a_study_changes_a_part_of_its_base_and_its_texts_follow(sweep, gotu, ti
     (claim,) = json.loads(Path("out/claims.json").read_text())["claims"]
     assert (claim["text"], claim["checks"][0]["measured"][0]["by_seed"]) == ("At 0.4 it trains", {"0": 3})
     assert len(list(Path("out/runs").iterdir())) == 2
+
+
+@pytest.mark.parametrize("change", [[], ["--optimizer.lr=0.2"], ["--model=MLP"], ["--config=mine.yaml", "--out=mine"]])
+def test_a_cause_is_given_only_for_the_runs_that_it_was_found_on(sweep, gotu, change):
+    text = (
+        "seeds: 2\nset: {trainer.max_epochs: 1}\nclaims: [{text: Long, quantity: epochs, at_least: 9, cause: Haste.}]"
+    )
+    Path("mine.yaml").write_text("base: study.yaml\nset: {optimizer.lr: 0.2}")
+    out = sweep(text, *change).out
+    assert ("It fails." in out, "Haste." in out) == (True, not change)
 
 
 def test_a_shipped_study_is_a_base_from_any_folder(workdir):

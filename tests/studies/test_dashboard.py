@@ -41,6 +41,7 @@ set: {wandb.mode: offline, rivals: zero, spectrum.every_n_epochs: 1, curriculum:
         shown.update(filter(None, [getattr(panel, "table_name", None)]))
         assert any(re.match(getattr(panel, "metric_regex", None) or "", key) for key in keys)
     assert {"accuracy/unseen", "interpolator/loss/unseen", "reliability/fitted", "figures/rivals"} <= shown <= keys
+    assert "tables/rivals" in shown
     levels = [
         item for record in stored[0] for item in record.history.item if item.nested_key[:1] == ["interpolator/coef/x0"]
     ]

@@ -7,9 +7,9 @@ from gotu_pl import LengthDataModule, Recurrent, load_run, load_study, measure_m
 from gotu_pl.config.shipped import shipped_files
 from gotu_pl.studies.figures import _figure
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.panels import Styles
 from gotu_pl.studies.results import Results
 from gotu_pl.studies.study import Study
+from gotu_pl.studies.styles import Styles
 
 STUDY = """
 base: configs/length_parity.yaml
@@ -33,6 +33,8 @@ def test_a_study_names_and_draws_the_lengths_and_marks_augmented_runs(gotu):
     summaries = [load_run(folder).summary for folder in frame["folder"]]
     checks = json.loads(Path("out/claims.json").read_text())["claims"][0]["checks"]
     lines = _figure(results, results.presentation.figure[0], Styles({})).axes[0].lines
+    lines, crosses = lines[::2], lines[1::2]
+    assert [line.get_marker() for line in crosses] == ["x", "x"]  # one epoch has not fitted
     for summary, check, line in zip(summaries, checks, lines, strict=True):
         assert check["measured"][0]["mean"] == summary["by_length"]["5"]["accuracy"]["unseen"]
         assert line.get_xydata().tolist() == [[n, summary["by_length"][str(n)]["mass_by_degree"][1]] for n in (2, 3, 5)]

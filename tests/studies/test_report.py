@@ -85,6 +85,7 @@ def test_a_seed_that_lies_off_the_line_counts(report, fields):
     (check,) = checks(report, [({}, runs)], at_most=0.2)
     assert (check["measured"][0]["mean"], check["verdict"]) == (pytest.approx(0.3), "undecided")
     assert "0.3 ± 0.35‡" in Path("out/report.html").read_text()
+    assert "It is undecided. Some seeds lie far off the line" in Path("out/report.html").read_text()
 
 
 def test_an_interval_that_straddles_the_bound_says_how_many_seeds_would_decide(report):
@@ -134,7 +135,26 @@ def test_a_figure_names_its_subject_and_shows_every_seed_and_the_target(report, 
     assert drawn[0].get_suptitle() == "MLP, on {-1, 1}^6, seen: x0 == 1; 3 seeds"
     assert drawn[0].axes[1].get_title() == "x2\ntarget x0*x2"
     heights = [list(line.get_ydata()) for line in drawn[0].axes[0].lines]
-    assert all(each in heights for each in ([0.11, 0.13, 0.18], [1], [0]))
+    assert all([each] in heights for each in (0.11, 0.13, 0.18, 1, 0))
+
+
+def test_an_outlying_seed_is_in_view_and_an_unfitted_one_is_a_cross_outside_the_mean(report, drawn):
+    runs = [{"loss": {"unseen": loss}, "fitted": loss != 3} for loss in [*[1] * 9, 3, 11]]
+    report([({}, runs)], figure={"y": "loss.unseen"})
+    (axes,) = drawn[0].axes
+    marks = {(line.get_marker(), line.get_ydata()[0]) for line in axes.lines}
+    assert {("o", 2), (".", 11), ("x", 3)} <= marks
+    assert axes.get_ylim()[1] > 11
+
+
+def test_a_log_axis_keeps_a_setting_of_0(report, drawn):
+    report([({"k": k}, leaks(0.1, 0.2)) for k in ("0", "0.01", "1")], figure={"y": "leakage", "xscale": "log"})
+    assert drawn[0].axes[0].get_xlim()[0] <= 0
+
+
+def test_a_study_without_claims_opens_with_what_was_measured(report):
+    report([({}, leaks(0.2, 0.3, loss={"unseen": 9}))])
+    assert "has a loss of 9, and goes 0.25 of the way from the interpolator" in Path("out/report.html").read_text()
 
 
 def test_no_loss_is_drawn_below_0_and_a_log_axis_marks_what_it_leaves_out(report, drawn):
@@ -142,7 +162,12 @@ def test_no_loss_is_drawn_below_0_and_a_log_axis_marks_what_it_leaves_out(report
     report(points, figure=[{"y": "loss.full"}, {"y": "loss.full", "yscale": "log"}])
     linear, log = drawn[0].axes[0], drawn[-1].axes[0]
     assert min(segment[:, 1].min() for segment in linear.collections[0].get_segments()) == 0
-    assert [line.get_xdata()[0] for line in log.lines if line.get_marker() == "v"] == [1, 1]
+    assert [line.get_xdata()[0] for line in log.lines if line.get_marker() == "v"] == [
+        1,
+        1,
+        1,
+    ]  # the mean and its seeds
+    assert "[0, 55.8]" in Path("out/report.html").read_text()  # 5 ± 12.7 × 4
     assert "0, or below the axis" in [text.get_text() for text in drawn[-1].legends[0].get_texts()]
 
 
@@ -156,6 +181,8 @@ def test_a_model_keeps_its_colour_from_figure_to_figure(report, drawn):
     )
     assert second.items() <= first.items()
     assert len({first[model] for model in ("mine", "yours", "MLP")}) == 3
+    report(points[2:], figure={"y": "leakage"})
+    assert drawn[-1].legends[0].legend_handles[1].get_color() == first["MLP"]
 
 
 @pytest.mark.filterwarnings("error:Glyph")
