@@ -166,7 +166,7 @@ def test_no_loss_is_drawn_below_0_and_a_log_axis_marks_what_it_leaves_out(report
         1,
         1,
         1,
-    ]  # the mean and its seeds
+    ]  # a mean, 2 seeds
     assert "[0, 55.8]" in Path("out/report.html").read_text()  # 5 ± 12.7 × 4
     assert "0, or below the axis" in [text.get_text() for text in drawn[-1].legends[0].get_texts()]
 
