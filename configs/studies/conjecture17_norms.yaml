@@ -17,14 +17,14 @@ grid:
   model.bias_speed: [0.5, 2]
   model.init_scale: [0.0625, 0.25, 1]
 converged_only: true
-seeds: 3
+seeds: 6
 scales:
   paper:
     seeds: 10
     set: {data: {train_size: null, batch_size: 256}, model.width: 256, optimizer.lr: 0.0001, trainer.max_epochs: 20000}
 figure:
   - {y: diagnostics.bias_norm/layer1, x: model.init_scale, columns: model.depth, yscale: log}
-  - {y: [diagnostics.weight_norm/layer1, diagnostics.weight_norm/layer2], x: model.init_scale, columns: model.depth}
+  - {y: [diagnostics.weight_norm/layer1, diagnostics.weight_norm/layer2], x: model.init_scale, columns: model.depth, where: {model.bias_speed: 2}}
 table: [diagnostics.bias_norm/layer1, diagnostics.bias/layer1, diagnostics.weight_norm/layer1, steps]
 claims:
   - text: The first layer's bias shrinks with the scale

@@ -19,6 +19,7 @@ scales:
     special_cases:
       - where: {architecture: Transformer}
         set: {data.eval_size: 512}
+        seeds: 20
       - where: {architecture: random features}
         set: {trainer.check_val_every_n_epoch: 5, coefficients.every_n_epochs: 5}
         seeds: 4
@@ -66,13 +67,12 @@ claims:
     tolerance: 0.15
     paper: close to 0
     bound: ours
-  - text: They keep x1*x2*x3, which the seen set determines
+  - text: They do learn terms of degree 3, such as x1*x2*x3, as far as equation 15 predicts
     quantity: coefficients.x1*x2*x3
     where: {architecture: random features, task: f3}
-    value: 1
-    tolerance: 0.15
-    paper: close to 1
-    bound: ours
+    value: infinite_width.coefficients.x1*x2*x3
+    tolerance: 0.05
+    bound: theorem
   - text: The Transformer learns nearly the interpolator
     quantity: leakage
     where: {architecture: Transformer, task: [f1, f2]}

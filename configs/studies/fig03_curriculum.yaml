@@ -16,7 +16,8 @@ special_cases:
 scales:
   laptop:
     special_cases:
-      - {where: {data.train_size: [7000, 9000, 10000, 30000, 50000]}, skip: true}
+      - {where: {data.train_size: [7000, 9000, 10000, 50000]}, skip: true}
+      - {where: {data.train_size: 30000, training: no curriculum}, skip: true}
       - where: {data.dimension: 16}
         set: {curriculum.threshold: 0.005, trainer.max_steps: 12000}
       - where: {data.dimension: 30}

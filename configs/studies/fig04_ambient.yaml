@@ -39,6 +39,7 @@ scales:
           coefficients.every_n_epochs: 30
           trainer.check_val_every_n_epoch: 30
       - {where: {architecture: Transformer, task: 4-parity}, set: {optimizer.lr: 0.0003}}
+      - {where: {architecture: [Transformer, random features], task: 4-parity, data.dimension: 4}, seeds: 16}
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}

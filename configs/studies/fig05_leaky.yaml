@@ -18,6 +18,8 @@ scales:
       - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 5}
       # The rate goes with the width, so that each neuron moves as in the paper's network.
       - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
+      # It fits these within an epoch, so shorter ones show its path.
+      - {where: {architecture: mean-field, task: [f1, f2]}, set: {trainer.limit_train_batches: 8}}
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}

@@ -1,5 +1,6 @@
 """What the figures of runs and of studies share: colours, fonts, captions, and marks below a log axis."""
 
+import re
 import sys
 import textwrap
 import warnings
@@ -26,13 +27,15 @@ _STYLE = {
     "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
 }
 _PHRASES = {"model": "{}", "target": "target {}", "domain": "on {}", "seen": "seen: {}"}
+_NEGATED = re.compile(r"^seen: not \(((?:[^()]|\([^()]*\))*)\)$")
 
 
 def caption(subject: Mapping[str, str], width: int) -> str:
-    """Whichever of a summary's `subject` is given, in lines of this width."""
-    return textwrap.fill(
-        ", ".join(form.format(clipped(subject[key])) for key, form in _PHRASES.items() if key in subject), width
-    )
+    """Whichever of a summary's `subject` is given, in lines of this width, which part a phrase only if they must."""
+    phrases = [form.format(clipped(subject[key])) for key, form in _PHRASES.items() if key in subject]
+    phrases = [_NEGATED.sub(r"unseen: \1", phrase) for phrase in phrases]
+    joined = ", ".join(phrase.replace(" ", "\0") if len(phrase) < width else phrase for phrase in phrases)
+    return textwrap.fill(joined, width, break_on_hyphens=False).replace("\0", " ")
 
 
 def mark_below(axes: Axes, places: Sequence[float], colour: Any, label: str | None = None) -> None:

@@ -64,9 +64,9 @@ def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None
     if spec.kind == "rivals":
         size = 9.5 * len(columns), 1.6 * len(rows) + max(2, 0.21 * len(points) / len(columns))
     figure, shared = Figure(figsize=size, layout="constrained"), _subject(points)
-    least, most = (extreme(len(point.counted) for point in points if point.counted) for extreme in (min, max))
-    seeds = f"{least} to {most} seeds" if least < most else f"{most} seed{'s' * (most > 1)}"
-    figure.suptitle("; ".join(filter(None, [caption(shared, int(_LETTERS_AN_INCH * size[0])), seeds])), size=9)
+    by_panel = len(rows) * len(columns) > 1 and " to " in _seeds(points)
+    title = caption(shared, int(_LETTERS_AN_INCH * size[0])), not by_panel and _seeds(points)
+    figure.suptitle("; ".join(filter(None, title)), size=9)
     grid = figure.subplots(len(rows), len(columns), squeeze=False)
     for row, row_labels in zip(grid, rows, strict=True):
         for axes, column_labels in zip(row, columns, strict=True):
@@ -74,7 +74,8 @@ def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None
             if inside := [point for point in points if labels.items() <= point.labels.items()]:
                 own = {key: text for key, text in _subject(inside).items() if key not in shared}
                 width = int(_LETTERS_AN_INCH * (size[0] - 2.2) / len(columns))
-                axes.set_title("\n".join(filter(None, [point_name(labels), _unsaid(own, labels, width)])))
+                name = "; ".join(filter(None, [point_name(labels), by_panel and _seeds(inside)]))
+                axes.set_title("\n".join(filter(None, [name, _unsaid(own, labels, width)])))
                 _DRAW[spec.kind](Panel(axes, results, spec, inside, x, free, styles))
             else:
                 axes.set_axis_off()
@@ -82,6 +83,12 @@ def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None
         return None
     _add_legend(figure, list(styles.legend.items()))
     return figure
+
+
+def _seeds(points: Sequence[PointResult]) -> str:
+    counts = [len(point.counted) for point in points if point.counted] or [0]
+    least, most = min(counts), max(counts)
+    return f"{least} to {most} seeds" if least < most else f"{most} seed{'s' * (most != 1)}"
 
 
 def _subject(points: Sequence[PointResult]) -> dict[str, str]:

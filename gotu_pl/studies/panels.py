@@ -24,6 +24,7 @@ _MOST_STEPS_DRAWN = 400
 _SEEDS_ASIDE = 0.06  # inches
 _LEAST_MASS = 1e-6
 _STAR: dict[str, Any] = {"linestyle": "", "marker": "*", "markersize": 9, "markerfacecolor": "none"}
+_Levels = defaultdict[float | None, list[Any]]
 _THIN: dict[str, Any] = {"linewidth": 0.4, "alpha": 0.5}
 _BESIDE: dict[str, Any] = {"linestyle": "-.", "linewidth": 1.2, "marker": "+", "markersize": 9}
 
@@ -107,12 +108,14 @@ def _final_line(
     panel: Panel, quantity: str, points: Sequence[PointResult], xs: Sequence[float], colour: Any, *, joined: bool
 ) -> None:
     def beside(name: str, values: Sequence[float | None], style: dict[str, Any] | None = None) -> None:
+        # A leakage is 0 for the interpolator and 1 for the target, whichever line it stands beside.
+        shade = "0.3" if quantity == "leakage" and name in ("min-degree interpolator", "target") else colour
         if any(value is not None for value in values):
             style = panel.styles.key(name, style)
             if not joined and style["linestyle"]:
-                marker = style.get("marker", "1" if name == "target" else "_")
-                style = panel.styles.key(name, {**style, "linestyle": "", "marker": marker, "markersize": 12})
-            panel.plot(xs, values, colour, **style)
+                mark = {**style, "linestyle": "", "marker": style.get("marker", "_"), "markersize": 12}
+                style = panel.styles.key(name, _STAR if name == "target" else mark)
+            panel.plot(xs, values, shade, **style)
 
     found = [point.statistic(quantity, judged=True) for point in points]
     fitted = [2 * sum(run.is_unfit_for(quantity) for run in point.counted) < len(point.counted) for point in points]
@@ -159,7 +162,8 @@ def _in_the_paper(results: Results, point: PointResult, quantity: str) -> float 
 
 def _history(panel: Panel) -> None:
     """Each quantity over the steps, with a band of one standard deviation. An ended run keeps its last value."""
-    quantities = panel.results.members(panel.spec.y or ["coefficients"])
+    quantities, last = panel.results.members(panel.spec.y or ["coefficients"]), 0
+    interpolator, target = _Levels(list), _Levels(list)
     for point in panel.points:
         histories = [(run, run.history()) for run in point.counted]
         for quantity in quantities:
@@ -179,13 +183,24 @@ def _history(panel: Panel) -> None:
             positive = panel.spec.yscale == "log" or cannot_be_negative(quantity)
             low = np.maximum(mean - deviation, values.min(0)) if positive else mean - deviation
             panel.axes.fill_between(steps, low, mean + deviation, color=colour, alpha=0.15, linewidth=0)
-            levels = point.of_the_interpolator(quantity), _of_the_target(panel, point, quantity)
-            for name, level in zip(("min-degree interpolator", "target"), levels, strict=True):
-                if level is not None:
-                    panel.plot(steps[[0, -1]], [level, level], colour, **panel.styles.key(name))
-    panel.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            interpolator[point.of_the_interpolator(quantity)].append(colour)
+            target[_of_the_target(panel, point, quantity)].append(colour)
+            last = max(last, steps[-1])
+    _levels(panel, interpolator, target, last)
+    panel.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     panel.finish("step", _common_heading(quantities))
     _floor(panel, quantities)
+
+
+def _levels(panel: Panel, interpolator: _Levels, target: _Levels, last: float) -> None:
+    """Dashed lines, and stars after the last step. The colours that share a level take turns, so that all show."""
+    for level, colours in interpolator.items():
+        for place, colour in enumerate(colours if level is not None else ()):
+            dashes = {"linestyle": (-6 * place, (4, 6 * len(colours) - 4))}
+            panel.plot([0, last], [level, level], colour, **panel.styles.key("min-degree interpolator") | dashes)
+    for level, colours in target.items():
+        for place, colour in enumerate(colours if level is not None else ()):
+            panel.plot([last * (1.05 + 0.045 * place)], [level], colour, **panel.styles.key("target", _STAR))
 
 
 def _profile(panel: Panel) -> None:
@@ -230,6 +245,8 @@ def _common_heading(quantities: Sequence[str]) -> str:
         return f"coefficient of {heading(quantities[0])}" if len(quantities) == 1 else "coefficient"
     if len(quantities) == 1:
         return heading(quantities[0])
+    if len(stems := {heading(name).partition("/")[0] for name in quantities}) == 1:
+        return stems.pop().replace("_", " ")
     return families.pop().replace("_", " ") if len(families) == 1 else ""
 
 

@@ -147,6 +147,20 @@ def test_an_outlying_seed_is_in_view_and_an_unfitted_one_is_a_cross_outside_the_
     assert axes.get_ylim()[1] > 11
 
 
+@pytest.mark.parametrize(
+    ("seen", "said"),
+    [
+        ("not ((x0, x1) == (-1, -1))", "unseen: (x0, x1) == (-1, -1)"),
+        ("not (x0 == 1) or (x1 == 1)", "seen: not (x0 == 1) or (x1 == 1)"),
+    ],
+)
+def test_each_panel_has_its_own_number_of_seeds(report, drawn, seen, said):
+    points = [({"k": f"k{n}"}, leaks(*[0.1] * n, subject={"seen": seen})) for n in (1, 4)]
+    report(points, figure={"y": "leakage", "columns": "k"})
+    assert [axes.get_title() for axes in drawn[0].axes] == ["k1; 1 seed", "k4; 4 seeds"]
+    assert drawn[0].get_suptitle() == said
+
+
 def test_a_log_axis_keeps_a_setting_of_0(report, drawn):
     report([({"k": k}, leaks(0.1, 0.2)) for k in ("0", "0.01", "1")], figure={"y": "leakage", "xscale": "log"})
     assert drawn[0].axes[0].get_xlim()[0] <= 0
