@@ -4,7 +4,8 @@ covers: Figure 4
 about: >-
   Leakage on 2-parity with (-1, -1) unseen, and on 4-parity with x0 frozen. ReLU features weigh degrees 3 and 4
   alike (Remark 13), so on 4-parity they leak a half in any dimension. At laptop scale the Transformer of 2-parity is
-  that of transformer_laptop.yaml. That of 4-parity has two narrow layers and large batches, which it needs to fit.
+  that of transformer_laptop.yaml. That of 4-parity is the paper's own in 4 and 6 bits, with the whole seen set in each
+  step. In 10 bits, where that one is slow to leave chance, it has two narrow layers.
 grid:
   task:
     2-parity: {data: data/f2.yaml}
@@ -39,7 +40,15 @@ scales:
           coefficients.every_n_epochs: 30
           trainer.check_val_every_n_epoch: 30
       - {where: {architecture: Transformer, task: 4-parity}, set: {optimizer.lr: 0.0003}}
-      - {where: {architecture: [Transformer, random features], task: 4-parity, data.dimension: 4}, seeds: 16}
+      - where: {architecture: Transformer, task: 4-parity, data.dimension: [4, 6]}
+        set:
+          data: {train_size: null, batch_size: 32}
+          model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}
+          optimizer.lr: 0.00001
+          coefficients.every_n_epochs: 100
+          trainer: {max_epochs: 1000, check_val_every_n_epoch: 100}
+      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 4}, seeds: 6}
+      - {where: {architecture: random features, task: 4-parity}, seeds: 12}
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}

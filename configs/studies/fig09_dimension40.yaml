@@ -21,9 +21,9 @@ scales:
           optimizer.lr: 0.0001
           coefficients.every_n_epochs: 3
           trainer: {max_epochs: 40, check_val_every_n_epoch: 3}
-        seeds: 4
+        seeds: 10
       - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 4}
-      - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
+      - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5, trainer.limit_train_batches: 16}}
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 80}

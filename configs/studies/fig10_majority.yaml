@@ -60,6 +60,7 @@ claims:
   - text: The Transformer leaks little
     quantity: leakage
     where: {architecture: Transformer}
+    at_least: -0.15
     at_most: 0.15
     paper: a small leak
     bound: ours

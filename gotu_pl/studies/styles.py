@@ -55,6 +55,8 @@ class Styles:
 
 
 def colours_of_models(results: Results) -> dict[str, Any]:
-    """The papers' models have the same colour in every study."""
-    labels = {text for point in results.points for text in point.labels.values()}
+    """The papers' models have the same colour in every study whose lines they may be."""
+    placed = [{spec.x, spec.rows, spec.columns} for spec in results.presentation.figure] or [set()]
+    free = [axis for axis in results.axes if not all(axis in axes for axes in placed)]
+    labels = {point.labels[axis] for point in results.points for axis in free}
     return {name: colour for name, colour in zip(_MODELS, COLOURS, strict=False) if name in labels}
