@@ -65,7 +65,7 @@ def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None
         size = 9.5 * len(columns), 1.6 * len(rows) + max(2, 0.21 * len(points) / len(columns))
     figure, shared = Figure(figsize=size, layout="constrained"), _subject(points)
     by_panel = len(rows) * len(columns) > 1 and " to " in _seeds(points)
-    title = caption(shared, int(_LETTERS_AN_INCH * size[0])), not by_panel and _seeds(points)
+    title = caption(shared, int(_LETTERS_AN_INCH * size[0])), "" if by_panel else _seeds(points)
     figure.suptitle("; ".join(filter(None, title)), size=9)
     grid = figure.subplots(len(rows), len(columns), squeeze=False)
     for row, row_labels in zip(grid, rows, strict=True):
@@ -74,7 +74,7 @@ def _figure(results: Results, spec: FigureSpec, styles: Styles) -> Figure | None
             if inside := [point for point in points if labels.items() <= point.labels.items()]:
                 own = {key: text for key, text in _subject(inside).items() if key not in shared}
                 width = int(_LETTERS_AN_INCH * (size[0] - 2.2) / len(columns))
-                name = "; ".join(filter(None, [point_name(labels), by_panel and _seeds(inside)]))
+                name = "; ".join(filter(None, [point_name(labels), _seeds(inside) if by_panel else ""]))
                 axes.set_title("\n".join(filter(None, [name, _unsaid(own, labels, width)])))
                 _DRAW[spec.kind](Panel(axes, results, spec, inside, x, free, styles))
             else:

@@ -179,7 +179,7 @@ def _history(panel: Panel) -> None:
             for seed in values if len(values) > 1 else ():
                 panel.plot(steps, seed, colour, **panel.styles.key("single seeds", _THIN))
             for curve in (curve for run, curve in drawn if run.is_unfit_for(quantity)):
-                panel.plot(*curve[:, -1:], colour, **panel.styles.key("not fitted"))
+                panel.plot(curve[0, -1:], curve[1, -1:], colour, **panel.styles.key("not fitted"))
             positive = panel.spec.yscale == "log" or cannot_be_negative(quantity)
             low = np.maximum(mean - deviation, values.min(0)) if positive else mean - deviation
             panel.axes.fill_between(steps, low, mean + deviation, color=colour, alpha=0.15, linewidth=0)
@@ -196,7 +196,7 @@ def _levels(panel: Panel, interpolator: _Levels, target: _Levels, last: float) -
     """Dashed lines, and stars after the last step. The colours that share a level take turns, so that all show."""
     for level, colours in interpolator.items():
         for place, colour in enumerate(colours if level is not None else ()):
-            dashes = {"linestyle": (-6 * place, (4, 6 * len(colours) - 4))}
+            dashes: dict[str, Any] = {"linestyle": (-6 * place, (4, 6 * len(colours) - 4))}
             panel.plot([0, last], [level, level], colour, **panel.styles.key("min-degree interpolator") | dashes)
     for level, colours in target.items():
         for place, colour in enumerate(colours if level is not None else ()):
