@@ -17,7 +17,7 @@ from gotu_pl.data.csv_numbers import TRUTHS, read_column
 from gotu_pl.data.table_bytes import table_bytes
 from gotu_pl.data.table_columns import PAIRS, Column, cell_value, chosen, columns_of, input_columns, label_column, shown
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.theory.cube.rows import row_keys
+from gotu_pl.theory.cube.rows import count_distinct, row_keys
 from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.table_task import TableTask
 
@@ -201,9 +201,8 @@ def _measured(
         raise InputError("no row has a label.")
     said = [f"Rows with no label, left out as not measured: {blank.sum():,}."] * int(blank.any())
     points, labels = (points[~torch.tensor(blank)], labels[~blank]) if blank.any() else (points, labels)
-    ordered = np.sort(keys := row_keys(points))
-    if repeated := (ordered[1:] == ordered[:-1]).sum():
-        groups = pandas.factorize(keys)[0]
+    if repeated := len(points) - count_distinct(points):
+        groups = pandas.factorize(row_keys(points))[0]
         firsts = np.unique(groups, return_index=True)[1]
         earlier = labels.iloc[firsts[groups]]
         for place in np.flatnonzero(earlier.to_numpy() != labels) if repeats == "refuse" else ():
@@ -221,7 +220,7 @@ def _measured(
 def _further_outputs(points: torch.Tensor, bits: list[Column]) -> str:
     """A warning where the first inputs run through all their combinations once, so that the others follow from them."""
     free = len(points).bit_length() - 1
-    if not (len(points) == 2**free and 1 < free < len(bits)) or len(np.unique(row_keys(points[:, :free]))) < 2**free:
+    if not (len(points) == 2**free and 1 < free < len(bits)) or count_distinct(points[:, :free]) < 2**free:
         return ""
     names = ", ".join(bit.name for bit in bits[free:] if len(bit.counts) > 1 and not VARIABLE.fullmatch(bit.heading))
     return names and f"The inputs before {names} already fill a cube. Leave out any further output with `inputs`."

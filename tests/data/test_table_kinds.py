@@ -116,6 +116,18 @@ def test_a_fault_far_down_a_long_file_is_named_with_its_row(read):
             read(f"Title\n{rows}{row}\n")
 
 
+@pytest.mark.parametrize("bits", [3, 9, 11, 33, 70])
+def test_repeated_rows_are_averaged_whether_or_not_they_fill_their_cube(bits):
+    generator = np.random.default_rng(0)
+    inputs = generator.choice([-1, 1], (300, bits))[generator.integers(300, size=400)]
+    labels = generator.normal(size=400)
+    task = table_task((inputs, labels), repeats="mean")
+    means = pandas.Series(labels).groupby(list(inputs.T)).mean()
+    found = dict(zip(map(tuple, task.seen.rows.tolist()), task.values.tolist(), strict=True))
+    assert found == pytest.approx(means.to_dict())
+    assert f"Repeated rows averaged in: {400 - len(means)}." in task.reading
+
+
 def test_a_table_of_words_alone(read):
     rows = "AK,dead\nAR,alive\nVK,alive\nVR,dead\n"
     for header in ("", "variant,growth\n"):

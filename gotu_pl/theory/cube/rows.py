@@ -60,4 +60,13 @@ def row_keys(points: Tensor) -> Matrix:
     size = 4 if dimension <= 32 else -(-dimension // 64) * 8
     negative = np.zeros((count, 8 * size), bool)
     np.less(points.detach().cpu().float().numpy(), 0, out=negative[:, :dimension])
-    return np.packbits(negative).view(f"u{size}" if size <= 8 else f"S{size}")
+    return np.packbits(negative, bitorder="little").view(f"<u{size}" if size <= 8 else f"S{size}")
+
+
+def count_distinct(points: Tensor) -> int:
+    """How many of the points (n, d) differ. Where they fill much of their cube, a tally is quicker than a sort."""
+    keys = row_keys(points)
+    if 2 ** points.shape[1] <= 4 * len(keys):
+        return int(np.count_nonzero(np.bincount(keys)))
+    keys.sort()
+    return len(keys) - int(np.count_nonzero(keys[1:] == keys[:-1]))
