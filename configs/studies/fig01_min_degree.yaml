@@ -79,6 +79,7 @@ claims:
     at_most: 0.15
     paper: close to 0
     bound: ours
+    cause: On f2 the mean is under the bound, but too near it for these seeds to tell.
   - text: Counting every direction, it is at most half as far from the interpolator as the target is
     quantity: distance_to_interpolator
     where: {architecture: Transformer, task: [f1, f2]}
@@ -90,6 +91,9 @@ claims:
     at_most: 0.1
     paper: close to 0
     bound: ours
+    cause: >-
+      The bound is ours, and a larger model does not meet it either. The paper's 12 layers, trained to the same loss
+      with batches of 32 at the rate 0.00001, leak 0.12 ± 0.06 on f2 over 3 seeds.
   - text: It hardly leaks on f3 either
     quantity: leakage
     where: {architecture: Transformer, task: f3}

@@ -51,6 +51,9 @@ claims:
     value: infinite_width.leakage
     tolerance: 0.03
     bound: theorem
+    cause: >-
+      Finite width: the equation is for infinitely many features. The leakage is 0.116, 0.047 and 0.020 with 2,048, 4,096
+      and 8,192 of them.
   - text: The MLP and the mean-field network leak
     quantity: leakage
     where: {architecture: [MLP, mean-field]}
