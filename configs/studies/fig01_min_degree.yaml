@@ -92,8 +92,8 @@ claims:
     paper: close to 0
     bound: ours
     cause: >-
-      The bound is ours, and a larger model does not meet it either. The paper's 12 layers, trained to the same loss
-      with batches of 32 at the rate 0.00001, leak 0.12 ± 0.06 on f2 over 3 seeds.
+      The bound is ours, and the model's size is not the cause. The paper's 12 layers, trained to the same loss with
+      batches of 32 at the rate 0.00001, leak about as much on f2: 0.12, as the mean of 3 seeds.
   - text: It hardly leaks on f3 either
     quantity: leakage
     where: {architecture: Transformer, task: f3}
