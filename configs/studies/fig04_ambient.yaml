@@ -47,7 +47,7 @@ scales:
           optimizer.lr: 0.00001
           coefficients.every_n_epochs: 100
           trainer: {max_epochs: 1000, check_val_every_n_epoch: 100}
-      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 4}, seeds: 6}
+      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 4}, seeds: 12}
       - {where: {architecture: random features, task: 4-parity}, seeds: 12}
   paper:
     seeds: 10

@@ -38,6 +38,8 @@ scales:
           data: {train_lengths: 1..4, test_lengths: [5, 6, 8, 16, 64], batch_size: 32, eval_size: 1024}
           trainer.max_epochs: 30
           stop_at_loss: 0.005
+      - {where: {task: count modulo 3, network: [linear, signed_linear]}, seeds: 6}
+      - {where: {task: parity, network: Transformer alibi}, seeds: 6}
   paper:
     seeds: 10
     set: {stop_at_loss: 0.0001, trainer.max_epochs: 200, trainer.check_val_every_n_epoch: 10}
