@@ -38,6 +38,7 @@ scales:
           data: {train_lengths: 1..4, test_lengths: [5, 6, 8, 16, 64], batch_size: 32, eval_size: 1024}
           trainer.max_epochs: 30
           stop_at_loss: 0.005
+      - {where: {task: parity, network: rnn}, set: {trainer.max_epochs: 60}}  # it is slow to leave chance
       - {where: {task: count modulo 3, network: [linear, signed_linear]}, seeds: 6}
       - {where: {task: parity, network: Transformer alibi}, seeds: 6}
   paper:
@@ -65,13 +66,11 @@ claims:
     at_least: 0.99
     bound: ours
     paper: 100% (Delétang et al.)
-    cause: Without a label for each prefix, it often does not leave chance on the training lengths within the budget.
   - text: The gated cells count modulo 3 at length 500
     quantity: by_length.500.accuracy.full
     where: {task: count modulo 3, network: [gru, lstm]}
     at_least: 0.99
     bound: ours
-    cause: Training stops at a loss, where the state may still drift over hundreds of steps.
   - text: A linear recurrence with negative eigenvalues has parity right at length 256
     quantity: by_length.256.accuracy.full
     where: {task: parity, network: signed_linear}
@@ -96,10 +95,8 @@ claims:
     at_most: 0.6
     bound: ours
     paper: 52% (Delétang et al.)
-    cause: The Transformer often does not fit parity at its longest training length within the budget.
   - text: It has little mass at the parity's degree there, where the target has 1
     quantity: by_length.64.mass_by_degree.64
     where: {task: parity, network: *transformers}
     at_most: 0.1
     bound: ours
-    cause: The Transformer often does not fit parity at its longest training length within the budget.
