@@ -27,6 +27,8 @@ grid:
     x0*x1, shifted ReLU: {<<: *product, model.activation: shifted_relu}
     x0*x1, softplus: {<<: *product, model.activation: softplus, trainer.max_steps: 5000}
     x0*x1, sigmoid: {<<: *product, model.activation: sigmoid, trainer.max_steps: 2000}
+special_cases:
+  - {where: {experiment: "quadratic, small features"}, seeds: 12}
 seeds: 4
 scales:
   paper:

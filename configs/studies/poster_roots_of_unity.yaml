@@ -14,6 +14,7 @@ grid:
   data.dimension: [5, 15, 30]
 scales:
   laptop:
+    seeds: 10
     set: {model.width: 1024, data.eval_size: 16384}
   paper:
     seeds: 5

@@ -12,6 +12,7 @@ grid:
   model.feature_scale: [0.01, 0.03, 0.1, 0.3]
 special_cases:
   - {where: {model.activation: relu}, set: {model.solver: line_search, trainer.max_steps: 1000}}
+  - {where: {model.activation: relu}, seeds: 10}
 seeds: 5
 scales:
   laptop:
