@@ -22,6 +22,7 @@ from gotu_pl.studies.styles import Styles
 
 _MOST_STEPS_DRAWN = 400
 _SEEDS_ASIDE = 0.06  # inches
+_DIGIT_WIDTH = 0.03  # of a panel's width
 _LEAST_MASS = 1e-6
 _STAR: dict[str, Any] = {"linestyle": "", "marker": "*", "markersize": 9, "markerfacecolor": "none"}
 _Levels = defaultdict[float | None, list[Any]]
@@ -101,7 +102,9 @@ def _final(panel: Panel) -> None:
         panel.axes.set_xticks(range(len(labels)), labels, **slanted)
         panel.axes.set_xlim(-0.5, len(labels) - 0.5)
     elif len(labels) <= 6:
-        panel.axes.set_xticks(numbers, labels)
+        gaps = np.diff(panel.axes.xaxis.get_transform().transform(np.sort(numbers)))
+        crowded = (gaps < _DIGIT_WIDTH * max(map(len, labels)) * gaps.sum()).any()
+        panel.axes.set_xticks(numbers, labels, rotation=90 * crowded)
 
 
 def _final_line(
@@ -132,16 +135,15 @@ def _final_line(
     for x in (x for x, point in zip(xs, points, strict=True) if not point.counted):
         along = panel.axes.get_xaxis_transform()
         panel.axes.plot([x], [0.97], color=colour, transform=along, **panel.styles.key("no run counts"))
-    beside("min-degree interpolator", [point.of_the_interpolator(quantity) for point in points])
-    beside("target", [_of_the_target(panel, point, quantity) for point in points])
+    beside("min-degree interpolator", [_level(panel, point.of_the_interpolator(quantity)) for point in points])
+    beside("target", [_level(panel, point.of_the_target(quantity)) for point in points])
     beside("paper", [_in_the_paper(panel.results, point, quantity) for point in points])
     if other := panel.spec.beside:
         beside(heading(other), [point.mean(other) for point in points], _BESIDE)
 
 
-def _of_the_target(panel: Panel, point: PointResult, quantity: str) -> float | None:
-    """Its loss of 0 would be a mark on every log axis, and say nothing."""
-    level = point.of_the_target(quantity)
+def _level(panel: Panel, level: float | None) -> float | None:
+    """A reference to draw. On a log axis, the mark for its 0 would pass for a seed's."""
     return level or None if panel.spec.yscale == "log" else level
 
 
@@ -183,8 +185,8 @@ def _history(panel: Panel) -> None:
             positive = panel.spec.yscale == "log" or cannot_be_negative(quantity)
             low = np.maximum(mean - deviation, values.min(0)) if positive else mean - deviation
             panel.axes.fill_between(steps, low, mean + deviation, color=colour, alpha=0.15, linewidth=0)
-            interpolator[point.of_the_interpolator(quantity)].append(colour)
-            target[_of_the_target(panel, point, quantity)].append(colour)
+            interpolator[_level(panel, point.of_the_interpolator(quantity))].append(colour)
+            target[_level(panel, point.of_the_target(quantity))].append(colour)
             last = max(last, steps[-1])
     _levels(panel, interpolator, target, last)
     panel.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))

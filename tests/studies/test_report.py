@@ -185,6 +185,18 @@ def test_no_loss_is_drawn_below_0_and_a_log_axis_marks_what_it_leaves_out(report
     assert "0, or below the axis" in [text.get_text() for text in drawn[-1].legends[0].get_texts()]
 
 
+def test_a_log_axis_does_not_mark_the_0_of_a_reference_as_if_it_were_a_seed(report, drawn):
+    report([({}, leaks(0.1, 0.2))], figure={"y": "leakage", "yscale": "log"})  # the interpolator's is 0
+    assert "v" not in [line.get_marker() for line in drawn[0].axes[0].lines]
+
+
+def test_the_labels_of_close_settings_do_not_overlap(report, drawn):
+    report([({"k": k}, leaks(0.1, 0.2)) for k in ("1e-18", "0.01", "0.1", "0.5")], figure={"y": "leakage"})
+    drawn[0].draw_without_rendering()
+    boxes = [label.get_window_extent() for label in drawn[0].axes[0].get_xticklabels()]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1, 1, 1, 1]
+
+
 def test_a_model_keeps_its_colour_from_figure_to_figure(report, drawn):
     points = [({"model": model, "k": k}, leaks(0.1, 0.2)) for model in ("mine", "yours", "MLP") for k in "12"]
     report(points, figure=[{"y": "leakage"}, {"y": "leakage", "where": {"model": ["MLP", "yours"]}}])
