@@ -101,3 +101,6 @@ claims:
     paper: close to 0
     bound: ours
     scale: paper
+    cause: >-
+      In 15 bits the laptop Transformer has not fitted f3 after 10 minutes, when its seen loss is 3.5. The paper's takes
+      1.4 s a step on 2 cores, so over 3 hours a run.

@@ -53,3 +53,4 @@ claims:
     value: {none: 8.14, permutations: 0.95}
     tolerance: 0.9
     scale: paper
+    cause: The paper's losses are for 15 bits and its own Transformer, which takes over 3 hours a run on 2 cores (Figure 1).

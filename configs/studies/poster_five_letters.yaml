@@ -4,7 +4,7 @@ covers: The sequel's further experiments
 about: >-
   The constant 1 is seen where x0 = 1, and x0*x1 where x0 or x1 is 1. The authors train x0*x1 in 50 dimensions for
   500,000 steps at two rates, and publish no values. The laptop scale has 15 dimensions and the higher rate, and stops
-  at a fit.
+  at a fit. The coefficient of 1 is the value at the point 0, which is far from any typical draw.
 base: configs/ternary_transformer.yaml
 set:
   data.alphabet: [-2, -1, 0, 1, 2]

@@ -28,3 +28,4 @@ claims:
     tolerance: 0.1
     scale: paper
     bound: paper
+    cause: A step of the poster's network takes 0.5 s on 2 cores, so its 2 million would take 12 days.

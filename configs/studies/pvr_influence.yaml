@@ -17,6 +17,7 @@ grid:
     3: {data.target: "pvr(0..2, 3..10, 3)"}
     4: {data.target: "pvr(0..2, 3..10, 4)"}
     5: {data.target: "pvr(0..2, 3..10, 5)"}
+seeds: 6
 scales:
   paper:
     seeds: 10
@@ -34,3 +35,6 @@ claims:
     at_least: theory.influence
     at_most: theory.unseen_loss
     bound: ours
+    cause: >-
+      The upper bound is ours, and holds for a model that lies between the interpolator and the target. With short windows
+      the MLP hardly leaks, and the terms that it has outside that line add more to its loss than the leak takes away.

@@ -3,8 +3,8 @@ title: "Table 1: causal attention"
 covers: Table 1
 about: >-
   The parity of two of {data.dimension} bits, one of which is frozen. The paper gives no settings for this table, and averages over
-  the seeds that converge. So does this. At laptop scale the network is narrow, and without positions it needs a high
-  rate and no weight decay to find the bits.
+  the seeds that converge. So does this. At laptop scale the network is narrow, with 4 layers. Without positions it has 8:
+  with 3 it does not fit the bits in the middle, even in 9,600 steps.
 base: configs/transformer_causal.yaml
 set: {trainer.check_val_every_n_epoch: 100, coefficients.every_n_epochs: 100}
 grid:
@@ -22,13 +22,14 @@ scales:
   laptop:
     set:
       data: {batch_size: 64, eval_size: 2048}
-      model: {width: 32, depth: 3, heads: 4, head_width: 8, mlp_width: 64}
-      optimizer: {lr: 0.002, weight_decay: 0}
+      model.depth: 8
+      optimizer.weight_decay: 0
       stop_at_loss: 0.005
-      trainer: {limit_train_batches: 32, max_epochs: 60}
+      trainer: {limit_train_batches: 32, max_epochs: 150}
     special_cases:
       - where: {model.positions: true}
-        set: {data.batch_size: 32, model: {width: 64, depth: 4, head_width: 16}, optimizer.lr: 0.0001}
+        set: {data.batch_size: 32, model.depth: 4, optimizer.lr: 0.0001, trainer.max_epochs: 60}
+      - {where: {placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}, seeds: 6}
   paper:
     seeds: 10
     set:

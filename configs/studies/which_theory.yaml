@@ -53,3 +53,6 @@ claims:
     quantity: rivals.min_degree.distance
     at_most: rivals.target.distance
     bound: ours
+    cause: >-
+      The claim is ours, and the LSTM is a true exception. It learns the target itself on majority, and on f2 the labels of
+      the nearest seen points, which lie half-way between the interpolator and the target.
