@@ -10,11 +10,9 @@ grid:
     no curriculum: {curriculum: null}
     curriculum:
   data.biased_share: [0.002, 0.01, 0.05, 0.2]
+seeds: 6
 converged_only: true
 scales:
-  laptop:
-    special_cases:
-      - {where: {training: no curriculum}, seeds: 6}
   paper:
     seeds: 10
     set: {model.widths: [512, 1024, 512, 64], data.eval_size: null}

@@ -60,6 +60,7 @@ claims:
       x7*x13, x13 frozen: 0.02
     tolerance: 0.1
     bound: paper
+    cause: With x14 frozen this network leaks more than the paper's larger one. One of 3 layers and half the width leaks 0.29.
   - text: With positions, the leakage is the paper's
     quantity: leakage
     where: {model.positions: true}
