@@ -1,3 +1,4 @@
+import gc
 import json
 import multiprocessing
 import os
@@ -22,6 +23,14 @@ optimizer: {class_path: Adam, init_args: {lr: 0.003}}
 wandb: {mode: disabled}
 trainer: {max_epochs: 4, accelerator: cpu}
 """
+
+
+def pytest_configure():
+    gc.set_threshold(100_000)  # at Python's 700, the collector keeps walking the objects of torch and Lightning
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -104,7 +113,9 @@ def gotu(workdir, capsys, request, monkeypatch):
 
 # What makes a forked process like one that was started with this environment, in this folder.
 PRELUDE = """\
-import os, signal, sys
+import gc, os, signal, sys
+gc.freeze()  # or each collection walks, and so copies, all that the server has imported
+gc.set_threshold(100_000)
 from lightning.pytorch.utilities import rank_zero_only
 os.environ.clear()
 os.environ.update(environment)

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 SCRIPT = """
-import gc, sys
-gc.freeze()  # or each collection walks, and so copies, all that the server has imported
+import sys
 sys.path[:0] = [{folder!r}, "."]
 import simulated
 simulated.install({flavour!r})
