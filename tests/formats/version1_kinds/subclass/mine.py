@@ -35,11 +35,6 @@ class Wide(GotuModule):
     def training_step(self, batch, batch_idx):
         return super().training_step(batch, batch_idx) + 0.1 * self.network[-1].bias.square().sum()
 
-    def validation_step(self, batch, batch_idx):
-        super().validation_step(batch, batch_idx)
-        _, _, rows = batch
-        self.last_row = int(rows[-1])
-
     def on_train_epoch_end(self):
         super().on_train_epoch_end()
-        self.record({"twice": 2 * self.history.loss})
+        self.log("epochs_begun", float(self.current_epoch + 1))

@@ -1,0 +1,1 @@
+from torch.nn import Tanh as Activation  # noqa: F401
