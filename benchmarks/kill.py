@@ -240,7 +240,7 @@ if __name__ == "__main__":
     options, began = parser.parse_args(), time.perf_counter()
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)  # a process that has used OpenMP's threads cannot be forked
-    for module in ("gotu_pl.studies.sweep", "matplotlib.figure", "torch._dynamo"):
+    for module in ("gotu_pl.studies.running.sweep", "matplotlib.figure", "torch._dynamo"):
         importlib.import_module(module)
     with tempfile.TemporaryDirectory() as top:
         os.chdir(top)

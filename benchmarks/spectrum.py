@@ -8,7 +8,7 @@ import timeit
 import torch
 
 from gotu_pl import MLP
-from gotu_pl.measure.evaluation import evaluate
+from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.theory import BooleanCube, Task
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas
 import scipy.linalg
 
-from gotu_pl.data.table_reading import table_task
+from gotu_pl.data.tables.reading import table_task
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import min_degree_interpolator
 

@@ -6,9 +6,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from gotu_pl.studies import tables
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.report import Report
+from gotu_pl.studies.report import tables
+from gotu_pl.studies.report.page import Report
 
 DOCS = Path(__file__).parent
 OPENING = """\

@@ -7,7 +7,7 @@ from .callbacks.stopping import StopAtLoss as StopAtLoss
 from .data.boolean import HammingBallDataModule as HammingBallDataModule
 from .data.boolean import SeenDomainDataModule as SeenDomainDataModule
 from .data.boolean import TableDataModule as TableDataModule
-from .data.lengths import LengthDataModule as LengthDataModule
+from .data.lengths.module import LengthDataModule as LengthDataModule
 from .data.module import GotuDataModule as GotuDataModule
 from .data.real_and_roots import RealDataModule as RealDataModule
 from .data.real_and_roots import RootsOfUnityDataModule as RootsOfUnityDataModule
@@ -31,4 +31,4 @@ from .models.random_features import RandomFeatures as RandomFeatures
 from .models.recurrent import Recurrent as Recurrent
 from .models.solvers.soap import SOAP as SOAP
 from .models.transformer import Transformer as Transformer
-from .studies.frame import load_study as load_study
+from .studies.analysis.frame import load_study as load_study

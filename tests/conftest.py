@@ -100,7 +100,7 @@ def gotu(workdir, capsys, request, monkeypatch):
     from gotu_pl.cli.main import main
 
     if not request.node.get_closest_marker("figures"):
-        for module in ("experiment.training", "studies.report"):
+        for module in ("experiment.training", "studies.report.page"):
             monkeypatch.setattr(f"gotu_pl.{module}.draw_figures", lambda *_: [])
 
     def run(*arguments):
@@ -132,7 +132,7 @@ class Forked:
 
     def __init__(self, script, **environment):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["gotu_pl.studies.sweep", "gotu_pl.experiment.run", "wandb"])
+        context.set_forkserver_preload(["gotu_pl.studies.running.sweep", "gotu_pl.experiment.run", "wandb"])
         self._streams = [tempfile.NamedTemporaryFile("w+") for _ in range(2)]  # noqa: SIM115
         names = {"script": script, "streams": [each.name for each in self._streams]}
         names["environment"] = {**os.environ, **{name: str(value) for name, value in environment.items()}}

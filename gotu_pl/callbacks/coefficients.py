@@ -12,7 +12,7 @@ from gotu_pl.measure.evaluation_set import ComplexEstimate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import coefficient_column
 from gotu_pl.theory import Task
-from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 
 

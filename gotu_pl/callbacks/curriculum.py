@@ -21,7 +21,7 @@ from gotu_pl.callbacks.stage_record import add_epoch, measure_the_front, new_rec
 from gotu_pl.callbacks.stall import StallWatch, note_unlearnt_stages
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.callbacks.train_loss import may_stop, stop
-from gotu_pl.data.lengths import LengthDataModule
+from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, require_at_least, require_positive

@@ -14,11 +14,11 @@ from typing_extensions import override
 from gotu_pl.callbacks.logs import log, log_now
 from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
-from gotu_pl.data.lengths import LengthDataModule
+from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
-from gotu_pl.measure.evaluation import Share, evaluate, on_device
+from gotu_pl.measure.calling import Share, evaluate, on_device
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.theory import Task
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from gotu_pl.data.lengths import LengthDataModule, at_length
+from gotu_pl.data.lengths.module import LengthDataModule, at_length
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError

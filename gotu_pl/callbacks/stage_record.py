@@ -8,7 +8,7 @@ from lightning import Trainer
 
 from gotu_pl.callbacks.logs import log_now
 from gotu_pl.callbacks.measure import as_in_validation, measurement_of
-from gotu_pl.data.lengths import LengthDataModule
+from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import data_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError

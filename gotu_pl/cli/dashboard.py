@@ -12,9 +12,9 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("--project", help="the W&B project (that of the runs)")
     options = parser.parse_args(arguments)
 
-    from gotu_pl.studies.dashboard import publish
+    from gotu_pl.studies.analysis.results import Results
     from gotu_pl.studies.folder import StudyFolder
-    from gotu_pl.studies.results import Results
+    from gotu_pl.studies.report.dashboard import publish
 
     studies = [Results(folder) for folder in StudyFolder.all_in(options.folder)]
     for line in publish(studies, options.entity, options.project):

@@ -29,7 +29,7 @@ def run(arguments: list[str]) -> int:
     if options.largest is None:  # nobody has asked for a search, so it is kept short
         options.largest, options.search_queries = 12, options.search_queries or 2**16
     with opened_run(others) as saved:
-        from gotu_pl.measure.rivals import with_rivals
+        from gotu_pl.measure.explain.rivals import with_rivals
         from gotu_pl.theory.predictors.names import read_predictors
 
         names = saved.cli.rivals if options.rivals is None else options.rivals or ["all", *saved.cli.rivals]

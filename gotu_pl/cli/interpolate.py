@@ -26,8 +26,8 @@ def run(arguments: list[str]) -> int:
     options = _parser().parse_args(_joined(arguments))
     _check(options)
     # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
+    from gotu_pl.measure.task_report import TaskReport
     from gotu_pl.theory import read_predictor
-    from gotu_pl.theory.task_report import TaskReport
 
     look_for_modules_in(Path.cwd())
     predictor, task = read_predictor(options.predictor), _task(options)
@@ -120,7 +120,7 @@ def _check(options: argparse.Namespace) -> None:
 
 def _task(options: argparse.Namespace) -> "Task":
     if options.table is not None:
-        from gotu_pl.data.table_reading import table_task
+        from gotu_pl.data.tables.reading import table_task
 
         given = {name: it for name in (*_TABLE_OPTIONS, "seen", "unseen") if (it := getattr(options, name)) is not None}
         given["bit_labels"] = None if options.bit_labels is None else options.bit_labels == "true"

@@ -12,7 +12,7 @@ def run(arguments: list[str]) -> int:
 
     from gotu_pl.runs.terminal import terminal
     from gotu_pl.studies.folder import StudyFolder
-    from gotu_pl.studies.report import report_all
+    from gotu_pl.studies.report.page import report_all
 
     report_all(StudyFolder(folder).path, StudyFolder.all_in(folder), terminal())
     return 0

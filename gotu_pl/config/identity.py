@@ -15,7 +15,7 @@ from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import QUOTED, copy_name
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.boolean import TableDataModule
-from gotu_pl.data.table_bytes import format_of, table_bytes
+from gotu_pl.data.tables.formats import format_of, table_bytes
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_object, is_import_path, users_file
 from gotu_pl.runs.folder import RunFolder

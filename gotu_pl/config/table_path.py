@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gotu_pl.data.table_bytes import FORMATS, format_of
+from gotu_pl.data.tables.formats import FORMATS, format_of
 
 # The arguments that quote a table's headings and cells. Whatever they look like, nothing follows or imports them.
 QUOTED = ("label", "inputs", "reference")

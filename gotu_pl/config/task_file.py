@@ -9,7 +9,7 @@ from gotu_pl.config.shipped import find_file
 from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data import tasks
-from gotu_pl.data.table_reading import table_task
+from gotu_pl.data.tables.reading import table_task
 from gotu_pl.errors import InputError
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.theory import Task

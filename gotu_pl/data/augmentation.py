@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gotu_pl.data.symmetry_search import search
 from gotu_pl.theory import Domain
-from gotu_pl.theory.groups import read_group
+from gotu_pl.theory.symmetry.groups import read_group
+from gotu_pl.theory.symmetry.search import search
 
 # An element costs as much to draw as many points do to move, so an epoch's points pick theirs from a pool.
 _POINTS_TO_AN_ELEMENT, _LARGEST_POOL = 16, 512

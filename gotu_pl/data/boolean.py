@@ -87,7 +87,7 @@ class TableDataModule(GotuDataModule):
         radius: int | None = None,
         **kwargs: Any,
     ) -> None:
-        from gotu_pl.data.table_reading import table_task  # other runs need not wait for pandas
+        from gotu_pl.data.tables.reading import table_task  # other runs need not wait for pandas
 
         check_arguments(TableDataModule, locals())
         label, reference = (None if each is None else str(each) for each in (label, reference))

@@ -16,14 +16,14 @@ from gotu_pl.annotations import check_arguments
 from gotu_pl.data.augmentation import Augmentation
 from gotu_pl.data.batches import Batches, asks_for_rows
 from gotu_pl.data.distribution import Distribution
-from gotu_pl.data.exposure import Exposure
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
 from gotu_pl.lightning_internals import source_of_batches
 from gotu_pl.measure.any_model import check_task
-from gotu_pl.measure.evaluation import at_precision
+from gotu_pl.measure.calling import at_precision
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.outputs import Outputs
+from gotu_pl.measure.shown import Exposure
 from gotu_pl.theory import Domain, Region, Task
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.randomness import stream
@@ -60,6 +60,9 @@ class GotuDataModule(LightningDataModule):
         augment: A group, named as for `Symmetry`. In each epoch a random element moves each training point, which
             keeps its label. It can land in the unseen set, so this is no longer plain GOTU.
     """
+
+    # For data of several lengths, those that are measured.
+    lengths: Sequence[int] = ()
 
     def __init__(
         self,

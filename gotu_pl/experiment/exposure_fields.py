@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gotu_pl.data.lengths import LengthDataModule
+from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.leakage import why_not_fitted

@@ -18,7 +18,7 @@ from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
-from gotu_pl.measure.evaluation import at_precision, on_device
+from gotu_pl.measure.calling import at_precision, on_device
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory

@@ -11,24 +11,22 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import Measure, by_length_of, lend_step, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.framework_errors import as_input_error
-from gotu_pl.config.identity import HARDWARE, Identity, file_hash
+from gotu_pl.config.identity import HARDWARE, Identity
 from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI
-from gotu_pl.config.sections import class_path
-from gotu_pl.config.yaml_reader import read_mapping
-from gotu_pl.data.exposure import Exposure
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.experiment.checkpointing import read_checkpoint
 from gotu_pl.experiment.exposure_fields import with_exposure
 from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
+from gotu_pl.experiment.same_model import check_same_model
 from gotu_pl.experiment.start import make_layers, network_at_start
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.outputs import Outputs
+from gotu_pl.measure.shown import Exposure
 from gotu_pl.measure.term_fields import summary_with_terms
-from gotu_pl.models.arguments import FOR_TRAINING, plain_values
 from gotu_pl.models.late_network import build_to_load
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.other_lengths import check_data
@@ -65,7 +63,7 @@ class SavedRun:
         self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
         self._checkpoint = read_checkpoint(self.path)
         self._trainer: Trainer | None = None
-        self._check_model(identity)
+        check_same_model(self.path, self._checkpoint, cli, identity)
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
             self._load(cli.model, cli.datamodule, self._checkpoint)
         if fails_probe(cli.model, cli.datamodule.task.domain, self._checkpoint["gotu"].get("probe")):
@@ -73,25 +71,6 @@ class SavedRun:
                 f"{self.path} gives other outputs in this model than it gave in training. The model's class, or code "
                 "that it imports, is not the same."
             )
-
-    def _check_model(self, identity: Identity) -> None:
-        """Refuse code or arguments that the weights were not trained with: they would load, as another function."""
-        home, model = RunFolder(self.path.absolute().parent.parent), self.cli.model
-        copies = {file.stem: file_hash(file) for file in home.path.glob("*.py")} if home.record() else {}
-        for name, trained in self._checkpoint["gotu"].get("code", copies).items():
-            if identity.code.get(name, trained) != trained:
-                copy = f", or name the run by its folder alone, which has a copy: {home.path}" * (name in copies)
-                raise InputError(f"The module {name} has been edited since {self.path} was trained. Restore it{copy}.")
-        before, now = self._checkpoint.get("hyper_parameters", {}), plain_values(model.hparams)
-        if home.record() and home.config.is_file():  # it has every argument, and none that a tuner has changed
-            section = read_mapping(home.config)["model"]
-            before, now = section.get("init_args", {}), self.cli.stored["model"].get("init_args", {})
-            kinds = type(model).__mro__ if self._checkpoint["gotu"].get("probe") else [type(model)]
-            if section["class_path"] not in map(class_path, kinds):
-                raise InputError(f"{self.path} does not fit this model: it is of {section['class_path']}.")
-        for name, trained in before.items():
-            if now.get(name, trained) != trained and name not in (*FOR_TRAINING, "lr_interval"):
-                raise InputError(f"{self.path} does not fit this model: it has {name} = {trained}, not {now[name]}.")
 
     def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
         saved = checkpoint["gotu"]

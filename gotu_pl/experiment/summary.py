@@ -11,7 +11,7 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import by_length_of, diagnostics_of
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
-from gotu_pl.data.length_list import lengths_text
+from gotu_pl.data.lengths.ranges import lengths_text
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import clipped
 from gotu_pl.experiment.exposure_fields import with_exposure

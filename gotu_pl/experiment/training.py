@@ -24,9 +24,9 @@ from gotu_pl.experiment.start import network_at_start
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
-from gotu_pl.measure.evaluation import on_device
+from gotu_pl.measure.calling import on_device
+from gotu_pl.measure.explain.rivals import SCORES, with_rivals
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.rivals import SCORES, with_rivals
 from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked

@@ -12,12 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError, LimitError, require_at_least
-from gotu_pl.measure.evaluation import at_precision, evaluate, evaluating, on_device, one_per_point, scored
+from gotu_pl.measure.calling import at_precision, evaluate, evaluating, on_device, one_per_point, scored
 from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.explain.queries import Queries
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.not_finite import are_few, with_stand_ins
 from gotu_pl.measure.outputs import main_output
-from gotu_pl.measure.queries import Queries
 from gotu_pl.theory import Domain, Task
 
 

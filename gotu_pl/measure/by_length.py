@@ -14,8 +14,8 @@ from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary_fields import SummaryFields
 from gotu_pl.theory import Domain, Region, Task
+from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.expressions.expression import Expression
-from gotu_pl.theory.monomials import Monomial
 
 _FIELDS = ("loss", "accuracy", "coefficients", "mass_by_degree", "total_mass")
 

@@ -12,11 +12,11 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.predicted import ALL_SEEN, Predicted
 from gotu_pl.theory import Task, limits
+from gotu_pl.theory.algebra.scalars import as_float
 from gotu_pl.theory.correlations import CORRELATIONS
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.randomness import stream
-from gotu_pl.theory.scalars import as_float
 from gotu_pl.theory.task import NO_TARGET
 
 REGIONS = ("seen", "unseen", "full")

@@ -13,13 +13,13 @@ from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure import leakage
 from gotu_pl.measure.degree_masses import estimated_masses
 from gotu_pl.measure.evaluation_set import ComplexEstimate, Estimate, EvaluationSet, errors_by_row, mean
-from gotu_pl.measure.largest import Largest, TermFinder
+from gotu_pl.measure.explain.largest import Largest, TermFinder
+from gotu_pl.measure.explain.queries import Queries
+from gotu_pl.measure.explain.rivals import Rival, rivals
 from gotu_pl.measure.not_finite import filled
-from gotu_pl.measure.queries import Queries
-from gotu_pl.measure.rivals import Rival, rivals
 from gotu_pl.measure.summary_fields import summary_fields
+from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.limits import within_reach
-from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.predictors.names import PredictorLike, Start, read_predictors
 from gotu_pl.theory.randomness import stream

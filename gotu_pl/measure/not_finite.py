@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gotu_pl.errors import clipped
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.queries import Queries
+from gotu_pl.measure.explain.queries import Queries
 
 NOT_FINITE = "The model's outputs are not finite."
 

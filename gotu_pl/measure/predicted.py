@@ -9,12 +9,12 @@ from torch import Tensor
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import Polynomial, Task, expand
+from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, as_float, magnitude
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.limits import within_reach
-from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import as_json
 from gotu_pl.theory.predictors.predictor import Predictor
-from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, magnitude
 
 ALL_SEEN = "Every point of the domain is seen."
 

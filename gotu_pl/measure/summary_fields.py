@@ -6,11 +6,11 @@ from typing import Any
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.evaluation_set import REGIONS, Estimate, mean
+from gotu_pl.measure.explain.rivals import on_unseen
 from gotu_pl.measure.leakage import why_not_fitted
 from gotu_pl.measure.not_finite import NOT_FINITE, failures
-from gotu_pl.measure.rivals import on_unseen
+from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.correlations import CORRELATIONS, UNDEFINED
-from gotu_pl.theory.monomials import Monomial
 
 _FIELDS = (
     "fitted",

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from gotu_pl.measure.explain.queries import Queries
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.queries import Queries
 from gotu_pl.measure.summary_fields import SummaryFields
+from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
 from gotu_pl.theory.limits import within_reach
-from gotu_pl.theory.monomials import Monomial, monomial_order
 
 
 def summary_with_terms(

@@ -18,7 +18,7 @@ from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method, forks_or_spawns
 from gotu_pl.measure.any_model import ModelFunction, measure_on
-from gotu_pl.measure.evaluation import at_precision, one_per_point
+from gotu_pl.measure.calling import at_precision, one_per_point
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.outputs import Outputs, main_output
 from gotu_pl.models import arguments, late_network

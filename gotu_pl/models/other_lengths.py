@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from lightning import LightningModule
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from gotu_pl.data.lengths import LengthDataModule
+from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.any_model import ModelFunction

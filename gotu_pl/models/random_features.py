@@ -13,14 +13,14 @@ from typing_extensions import override
 from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.placement import AfterEpoch, add_last
 from gotu_pl.errors import InputError, LimitError, require_at_least, require_positive
-from gotu_pl.measure.evaluation import at_precision
+from gotu_pl.measure.calling import at_precision
 from gotu_pl.models import arguments, two_layer
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.solvers.direct_fit import DirectFit
 from gotu_pl.models.solvers.optimizers import LineSearch, MinNorm
 from gotu_pl.models.stored_activations import check_complex, entrywise_activation, stored_name
 from gotu_pl.theory import Domain
-from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.predictors.activations import Activation
 
 _SOLVERS = {"line_search": LineSearch, "min_norm": MinNorm}
 _MOST_GRAM_ROWS = 2**15  # 8.6 GB

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_path, is_import_path
 from gotu_pl.models.arguments import comes_from_checkpoint
-from gotu_pl.theory.activations import Activation, read_activation
+from gotu_pl.theory.predictors.activations import Activation, read_activation
 
 _ENTRYWISE = {
     "torch": (torch, "abs atan cos erf exp relu selu sigmoid sign sin square tanh"),

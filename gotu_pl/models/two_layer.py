@@ -11,7 +11,7 @@ from torch import Tensor
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.activations import Activation
+from gotu_pl.theory.predictors.activations import Activation
 
 _POINTS_IN_A_BLOCK = 256
 # With few coordinates, the cost is that of writing and reading the activations. A CPU wants them within its cache;

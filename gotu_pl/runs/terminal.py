@@ -10,8 +10,8 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from gotu_pl.measure.explain.rivals import SCORES
 from gotu_pl.measure.predicted import ALL_SEEN
-from gotu_pl.measure.rivals import SCORES
 from gotu_pl.runs.findings import finding_lines
 from gotu_pl.runs.labels import short_monomial
 

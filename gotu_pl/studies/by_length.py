@@ -8,7 +8,7 @@ import numpy
 from gotu_pl.errors import InputError
 from gotu_pl.runs.by_length import length_axis, shade
 from gotu_pl.studies.panels import Panel
-from gotu_pl.studies.quantities import heading
+from gotu_pl.studies.spec.quantities import heading
 
 
 def check_lengths(quantities: Iterable[str], measured: Collection[int]) -> None:

@@ -10,12 +10,12 @@ from matplotlib.lines import Line2D
 
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.drawing import caption, drawing
+from gotu_pl.studies.analysis.results import PointResult, Results
 from gotu_pl.studies.by_length import length_panel
 from gotu_pl.studies.heat_map import heat_map
 from gotu_pl.studies.panels import DRAW, Panel
-from gotu_pl.studies.results import PointResult, Results
-from gotu_pl.studies.schema import FigureSpec
-from gotu_pl.studies.study import point_name
+from gotu_pl.studies.spec.schema import FigureSpec
+from gotu_pl.studies.spec.study import point_name
 from gotu_pl.studies.styles import Styles, colours_of_models
 
 _DRAW = DRAW | {"rivals": heat_map, "length": length_panel}

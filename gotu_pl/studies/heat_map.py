@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
 
-from gotu_pl.studies.findings import nearest_rivals, rival_distances
 from gotu_pl.studies.panels import Panel
+from gotu_pl.studies.report.findings import nearest_rivals, rival_distances
 
 _SHADED = 1e-3, 10
 _DARK = 0.03

@@ -13,11 +13,11 @@ from matplotlib.transforms import ScaledTranslation
 
 from gotu_pl.runs.drawing import BELOW, mark_below
 from gotu_pl.runs.metrics_file import Row
-from gotu_pl.studies.claims import expected_at
-from gotu_pl.studies.quantities import cannot_be_negative, heading, metrics_column, within_range
-from gotu_pl.studies.results import PointResult, Results, SeedResult
-from gotu_pl.studies.schema import FigureSpec
-from gotu_pl.studies.study import axis_name, matches, point_name
+from gotu_pl.studies.analysis.claims import expected_at
+from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult
+from gotu_pl.studies.spec.quantities import cannot_be_negative, heading, metrics_column, within_range
+from gotu_pl.studies.spec.schema import FigureSpec
+from gotu_pl.studies.spec.study import axis_name, matches, point_name
 from gotu_pl.studies.styles import Styles
 
 _MOST_STEPS_DRAWN = 400

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from gotu_pl.runs.drawing import BELOW, BELOW_THE_AXIS, COLOURS, TARGET
-from gotu_pl.studies.results import Results
+from gotu_pl.studies.analysis.results import Results
 
 _MOST_IN_LEGEND = 20
 _MODELS = ("MLP", "Transformer", "random features", "mean-field")

@@ -15,14 +15,14 @@ from torch import Tensor
 from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
-from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.algebra.basis import Basis
+from gotu_pl.theory.algebra.monomials import Monomial, monomial_name, read_monomial
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, squared
 from gotu_pl.theory.algebra.terms import by_degree, counts_by_degree, grid, products, substitute, weighted_sum
 from gotu_pl.theory.expressions.evaluation import power
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.expressions.nodes import Node, Root, Weight, walk
-from gotu_pl.theory.monomials import Monomial, monomial_name, read_monomial
-from gotu_pl.theory.scalars import Coefficient, Scalar, squared
+from gotu_pl.theory.predictors.activations import Activation
 
 # The basis functions that a sample is projected on, over all degrees.
 _MOST_PROJECTED = 2**13

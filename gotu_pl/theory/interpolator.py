@@ -8,9 +8,9 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import LimitError
-from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, is_exact, magnitude
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.scalars import Coefficient, Scalar, is_exact, magnitude
 
 
 class PredictedFunction:

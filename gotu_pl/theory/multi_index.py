@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory.activations import Activation, read_activation
 from gotu_pl.theory.algebra.basis import hermite_values
+from gotu_pl.theory.predictors.activations import Activation, read_activation
 
 # Means over a standard normal are sums on a grid, which unlike Gauss-Hermite nodes copes with ReLU's kink.
 _REACH = 12

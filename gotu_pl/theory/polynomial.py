@@ -11,13 +11,14 @@ from types import MappingProxyType
 from torch import Tensor
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory import limits, notation
+from gotu_pl.theory import limits
+from gotu_pl.theory.algebra import notation
+from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, as_float, parts, real_part
 from gotu_pl.theory.algebra.terms import collect
 from gotu_pl.theory.domain import Domain, reduced_monomial
 from gotu_pl.theory.domain import basis_monomial as basis_monomial
 from gotu_pl.theory.expressions.expression import ExpressionLike
-from gotu_pl.theory.monomials import Monomial, monomial_order
-from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, parts, real_part
 
 
 class Polynomial:

@@ -14,7 +14,7 @@ import scipy.stats
 import torch
 
 from gotu_pl import TableDataModule, measure_model
-from gotu_pl.data.table_reading import table_task
+from gotu_pl.data.tables.reading import table_task
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import min_degree_interpolator, read_predictor
 from gotu_pl.theory.correlations import rank_correlation

@@ -4,7 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from gotu_pl.data.table_reading import table_task
+from gotu_pl.data.tables.reading import table_task
 from gotu_pl.errors import InputError
 
 CLEAN = "x0,x1,x2,y\n1,1,-1,0.5\n-1,1,1,-1.25\n1,-1,-1,2\n"

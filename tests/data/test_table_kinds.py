@@ -12,7 +12,7 @@ import pandas
 import pytest
 
 from gotu_pl import TableDataModule
-from gotu_pl.data.table_reading import table_task
+from gotu_pl.data.tables.reading import table_task
 from gotu_pl.errors import InputError
 
 BITS = list(itertools.product([0, 1], repeat=3))

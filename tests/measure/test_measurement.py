@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from gotu_pl.measure.evaluation import evaluate
+from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.theory import BooleanCube, Task

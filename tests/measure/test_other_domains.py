@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
-from gotu_pl.measure.evaluation import evaluate
+from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.summary_fields import summary_fields
 from gotu_pl.runs.figures import draw_figures

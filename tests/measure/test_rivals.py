@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from gotu_pl import InputError, load_run, measure_model
-from gotu_pl.studies.checks import check_rivals
+from gotu_pl.studies.spec.checks import check_rivals
 from gotu_pl.theory import BooleanCube, Gaussian, Task, read_predictor
 from gotu_pl.theory.predictors.names import SHIPPED
 from gotu_pl.theory.table_task import TableTask
@@ -133,7 +133,7 @@ def test_a_constant_is_reported_in_words(gotu, fit):
 
 @pytest.mark.figures
 def test_a_study_reports_it_too(gotu, tiny, monkeypatch):
-    monkeypatch.setattr("gotu_pl.studies.sweep.run_locally", lambda jobs, _: (job() or job for job in jobs))
+    monkeypatch.setattr("gotu_pl.studies.running.sweep.run_locally", lambda jobs, _: (job() or job for job in jobs))
     monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])
     Path("mine.py").write_text(MINE)
     study = f"base: {tiny}\nseeds: 2\nfigure: {{kind: rivals}}\ntable: rivals.min_degree.distance\n"

@@ -17,9 +17,9 @@ from gotu_pl import (
     StopAtLoss,
     Transformer,
 )
-from gotu_pl.data.symmetry_search import search
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, RootsOfUnity
-from gotu_pl.theory.groups import read_group
+from gotu_pl.theory.symmetry.groups import read_group
+from gotu_pl.theory.symmetry.search import search
 
 ROOTS = [complex(math.cos(2 * math.pi * k / 3), math.sin(2 * math.pi * k / 3)) for k in range(3)]
 POINTS = torch.tensor(list(itertools.product(ROOTS, repeat=3)), dtype=torch.complex128)

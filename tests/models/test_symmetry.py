@@ -9,11 +9,11 @@ import torch
 from scipy import stats
 
 from gotu_pl import MLP, InputError, SeenDomainDataModule
-from gotu_pl.data.symmetry_search import search
 from gotu_pl.models.objectives.symmetry import Symmetry, SymmetryRegularizer
 from gotu_pl.theory import BooleanCube, Task
-from gotu_pl.theory.groups import read_group
 from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.symmetry.groups import read_group
+from gotu_pl.theory.symmetry.search import search
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gotu_pl.studies.study import Study
+from gotu_pl.studies.spec.study import Study
 
 FIRST = """\
 base: run.yaml

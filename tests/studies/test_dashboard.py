@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas
 import pytest
 
-from gotu_pl.studies.dashboard import offline_runs, shown_runs, workspaces
+from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.results import Results
+from gotu_pl.studies.report.dashboard import offline_runs, shown_runs, workspaces
 
 
 @pytest.mark.figures

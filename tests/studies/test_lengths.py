@@ -5,10 +5,10 @@ import pytest
 
 from gotu_pl import LengthDataModule, Recurrent, load_run, load_study, measure_model
 from gotu_pl.config.shipped import shipped_files
+from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.figures import _figure
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.results import Results
-from gotu_pl.studies.study import Study
+from gotu_pl.studies.spec.study import Study
 from gotu_pl.studies.styles import Styles
 
 STUDY = """

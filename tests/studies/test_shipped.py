@@ -11,7 +11,7 @@ from gotu_pl.config.shipped import shipped_files
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
-from gotu_pl.studies.study import Study, matches
+from gotu_pl.studies.spec.study import Study, matches
 
 STUDIES = {path.stem: path for name, path in shipped_files().items() if name.startswith("configs/studies/")}
 

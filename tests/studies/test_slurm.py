@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from gotu_pl.errors import InputError
-from gotu_pl.studies import slurm
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.job import Job
+from gotu_pl.studies.running import slurm
+from gotu_pl.studies.running.job import Job
 
 SBATCH = """#!/bin/sh
 cp "$1" submitted.sh

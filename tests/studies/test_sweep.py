@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from gotu_pl.runs.lock import locked
-from gotu_pl.studies.workers import shares
+from gotu_pl.studies.running.workers import shares
 
 RATES = "grid: {optimizer.init_args.lr: [0.01, 0.1]}\nseeds: 2\n"
 MODEL = """\
@@ -225,7 +225,7 @@ def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, forked, nu
 
 THREADS = """
 import multiprocessing, os, pathlib, torch
-from gotu_pl.studies import workers
+from gotu_pl.studies.running import workers
 from gotu_pl.studies.folder import StudyFolder
 fork = multiprocessing.get_context("fork")
 multiprocessing.get_context = lambda _=None: fork

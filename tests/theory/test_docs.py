@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from gotu_pl.cli.main import main
-from gotu_pl.theory import polynomial, random_features, task
-from gotu_pl.theory.predictors import min_degree
+from gotu_pl.theory import polynomial, task
+from gotu_pl.theory.predictors import min_degree, random_features
 
 PAGE = (Path(__file__).parents[2] / "docs" / "theory.md").read_text(encoding="utf-8")
 

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from gotu_pl.errors import LimitError
+from gotu_pl.measure.task_report import TaskReport
 from gotu_pl.theory import BooleanCube, Region, Task, expand, infinite_width_limit, min_degree_interpolator
 from gotu_pl.theory.table_task import TableTask
-from gotu_pl.theory.task_report import TaskReport
 
 
 def table_of(task):

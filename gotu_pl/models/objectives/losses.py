@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import read_function
-from gotu_pl.measure.evaluation import at_precision
+from gotu_pl.measure.calling import at_precision
 
 # Were it typed as returning a Tensor, --help would offer every subclass of Tensor as a loss.
 Loss = Callable[[Tensor, Tensor], Any]

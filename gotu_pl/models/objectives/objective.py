@@ -15,7 +15,7 @@ from gotu_pl.data.loaders import sample_of
 from gotu_pl.data.module import GotuDataModule, Samples
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import training_loader
-from gotu_pl.measure.evaluation import at_precision, one_per_point
+from gotu_pl.measure.calling import at_precision, one_per_point
 from gotu_pl.measure.outputs import Outputs, main_output
 from gotu_pl.models.arguments import withheld
 from gotu_pl.models.objectives.losses import Loss, check_loss, read_loss, square

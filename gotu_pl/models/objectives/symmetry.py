@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from gotu_pl.annotations import check_arguments
-from gotu_pl.data.symmetry_search import search
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.theory import Domain, Region, limits
-from gotu_pl.theory.groups import read_group
 from gotu_pl.theory.randomness import stream
+from gotu_pl.theory.symmetry.groups import read_group
+from gotu_pl.theory.symmetry.search import search
 
 # Pairs are drawn for many steps at once, which costs hardly more than for one.
 _COORDINATES_AT_ONCE = 2**18

@@ -18,9 +18,9 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import clear_denominators
 from gotu_pl.theory.expressions.evaluation import power
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.scalars import clear_denominators
 
 # Coefficients by degree.
 Series = dict[int, Fraction]

@@ -17,7 +17,7 @@ import numpy as np
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix, TooCostlyError
-from gotu_pl.theory.scalars import clear_denominators
+from gotu_pl.theory.algebra.scalars import clear_denominators
 
 # Relative to the size of E_j, rounding leaves singular values below the first, and true ones lie above the second.
 _ROUNDING, _SIGNAL = 1e-11, 1e-9

@@ -7,7 +7,7 @@ import numpy as np
 
 from gotu_pl.theory.algebra.degree_by_degree import Columns
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix
-from gotu_pl.theory.monomials import Monomial
+from gotu_pl.theory.algebra.monomials import Monomial
 
 # Relative to a column's norm, a smaller distance from the span of the others is rounding error.
 DEPENDENT = 1e-9

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.basis import Basis, Series
-from gotu_pl.theory.monomials import Monomial, monomial_order
-from gotu_pl.theory.scalars import Coefficient, Scalar, as_float, is_exact, magnitude, real_part
+from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, as_float, is_exact, magnitude, real_part
 
 Terms = dict[Monomial, Coefficient]
 _Key = TypeVar("_Key")

@@ -9,8 +9,9 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.errors import InputError
-from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.algebra.basis import Characters
+from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar
 from gotu_pl.theory.cube import features, interpolation
 from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
@@ -23,11 +24,10 @@ from gotu_pl.theory.domain import Cover, Domain
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.interpolator import Interpolator
-from gotu_pl.theory.monomials import Monomial, monomial_order
 from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.activations import Activation
 from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import Coefficient, Scalar
 from gotu_pl.theory.task import Task
 
 _PAIRS_AT_ONCE = 2**21

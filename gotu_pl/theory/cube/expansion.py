@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.scalars import clear_denominators, is_exact
 from gotu_pl.theory.algebra.terms import collect, grid
 from gotu_pl.theory.cube.terms import MaskTerms, divided, from_table, indices_of, numerators, to_table, union
 from gotu_pl.theory.cube.transform import integer_transform, walsh_hadamard
 from gotu_pl.theory.expressions.evaluation import coins, evaluate
 from gotu_pl.theory.expressions.expression import Expression, expanding
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Variable, Weight
-from gotu_pl.theory.scalars import clear_denominators, is_exact
 
 _ONE = Fraction(1)
 # A Python function whose values are all multiples of 1/256 is taken at its word. Any other has been rounded.

@@ -10,9 +10,9 @@ from itertools import combinations
 from typing_extensions import override
 
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.scalars import Scalar
 from gotu_pl.theory.algebra.terms import collect
 from gotu_pl.theory.cube.terms import MaskTerms, character, indices_of, mask_of
-from gotu_pl.theory.scalars import Scalar
 
 
 class CubeFactor(ABC):

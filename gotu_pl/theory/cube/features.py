@@ -9,9 +9,9 @@ import torch
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
-from gotu_pl.theory.activations import Activation, hermite_masses
 from gotu_pl.theory.algebra.degree_by_degree import Rounded
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.scalars import as_float
 from gotu_pl.theory.algebra.terms import grid
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import seen_factors
@@ -26,7 +26,7 @@ from gotu_pl.theory.cube.terms import (
     without_rounding,
 )
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.scalars import as_float
+from gotu_pl.theory.predictors.activations import Activation, hermite_masses
 from gotu_pl.theory.task import Task
 
 _MOST_HERMITE_TERMS = 1024

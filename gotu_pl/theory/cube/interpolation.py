@@ -14,6 +14,8 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Scalar, as_float, clear_denominators, is_exact
 from gotu_pl.theory.cube.balls import Ball, parity_coefficients, parity_value
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factor import CubeFactor, Parity
@@ -31,9 +33,7 @@ from gotu_pl.theory.cube.transform import negative_bits, values_at
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.nodes import Opaque
 from gotu_pl.theory.interpolator import Interpolator, ListedInterpolator
-from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial, basis_monomial
-from gotu_pl.theory.scalars import Scalar, as_float, clear_denominators, is_exact
 from gotu_pl.theory.task import Task
 
 # Up to this many terms are listed even where a closed form would be quicker.

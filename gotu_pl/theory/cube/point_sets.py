@@ -14,7 +14,9 @@ from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.degree_by_degree import Minimisation, exact_if_cheap
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix, TooCostlyError
+from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.algebra.relations import relations
+from gotu_pl.theory.algebra.scalars import Scalar, is_exact
 from gotu_pl.theory.algebra.terms import collect, next_degree
 from gotu_pl.theory.cell_tables import Block
 from gotu_pl.theory.cube.factor import CubeFactor, shells_generator
@@ -30,8 +32,6 @@ from gotu_pl.theory.cube.terms import (
     without_rounding,
 )
 from gotu_pl.theory.cube.transform import integer_transform
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.scalars import Scalar, is_exact
 
 MOST_EXACT_POINTS = 512
 _OPERATIONS_FOR_A_CANDIDATE = 1024

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Scalar, clear_denominators, is_exact
 from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.scalars import Scalar, clear_denominators, is_exact
 
 # Bit i of a key is set where x_i is a factor. A point is a mask too: bit i is set where x_i is -1.
 MaskTerms = dict[int, Scalar]

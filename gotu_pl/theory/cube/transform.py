@@ -13,9 +13,9 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Scalar, as_float
 from gotu_pl.theory.domain import as_points
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.scalars import Scalar, as_float
 
 # A product with a 16 x 16 matrix does four butterfly passes, and reads the data once.
 _BITS_AT_ONCE = 4

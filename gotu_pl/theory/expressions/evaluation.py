@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gotu_pl.errors import InputError
+from gotu_pl.theory.algebra.scalars import root_of_unity
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Opaque, Plane, Root, Variable, Weight
-from gotu_pl.theory.scalars import root_of_unity
 
 # A sum this small beside its terms is rounding error. Making it 0 is what lets 0.1*x0 + 0.2*x1 == 0.3 hold.
 _ROUNDING = 2.0**-48

@@ -11,8 +11,8 @@ from torch import nn
 
 from gotu_pl.errors import InputError, LimitError, clipped, did_you_mean
 from gotu_pl.importing import import_object, is_import_path
-from gotu_pl.theory.activations import read_activation
 from gotu_pl.theory.predictors import plain, wide
+from gotu_pl.theory.predictors.activations import read_activation
 from gotu_pl.theory.predictors.kernels import Function, kernel_regression
 from gotu_pl.theory.predictors.linearised import empirical_ntk
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE

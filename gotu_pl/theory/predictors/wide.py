@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import LimitError
-from gotu_pl.theory.activations import Activation
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.orbits import krawtchouk
+from gotu_pl.theory.predictors.activations import Activation
 from gotu_pl.theory.predictors.kernels import Function, kernel_regression
 from gotu_pl.theory.predictors.least_norm import least_norm
 from gotu_pl.theory.task import Task

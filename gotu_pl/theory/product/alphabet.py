@@ -19,13 +19,13 @@ from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.basis import Discrete, Series
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Coefficient, clear_denominators
 from gotu_pl.theory.algebra.terms import Terms, grid, orthonormal, substitute, weighted_sum
 from gotu_pl.theory.domain import Probes
 from gotu_pl.theory.expressions.evaluation import coins
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Variable, Weight
-from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.product.finite import FiniteDomain
-from gotu_pl.theory.scalars import Coefficient, clear_denominators
 
 _MOST_EXACT_VALUES, _MOST_EXACT_LETTERS = 2**14, 32
 _LARGEST_PLAIN_EXPONENT = 4

@@ -8,6 +8,7 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.scalars import is_exact, root_of_unity
 from gotu_pl.theory.algebra.terms import Terms, collect, largest_term, without_rounding
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.expressions.expression import Expression, expanding
@@ -18,7 +19,6 @@ from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import is_exact, root_of_unity
 from gotu_pl.theory.task import Task, expand
 
 # A relative distance from the target that is only rounding error.

@@ -19,7 +19,9 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.basis import Basis
 from gotu_pl.theory.algebra.degree_by_degree import Columns, Minimisation, exact_if_cheap
 from gotu_pl.theory.algebra.elimination import Elimination, Matrix, TooCostlyError
+from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.algebra.relations import DEPENDENT, relations
+from gotu_pl.theory.algebra.scalars import clear_denominators, is_exact, real_part
 from gotu_pl.theory.algebra.terms import (
     Terms,
     by_degree,
@@ -29,8 +31,6 @@ from gotu_pl.theory.algebra.terms import (
     substitute,
     without_rounding,
 )
-from gotu_pl.theory.monomials import Monomial
-from gotu_pl.theory.scalars import clear_denominators, is_exact, real_part
 
 _MOST_EXACT_POINTS, _MOST_POINTS_OF_AN_IDEAL = 256, 1024
 _WHAT = "The interpolator"

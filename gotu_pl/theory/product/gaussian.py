@@ -10,6 +10,8 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory.algebra.basis import Hermite
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Coefficient, real_part
 from gotu_pl.theory.algebra.terms import Terms, orthonormal
 from gotu_pl.theory.domain import Cover
 from gotu_pl.theory.expressions.arithmetic import difference
@@ -24,13 +26,11 @@ from gotu_pl.theory.expressions.nodes import (
     negation,
     rewritten,
 )
-from gotu_pl.theory.monomials import Monomial
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.product.domain import ProductDomain
 from gotu_pl.theory.product.factor import PointFactor
 from gotu_pl.theory.product.unions import Unions, find_cover
 from gotu_pl.theory.region import Region
-from gotu_pl.theory.scalars import Coefficient, real_part
 
 _HERMITE = re.compile(r"He_?(\d+)\(([^()]*)\)", re.IGNORECASE)
 _MOST_FACTORED_TERMS = 256

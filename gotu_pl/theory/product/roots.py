@@ -9,9 +9,9 @@ from typing_extensions import override
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.theory.algebra.basis import Characters
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.scalars import root_of_unity
 from gotu_pl.theory.expressions.nodes import Apply, Node, Number, Root, Weight, rewritten
 from gotu_pl.theory.product.finite import FiniteDomain
-from gotu_pl.theory.scalars import root_of_unity
 
 _MOST_EXACT_ROWS = 1024
 _NEED_AN_ORDER = ("<", "<=", ">", ">=", "min", "max", "sign", "%")

@@ -1,0 +1,1 @@
+"""Figures: those of a run and those of a study, in one style."""

@@ -1,0 +1,33 @@
+"""Whether a checkpoint's weights were trained in the model that is to load them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.config.identity import Identity, file_hash
+from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.sections import class_path
+from gotu_pl.config.yaml_reader import read_mapping
+from gotu_pl.errors import InputError
+from gotu_pl.models.arguments import FOR_TRAINING, plain_values
+from gotu_pl.runs.folder import RunFolder
+
+
+def check_same_model(path: Path, checkpoint: Mapping[str, Any], cli: GotuCLI, identity: Identity) -> None:
+    """Refuse code or arguments that the weights were not trained with: they would load, as another function."""
+    home, model = RunFolder(path.absolute().parent.parent), cli.model
+    copies = {file.stem: file_hash(file) for file in home.path.glob("*.py")} if home.record() else {}
+    for name, trained in checkpoint["gotu"].get("code", copies).items():
+        if identity.code.get(name, trained) != trained:
+            copy = f", or name the run by its folder alone, which has a copy: {home.path}" * (name in copies)
+            raise InputError(f"The module {name} has been edited since {path} was trained. Restore it{copy}.")
+    before, now = checkpoint.get("hyper_parameters", {}), plain_values(model.hparams)
+    if home.record() and home.config.is_file():  # it has every argument, and none that a tuner has changed
+        section = read_mapping(home.config)["model"]
+        before, now = section.get("init_args", {}), cli.stored["model"].get("init_args", {})
+        kinds = type(model).__mro__ if checkpoint["gotu"].get("probe") else [type(model)]
+        if section["class_path"] not in map(class_path, kinds):
+            raise InputError(f"{path} does not fit this model: it is of {section['class_path']}.")
+    for name, trained in before.items():
+        if now.get(name, trained) != trained and name not in (*FOR_TRAINING, "lr_interval"):
+            raise InputError(f"{path} does not fit this model: it has {name} = {trained}, not {now[name]}.")

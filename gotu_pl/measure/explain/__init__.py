@@ -1,0 +1,1 @@
+"""Explaining a function by further queries: its largest terms, and the theory that predicts it."""

@@ -1,0 +1,1 @@
+"""From a study's run folders to means and verdicts."""

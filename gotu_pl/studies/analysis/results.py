@@ -1,0 +1,194 @@
+"""What a study's runs come to, from its folder alone: each point's means over the seeds that count."""
+
+import math
+import statistics
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from scipy.special import stdtrit
+
+from gotu_pl.errors import InputError
+from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.metrics_file import Row
+from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.spec.quantities import concerns_the_unseen, flatten, is_family, of_the_interpolator, of_the_target
+from gotu_pl.studies.spec.schema import Presentation
+from gotu_pl.studies.spec.study import Labels, matches
+
+_USUAL = ("leakage", "loss.seen", "loss.unseen", "loss.full", "steps")
+
+
+@dataclass(frozen=True)
+class SeedResult:
+    """One seed at one point. `reason` says why it failed, diverged or stopped."""
+
+    folder: RunFolder
+    seed: int
+    status: str
+    reason: str
+    values: Mapping[str, float]
+    counts: bool
+    summary: Mapping[str, Any]
+
+    @property
+    def leakage_reliable(self) -> bool:
+        """Whether the model has fitted, and lies near the line through the interpolator and the target."""
+        return bool(self.summary.get("leakage_reliable"))
+
+    @property
+    def fitted(self) -> bool | None:
+        """Whether the model fits the seen set. Older summaries do not say."""
+        return self.summary.get("fitted")
+
+    def is_unfit_for(self, quantity: str) -> bool:
+        """Whether the quantity concerns the unseen set, and the model has not fitted the seen one."""
+        if not concerns_the_unseen(quantity, self.summary):
+            return False
+        if self.fitted is None and "leakage" in self.values:  # an older summary tells by its doubt about the leakage
+            return not self.leakage_reliable and "line" not in self.summary.get("notes", {}).get("leakage_reliable", "")
+        return self.fitted is False
+
+    def history(self) -> list[Row]:
+        """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
+        try:
+            return [row for row in self.folder.metrics.read() if "step" in row]
+        except (ValueError, AttributeError, OSError):
+            print(f"{self.folder.metrics.path} cannot be read, and is left out of the figure.", file=sys.stderr)
+            return []
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A quantity over seeds.
+
+    Args:
+        mean: The mean.
+        deviation: The sample standard deviation. None for one seed.
+        seeds: How many seeds it is over.
+        runs: How many seeds the point has.
+        reliable: False where it is over seeds that have not fitted, since none has.
+        off_the_line: For a leakage, how many of its seeds lie far from the line along which it is measured.
+        by_seed: The values.
+    """
+
+    mean: float
+    deviation: float | None
+    seeds: int
+    runs: int
+    reliable: bool
+    off_the_line: int
+    by_seed: Mapping[int, float]
+
+    @property
+    def margin(self) -> float | None:
+        """Half the width of Student's 95% interval for the mean."""
+        return None if self.deviation is None else half_interval(self.deviation, self.seeds)
+
+
+def half_interval(deviation: float, seeds: int) -> float:
+    """Half the width of Student's 95% interval for the mean of so many seeds."""
+    return float(stdtrit(seeds - 1, 0.975)) * deviation / math.sqrt(seeds)
+
+
+@dataclass(frozen=True)
+class PointResult:
+    """The runs at one place on the grid, and the theory that was worked out for it."""
+
+    labels: Labels
+    theory: Mapping[str, float]
+    runs: Sequence[SeedResult]
+
+    @property
+    def counted(self) -> list[SeedResult]:
+        """The runs that enter its means."""
+        return [run for run in self.runs if run.counts]
+
+    def statistic(self, quantity: str, *, judged: bool = False) -> Statistic | None:
+        """None if no run that counts has it. A leakage, and what is `judged`, leave out the seeds that are unfit."""
+        runs = [run for run in self.counted if quantity in run.values]
+        trusted = [run for run in runs if not ((judged or quantity == "leakage") and run.is_unfit_for(quantity))]
+        by_seed = {run.seed: run.values[quantity] for run in trusted or runs}
+        if not (values := list(by_seed.values())):
+            return None
+        deviation = statistics.stdev(values) if len(values) > 1 else None
+        astray = sum(quantity == "leakage" and not run.leakage_reliable for run in trusted)
+        return Statistic(
+            statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted), astray, by_seed
+        )
+
+    def mean(self, quantity: str) -> float | None:
+        """The mean over seeds, or the theory's number, which needs no run."""
+        statistic = self.statistic(quantity)
+        return statistic.mean if statistic else self.theory.get(quantity)
+
+    def of_the_interpolator(self, quantity: str) -> float | None:
+        """What the min-degree interpolator scores."""
+        return self._score(of_the_interpolator, quantity)
+
+    def of_the_target(self, quantity: str) -> float | None:
+        """What the target scores."""
+        return self._score(of_the_target, quantity)
+
+    def _score(self, of: Callable[[str, Mapping[str, float]], float | None], quantity: str) -> float | None:
+        scores = [score for run in self.counted if (score := of(quantity, run.values)) is not None]
+        return statistics.fmean(scores) if scores else None
+
+
+class Results:
+    """The runs that study.json lists. Any others in the folder are left over from an earlier version of the study."""
+
+    def __init__(self, folder: StudyFolder) -> None:
+        self.folder = folder
+        self.manifest: Mapping[str, Any] = folder.manifest() or {}
+        try:
+            self.name, self.scale = self.manifest["name"], self.manifest["scale"]
+            self.presentation = Presentation.model_validate(self.manifest["presentation"])
+            self.points = [self._point(**point) for point in self.manifest["points"]]
+            self.axes = list(self.points[0].labels)
+        except (LookupError, TypeError, ValidationError) as error:
+            raise InputError(f"{folder.path}: study.json is damaged ({error!r}). Run the sweep again.") from None
+        self.title = self.presentation.title or self.name
+        self.runs = [run for point in self.points for run in point.runs]
+        self.quantities = list(dict.fromkeys(name for run in self.runs for name in run.values))
+
+    def _point(self, labels: Labels, theory: Mapping[str, float], runs: Mapping[str, int]) -> PointResult:
+        return PointResult(labels, theory, [self._run(name, seed, theory) for name, seed in runs.items()])
+
+    def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
+        status, summary, reason = self.folder.outcome(name)
+        counts = status == "converged" or (status == "out_of_budget" and not self.presentation.converged_only)
+        return SeedResult(self.folder.run(name), seed, status, reason, {**flatten(summary), **theory}, counts, summary)
+
+    def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
+        """The points that `where` chooses, in the grid's order."""
+        return [point for point in self.points if matches(point.labels, where)]
+
+    def members(self, names: Sequence[str]) -> list[str]:
+        """The quantities, with each family replaced by those of its members that some run has."""
+        groups = ([q for q in self.quantities if q.startswith(f"{n}.")] if is_family(n) else [n] for n in names)
+        return list(dict.fromkeys(name for group in groups for name in group))
+
+    @property
+    def columns(self) -> list[str]:
+        """The quantities of the table."""
+        named = self.presentation.table or self.presentation.quantities
+        return self.members(named or [name for name in _USUAL if name in self.quantities])
+
+    @property
+    def statuses(self) -> Counter[str]:
+        """How many runs ended in each way."""
+        return Counter(run.status for run in self.runs)
+
+    @property
+    def rule(self) -> str:
+        """Which runs count, in words."""
+        counted = "converged" if self.presentation.converged_only else "converged or used up their budget"
+        return (
+            f"Means are over the runs that {counted}; no other run enters them. A leakage, and any claim about the "
+            "unseen set, takes only the seeds that have fitted the seen set; † marks a mean where none has. ‡ marks a "
+            "leakage with a seed that lies far off the line through the interpolator and the target."
+        )

@@ -1,0 +1,1 @@
+"""Running a study's points, in workers or under Slurm."""

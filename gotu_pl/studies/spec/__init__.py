@@ -1,0 +1,1 @@
+"""What a study file says: its grid, figures and claims."""
