@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gotu_pl.studies import sweep as sweep_module
+from gotu_pl.studies.running import sweep as sweep_module
 
 
 @pytest.fixture
