@@ -8,8 +8,8 @@ import timeit
 import torch
 
 from gotu_pl import MLP
-from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
+from gotu_pl.measure.measurement import evaluate
 from gotu_pl.theory import BooleanCube, Task
 
 MOST_RATIO, MOST_BYTES = 1.2, 1.5e9

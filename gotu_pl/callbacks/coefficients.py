@@ -8,7 +8,7 @@ from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import LimitError
-from gotu_pl.measure.evaluation_set import ComplexEstimate
+from gotu_pl.measure.estimates import ComplexEstimate
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.metrics_file import coefficient_column
 from gotu_pl.theory import Task

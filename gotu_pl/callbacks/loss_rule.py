@@ -9,7 +9,6 @@ from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.callbacks.history import History
 from gotu_pl.callbacks.measure import add_basic_callbacks
 from gotu_pl.callbacks.placement import AfterEpoch, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
@@ -24,19 +23,12 @@ class LossRule(Callback, ABC):
     """
 
     def __init__(self, monitor: str | None) -> None:
-        self._monitor = monitor
+        self.monitor = monitor
         self._train_loss = TrainLoss()
+        self.history = self._train_loss.history
         self._waits_for_logs = self._has_validated = False
         self._stale: Tensor | None = None
         self._of_steps: list[tuple[Tensor, int]] = []
-
-    def __getattr__(self, name: str) -> History:
-        """Not a property, since a subclass may keep a `history` of its own."""
-        return object.__getattribute__(self, "_history" if name == "history" else name)
-
-    @property
-    def _history(self) -> History:
-        return self._train_loss.history
 
     @abstractmethod
     def end_epoch(self, trainer: Trainer) -> None:
@@ -44,26 +36,27 @@ class LossRule(Callback, ABC):
 
     def epoch_loss(self, trainer: Trainer) -> float | None:
         """The loss to decide by; None if the epoch was cut short, diverged, or did not log the monitored name."""
-        loss = self._returned_loss() if self._monitor is None else self._logged_loss(trainer, self._monitor)
-        usable = self._train_loss.epoch_is_whole(trainer) and self._history.status != "diverged"
+        loss = self._returned_loss() if self.monitor is None else self._logged_loss(trainer, self.monitor)
+        usable = self._train_loss.epoch_is_whole(trainer) and self.history.status != "diverged"
         return loss if usable and loss is not None and math.isfinite(loss) else None
 
     @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         add_basic_callbacks(trainer, stage)
         self._train_loss, self._has_validated = train_loss_of(trainer), False
-        self._waits_for_logs = any(rule._monitor is not None for rule in callbacks_of(trainer, LossRule))
+        self.history = self._train_loss.history
+        self._waits_for_logs = any(rule.monitor is not None for rule in callbacks_of(trainer, LossRule))
         if stage == "fit" and self._waits_for_logs:
             add_last(trainer, AfterEpoch(self._end_epoch_that_ran))
 
     @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
-        if batch_idx == 0 and self._monitor is not None:
-            self._stale, self._of_steps = trainer.callback_metrics.get(self._monitor), []
+        if batch_idx == 0 and self.monitor is not None:
+            self._stale, self._of_steps = trainer.callback_metrics.get(self.monitor), []
 
     @override
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        value = None if self._monitor is None else trainer.callback_metrics.get(self._monitor)
+        value = None if self.monitor is None else trainer.callback_metrics.get(self.monitor)
         if value is not None and value is not self._stale:
             self._of_steps.append((value, self._train_loss.size))
 

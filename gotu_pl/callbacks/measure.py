@@ -7,19 +7,20 @@ from functools import partial
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import WeightAveraging
+from lightning.pytorch.callbacks import Checkpoint, WeightAveraging
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from typing_extensions import override
 
 from gotu_pl.callbacks.logs import log, log_now
 from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
-from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
-from gotu_pl.measure.calling import Share, evaluate, on_device
-from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.calling import on_device
+from gotu_pl.measure.measurement import Measurement, Share, evaluate
+from gotu_pl.measure.shown import Shown
+from gotu_pl.measure.summary.fields import is_unseen_score
 from gotu_pl.theory import Task
 
 
@@ -62,7 +63,7 @@ class Measure(Callback):
         self._latest: tuple[int, ModelFunction, Measurement] | None = None
         self._logged: dict[Callback, int] = {}  # the step at which each last logged
         self._stage: object = None
-        self._by_length: tuple[int, dict[str, Any]] | None = None
+        self._by_length: tuple[int, dict[str, Any] | None] | None = None
 
     def current(self, trainer: Trainer) -> Measurement:
         """The measurement of the weights as they are now. The processes share the work, so each must ask."""
@@ -72,14 +73,14 @@ class Measure(Callback):
             expect_outputs(trainer.lightning_module, data)
             function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
             share = Share(trainer.global_rank, trainer.world_size, strategy.root_device)
-            self._latest = trainer.global_step, function, evaluate(function, data.evaluation_set, share)
+            self._latest = trainer.global_step, function, evaluate(function, data.evaluation_set, share, data.shown)
             function.freeze()
         assert self._latest is not None
         return self._latest[2]
 
     def by_length(self, trainer: Trainer) -> dict[str, Any] | None:
         """The summary's field, or None for data of one length. A process works it out by itself, once for a step."""
-        if not isinstance(data := measured_data(trainer), LengthDataModule):
+        if (data := measured_data(trainer)) is None or not data.lengths:
             return None
         if self._by_length is None or self._by_length[0] != trainer.global_step:
             with on_device(module := trainer.lightning_module, trainer.strategy.root_device):
@@ -103,6 +104,9 @@ class Measure(Callback):
     @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._stage = getattr(measured_data(trainer), "stage", None)
+        # A checkpoint callback has no say in the last weights, only in those that it saves.
+        steering = [each for each in callbacks_of(trainer, Callback) if not isinstance(each, Checkpoint)]
+        record_selection(trainer, train_loss_of(trainer).history.shown, [*steering, *trainer.lr_scheduler_configs])
         # A resumed fit has logged this step already, but its monitors start empty.
         self._log(trainer, self._everyone(trainer), partial(log_now, trainer, to_loggers=trainer.global_step == 0))
 
@@ -173,6 +177,13 @@ class Measure(Callback):
                 values |= each.values(measurement) if isinstance(each, PeriodicMeasurement) else {}
             self._logged |= dict.fromkeys([self, *waiting], step)
             write(values)
+
+
+def record_selection(trainer: Trainer, shown: Shown, watchers: Sequence[object]) -> None:
+    """Record the scores of the unseen set that these callbacks or schedulers have as their `monitor`."""
+    monitors = (getattr(each, "monitor", None) for each in watchers)
+    if (data := measured_data(trainer)) is not None and data.evaluation_set.unseen.any():
+        shown.add_selection([name for name in monitors if isinstance(name, str) and is_unseen_score(name)])
 
 
 def expect_outputs(module: Any, data: GotuDataModule) -> None:

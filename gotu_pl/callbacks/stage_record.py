@@ -8,27 +8,26 @@ from lightning import Trainer
 
 from gotu_pl.callbacks.logs import log_now
 from gotu_pl.callbacks.measure import as_in_validation, measurement_of
-from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import data_of
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError
 from gotu_pl.measure.any_model import measure_model
-from gotu_pl.measure.evaluation_set import ComplexEstimate
+from gotu_pl.measure.estimates import ComplexEstimate
 from gotu_pl.runs.metrics_file import weight_column
 
 _AT_ITS_END = ("loss", "next_shell_loss", "top_coefficient")
 
 
 def new_record(stage: Stage) -> dict[str, Any]:
-    """That of a stage that begins."""
+    """The record of a stage that is about to begin."""
     spent = {"epochs": 0, "converged": False, "steps": 0, "seconds": 0.0}
     return {"radius": stage.radius, "samples": stage.samples, **spent, **dict.fromkeys(_AT_ITS_END)}
 
 
 def add_epoch(record: dict[str, Any], steps: int, seconds: float) -> None:
-    """Count an epoch. A record from a checkpoint that has no steps and seconds gets none."""
+    """Count an epoch. A total that is not known stays so."""
     spent = {"epochs": 1, "steps": steps, "seconds": seconds}
-    record.update({name: record[name] + more for name, more in spent.items() if name in record})
+    record.update({name: record[name] + more for name, more in spent.items() if record[name] is not None})
 
 
 def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
@@ -37,8 +36,8 @@ def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
         return
     with as_in_validation(trainer):
         measurement = measurement_of(trainer)
-        if isinstance(data := data_of(trainer), LengthDataModule):
-            record["next_shell_loss"] = _at_the_next_length(trainer, data, record["radius"])
+        if data_of(trainer).lengths:
+            record["next_shell_loss"] = _at_the_next_length(trainer, record["radius"])
         else:
             with suppress(InputError):  # the domain has no weights, or the task no target
                 losses = {weight: each.value for weight, each in enumerate(measurement.loss_by_weight())}
@@ -52,8 +51,9 @@ def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
                 record["top_coefficient"] = value if math.isfinite(abs(found.value)) else None
 
 
-def _at_the_next_length(trainer: Trainer, data: LengthDataModule, radius: int | None) -> float | None:
-    if radius is None or not (longer := [length for length in data.train_lengths if length > radius]):
+def _at_the_next_length(trainer: Trainer, radius: int | None) -> float | None:
+    data = data_of(trainer)
+    if (task := data.task_after(radius)) is None:
         return None
-    found = measure_model(trainer.lightning_module, data.tasks[longer[0]], eval_size=data.eval_size, seed=data.seed)
+    found = measure_model(trainer.lightning_module, task, eval_size=data.eval_size, seed=data.seed)
     return loss if math.isfinite(loss := found.scores["loss"]["full"].value) else None

@@ -31,4 +31,4 @@ class StopAtLoss(LossRule):
         if getattr(measured_data(trainer), "stage", None) is None:
             loss = self.epoch_loss(trainer)
             if loss is not None and loss <= self.loss:
-                stop(trainer, "converged")
+                stop(trainer, "goal")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -16,8 +16,7 @@ from gotu_pl.callbacks.logs import log
 from gotu_pl.callbacks.placement import AfterEpoch, callbacks_of
 from gotu_pl.data.module import data_in_use
 from gotu_pl.lightning_internals import epochs_done, waive_minimums
-
-Status = Literal["converged", "out_of_budget", "diverged"]
+from gotu_pl.runs.endings import Cause
 
 
 class TrainLoss(Callback):
@@ -61,6 +60,11 @@ class TrainLoss(Callback):
             self.history = History()
             self._forget_epoch()
             trainer.callbacks = [each for each in trainer.callbacks if not isinstance(each, AfterEpoch)]
+
+    @override
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if (data := data_in_use(trainer)) is not None:
+            self.history.shown = data.shown
 
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -115,7 +119,7 @@ class TrainLoss(Callback):
             self.history.terms = terms = dict(zip(self._sums, (sums[:-1] / sums[-1]).tolist(), strict=True))
             log(pl_module, {f"loss/{name}": value for name, value in terms.items()}, prog_bar=True)
             if not all(map(math.isfinite, terms.values())):
-                stop(trainer, "diverged")
+                stop(trainer, "not_finite")
         self.history.pause_clock()
 
     @override
@@ -124,7 +128,8 @@ class TrainLoss(Callback):
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        self.history = History.saved_in(checkpoint)
+        vars(self.history).update(vars(History.saved_in(checkpoint)))  # in place, since other callbacks hold it
+        self.history.end(None)
 
     def _forget_epoch(self) -> None:
         self._sums: dict[str, Tensor] = {}
@@ -168,9 +173,10 @@ def may_stop(trainer: Trainer, epochs: int) -> bool:
     return epochs >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0)
 
 
-def stop(trainer: Trainer, status: Status) -> None:
+def stop(trainer: Trainer, cause: Cause, note: str | None = None) -> None:
     """End the fit after this epoch, unless it has not diverged and `min_epochs` or `min_steps` ask for more."""
-    if status == "diverged":
+    if cause == "not_finite":
         waive_minimums(trainer)
     if may_stop(trainer, epochs_done(trainer)):
-        train_loss_of(trainer).history.status, trainer.should_stop = status, True
+        train_loss_of(trainer).history.end(cause, note)
+        trainer.should_stop = True

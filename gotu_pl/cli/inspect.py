@@ -29,13 +29,11 @@ def run(arguments: list[str]) -> int:
     if options.largest is None:  # nobody has asked for a search, so it is kept short
         options.largest, options.search_queries = 12, options.search_queries or 2**16
     with opened_run(others) as saved:
-        from gotu_pl.measure.explain.rivals import with_rivals
         from gotu_pl.theory.predictors.names import read_predictors
 
         names = saved.cli.rivals if options.rivals is None else options.rivals or ["all", *saved.cli.rivals]
         predictors = read_predictors(names, saved.start)
         if (measurement := saved.measure()) is not None:
-            report = saved.report(measurement, options.terms, options.largest, options.search_queries)
-            report = with_rivals(report, measurement.rivals(predictors)) if predictors else report
+            report = saved.report(measurement, options.terms, options.largest, options.search_queries, predictors)
             print_report(saved, report, as_json=options.json, in_full=True)
     return 0

@@ -1,15 +1,9 @@
 """Batches as slices of tensors that already lie on the device. A DataLoader would double the cost of a small step."""
 
-import dis
-import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
 
 from torch import Tensor
-
-_READS_A_THIRD = (("UNPACK_SEQUENCE", 3), ("LOAD_CONST", 2), ("LOAD_SMALL_INT", 2))
 
 
 @dataclass(frozen=True)
@@ -56,19 +50,3 @@ class UnevenBatches:
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         for batch in self.whole():
             yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
-
-
-def asks_for_rows(trainer: Any, kind: str) -> bool:
-    """Whether a `validation`, `test` or `predict` hook reads a third part of its batch.
-
-    Hooks that are written for the usual pair must work too, and only their code tells the two apart.
-    """
-    names = f"{kind}_step", f"on_{kind}_batch_start", f"on_{kind}_batch_end"
-    hooks = (
-        getattr(type(each), name, None) for each in (trainer.lightning_module, *trainer.callbacks) for name in names
-    )
-    return any(
-        load.argval in ("batch", *hook.__code__.co_varnames[1:2]) and (use.opname, use.argval) in _READS_A_THIRD
-        for hook in filter(inspect.isfunction, map(inspect.unwrap, filter(None, hooks)))
-        for load, use in pairwise(dis.get_instructions(hook))
-    )

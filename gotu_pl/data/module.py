@@ -3,29 +3,30 @@
 import math
 import secrets
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
-from lightning import LightningDataModule, Trainer
+from lightning import LightningDataModule, LightningModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.data.augmentation import Augmentation
-from gotu_pl.data.batches import Batches, asks_for_rows
+from gotu_pl.data.batches import Batches
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
+from gotu_pl.data.stage_plan import StagePlanner
 from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
 from gotu_pl.lightning_internals import source_of_batches
 from gotu_pl.measure.any_model import check_task
 from gotu_pl.measure.calling import at_precision
 from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.outputs import Outputs
-from gotu_pl.measure.shown import Exposure
+from gotu_pl.measure.shown import Shown
+from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.theory import Domain, Region, Task
-from gotu_pl.theory.expressions.expression import Expression
+from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.randomness import stream
 
 Samples = tuple[Tensor, Tensor]
@@ -37,9 +38,7 @@ LIVE_DATA: "WeakValueDictionary[str, GotuDataModule]" = WeakValueDictionary()
 class GotuDataModule(LightningDataModule):
     """Trains on a task's seen set, and evaluates on its whole domain.
 
-    A batch is `(points, labels)`. An evaluation batch also has `rows`, which index the `evaluation_set`, outside a
-    Trainer, or where a hook reads `points, labels, rows = batch` or `batch[2]`.
-    Every draw and shuffle depends on the seed and the epoch alone.
+    A batch is `(points, labels)`. Every draw and shuffle depends on the seed and the epoch alone.
 
     Args:
         task: The domain, the target and the seen set.
@@ -92,7 +91,7 @@ class GotuDataModule(LightningDataModule):
         self.task = check_task(task)
         self._auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
         self.labelled = Outputs(len(self._auxiliary) + 1)
-        self._augment, self.exposure = augment, Exposure()
+        self._augment, self.shown = augment, Shown()
         self.train_size = train_size
         self.resample = resample
         self.batch_size = batch_size
@@ -110,6 +109,11 @@ class GotuDataModule(LightningDataModule):
     def model_domain(self) -> Domain:
         """What a model is built for."""
         return self.task.domain
+
+    @property
+    def seen_sets(self) -> list[Region]:
+        """The sets from which training points come."""
+        return [self.task.seen]
 
     @property
     def sample(self) -> Samples:
@@ -141,7 +145,7 @@ class GotuDataModule(LightningDataModule):
 
     def draw_ahead(self) -> None:
         """Draw what a fit will need, and so meet its errors. `gotu fit` does this before it writes anything."""
-        self._as_trained(self.sample, 0, Exposure())
+        self._as_trained(self.sample, 0, Shown())
         self.evaluation_set  # noqa: B018
 
     def remarks(self) -> Iterator[str]:
@@ -156,11 +160,33 @@ class GotuDataModule(LightningDataModule):
         """The batches in an epoch of a stage, or without one."""
         return math.ceil((len(self.sample[0]) if stage is None else stage.samples) / self.batch_size)
 
-    def query_size(self, region: Region) -> int:
-        """The samples in an epoch that are drawn from a part of the seen set. A small one is listed, unless biased."""
-        count = len(self.sample[0])
-        self.distribution.inputs(region).check(count)
-        return count if self.distribution.is_biased else int(min(count, region.size or count))
+    def stages(
+        self, radii: Sequence[int] | None, conditions: Sequence[ExpressionLike] = (), *, queried: bool
+    ) -> list[Stage]:
+        """A curriculum's stages: the balls of these radii, or with None the sets that meet the nested conditions."""
+        planner = self._planner(queried)
+        return planner.conditions(conditions) if radii is None else planner.balls(radii)
+
+    def by_length(self, model: Callable[[Tensor], Any], device: torch.device | None = None) -> dict[str, Any] | None:
+        """The summary's field of this name, which only data of several lengths has."""
+        return None
+
+    def add_lengths(self, summary: Summary, by_length: dict[str, Any] | None) -> None:
+        """Give a summary its `by_length`, and a warning if the model was not trained at the task's length."""
+        summary.set("by_length", by_length, None if by_length else "The data has one length.")
+        length, trained = self.task.domain.dimension, self.shown.lengths
+        if trained and length not in trained:
+            as_prefixes = self.labelled.running and length < max(trained)
+            rest = (
+                "but `running` may have labelled prefixes of it"
+                if as_prefixes
+                else "so it has seen no point of this task"
+            )
+            summary.notes["length"] = f"The model was not trained at length {length}, {rest}."
+
+    def task_after(self, radius: int | None) -> Task | None:
+        """For data of several lengths: the task of the first training length past a stage, if there is one."""
+        return None
 
     def samples_in_batch(self, index: int) -> int:
         """The size of one of the epoch's batches, over all processes."""
@@ -172,7 +198,7 @@ class GotuDataModule(LightningDataModule):
             self._use_seed(self.trainer.strategy.broadcast(self.seed))
         self.stage = self._on_device = None
         if stage == "fit":
-            self.exposure = Exposure()
+            self.shown = Shown()
 
     @override
     def train_dataloader(self) -> Iterable[tuple[Tensor, ...]]:
@@ -180,33 +206,33 @@ class GotuDataModule(LightningDataModule):
 
     @override
     def val_dataloader(self) -> Batches:
-        return self._evaluation_batches("validation")
+        return self._evaluation_batches()
 
     @override
     def test_dataloader(self) -> Batches:
-        return self._evaluation_batches("test")
+        return self._evaluation_batches()
 
     @override
     def predict_dataloader(self) -> Batches:
-        return self._evaluation_batches("predict")
+        return self._evaluation_batches()
 
     @override
     def state_dict(self) -> dict[str, Any]:
-        return {"seed": self.seed} | ({} if self.exposure == Exposure() else {"exposure": asdict(self.exposure)})
+        return {"seed": self.seed, "exposure": self.shown.stored()}
 
     @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._use_seed(state_dict["seed"])
-        self.exposure = Exposure(**state_dict.get("exposure", {}))
+        self.shown = Shown(**state_dict.get("exposure", {}))
 
-    def _evaluation_batches(self, kind: str) -> Batches:
-        points, trainer = self.evaluation_set, self.trainer
-        columns = (points.points, at_precision(points.labels, self._dtype), torch.arange(len(points)))
-        count = 3
-        if trainer is not None and trainer.state.status == "running":
-            columns = (at_precision(points.points, self._dtype), *columns[1:])
-            count = 3 if asks_for_rows(trainer, kind) else 2
-        return self._batches(lambda: columns[:count], len(points), BATCH_SIZE)
+    def _planner(self, queried: bool) -> Any:
+        return StagePlanner(self.task.seen, self.sample[0], self.distribution, queried)
+
+    def _evaluation_batches(self) -> Batches:
+        points, labels = (
+            at_precision(each, self._dtype) for each in (self.evaluation_set.points, self.evaluation_set.labels)
+        )
+        return self._batches(lambda: (points, labels), len(points), BATCH_SIZE)
 
     def _use_seed(self, seed: int) -> None:
         if seed != self.seed:
@@ -235,16 +261,22 @@ class GotuDataModule(LightningDataModule):
         count = None if listed else stage.samples
         return self._draw(stage.region, count, "query", stage.number, epoch if self.resample else 0)
 
-    def _as_trained(self, samples: Samples, epoch: int, exposure: Exposure) -> Samples:
-        """An epoch's samples after `augment`, with the `auxiliary` labels. Those are never given in the unseen set."""
+    def _as_trained(self, samples: Samples, epoch: int, shown: Shown) -> Samples:
+        """An epoch's samples after `augment`, with the `auxiliary` labels. What they show the model goes into `shown`.
+
+        Auxiliary labels are never given in the unseen set.
+        """
         (points, labels), seen = samples, None
+        shown.add_seen(self.task.seen)
+        shown.whole_seen_set |= self.train_size is None and (self.stage is None or self.stage.is_last)
+        shown.noisy_labels |= self.distribution.is_noisy
         if self._augment is not None:
             self._augmentation = self._augmentation or Augmentation(self._augment, self.task.domain, self.sample)
             points, labels = self._augmentation(points, labels, stream(self.seed, "augment", epoch))
-            seen, exposure.group = self.task.seen.contains(points), self._augmentation.group
-            if epoch >= exposure.epochs:
-                exposure.augmented += len(points)
-                exposure.unseen += int((~seen).sum())
+            seen, shown.group = self.task.seen.contains(points), self._augmentation.group
+            if epoch >= shown.epochs:
+                shown.augmented += len(points)
+                shown.unseen += int((~seen).sum())
         return points, self._beside_auxiliary(points, labels, seen)
 
     def _beside_auxiliary(self, points: Tensor, labels: Tensor, seen: Tensor | None = None) -> Tensor:
@@ -258,7 +290,7 @@ class GotuDataModule(LightningDataModule):
         return torch.cat([columns, labels[:, None]], 1)
 
     def _training_samples(self, epoch: int) -> Any:
-        return self._placed(self._as_trained(self._epoch_samples(epoch), epoch, self.exposure))
+        return self._placed(self._as_trained(self._epoch_samples(epoch), epoch, self.shown))
 
     def _placed(self, samples: Samples) -> Samples:
         device = torch.device("cpu") if self.trainer is None else self.trainer.strategy.root_device
@@ -270,7 +302,7 @@ class GotuDataModule(LightningDataModule):
         if self._on_device is None or self._on_device[0] != self.samples_key:
             self._on_device = self.samples_key, self._training_samples(self._epoch)
             if self._augment is not None:
-                self.exposure.epochs = self._epoch + 1
+                self.shown.epochs = self._epoch + 1
         return self._on_device[1]
 
     def _shuffled(self) -> Samples:
@@ -286,7 +318,7 @@ class GotuDataModule(LightningDataModule):
 
     @property
     def _full_batch(self) -> bool:
-        return self.trainer is not None and getattr(self.trainer.lightning_module, "full_batch", False)
+        return self.trainer is not None and takes_full_batches(self.trainer.lightning_module)
 
     @property
     def _training_batch_size(self) -> int:
@@ -308,6 +340,11 @@ def _values(target: Expression, domain: Domain, points: Tensor) -> Tensor:
     if not (values := target(domain.restored(points)).to(domain.dtype)).isfinite().all():
         raise InputError(f"auxiliary: '{clipped(target.text)}' is not a finite number at every training point.")
     return values
+
+
+def takes_full_batches(module: LightningModule) -> bool:
+    """Whether an epoch is one batch for this module, as for a direct solver, which has no steps of its own to pace."""
+    return getattr(module, "full_batch", False)
 
 
 def data_in_use(trainer: Trainer) -> GotuDataModule | None:

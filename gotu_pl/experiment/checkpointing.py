@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, Timer, WeightAveraging
 from typing_extensions import override
 
-from gotu_pl.callbacks.measure import measurement_of
+from gotu_pl.callbacks.measure import measurement_of, record_selection
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.config.identity import Identity
@@ -24,6 +24,7 @@ from gotu_pl.experiment.probe import take_probe
 from gotu_pl.lightning_internals import start_a_new_epoch
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.late_network import shape_of
+from gotu_pl.runs.upgrade import upgraded_entry
 from gotu_pl.runs.versioned import check_format
 from gotu_pl.theory.randomness import stream
 
@@ -44,7 +45,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             "gotu fit --fresh starts a run over."
         ) from None
     check_format(path, version)
-    return checkpoint
+    return checkpoint | {"gotu": upgraded_entry(checkpoint["gotu"])}
 
 
 def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:
@@ -85,7 +86,7 @@ class Checkpointer(Checkpoint):
         self._started, self._earlier_seconds = started, 0.0
         self._due, self._saving = -math.inf, False
         self._unaveraged: dict[str, Any] = {}
-        self._resumed: dict[str, Any] | None = None
+        self._resumed: Mapping[str, Any] | None = None
 
     @property
     def seconds(self) -> float:
@@ -106,7 +107,7 @@ class Checkpointer(Checkpoint):
         self.on_train_epoch_end(trainer, pl_module)
         if self._resumed is not None:
             start_a_new_epoch(trainer)
-            trainer.should_stop = self._resumed["status"] is not None
+            trainer.should_stop = self._resumed["cause"] is not None
 
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -129,25 +130,30 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        status = train_loss_of(trainer).history.status
+        history, shown = train_loss_of(trainer).history, replace(data_of(trainer).shown)
+        if not self._saving:  # a ModelCheckpoint is saving the weights that its monitor has chosen
+            record_selection(trainer, shown, trainer.checkpoint_callbacks)
         make_plain(checkpoint, pl_module)
         if self._saving and self._unaveraged and "current_model_state" in checkpoint:
             checkpoint["current_model_state"] = self._unaveraged
-        ours: dict[str, Any] = {"between_epochs": self._saving, "status": status, "seconds": self.seconds}
-        ours |= {
+        ours = {
+            "between_epochs": self._saving,
+            "status": history.status,
+            "cause": history.cause,
+            "seconds": self.seconds,
             "identity": str(self.identity),
             "code": self.identity.code,
             **shape_of(pl_module, data_of(trainer).model_domain),
-            "exposure": asdict(data_of(trainer).exposure),
+            "exposure": shown.stored(),
         }
         checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        ours = checkpoint["gotu"]
+        ours = upgraded_entry(checkpoint["gotu"])
         self._earlier_seconds = ours["seconds"]
         self._resumed = ours if ours["between_epochs"] else None
-        train_loss_of(trainer).history.status = ours["status"]
+        train_loss_of(trainer).history.end(ours["cause"], ours["history"]["notes"].get("status"))
 
     def _save(self, trainer: Trainer) -> None:
         model, history, began = trainer.lightning_module, train_loss_of(trainer).history, time.perf_counter()

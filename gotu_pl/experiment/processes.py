@@ -79,9 +79,8 @@ class Supervisor(Callback):
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         history, timers = train_loss_of(trainer).history, callbacks_of(trainer, Timer)
-        if history.status is None and trainer.should_stop and not any((t.time_remaining() or 0) < 0 for t in timers):
-            history.status = "out_of_budget"
-            history.notes["status"] = "A callback, such as EarlyStopping, stopped the run."
+        if history.cause is None and trainer.should_stop and not any((t.time_remaining() or 0) < 0 for t in timers):
+            history.end("callback")
 
     def _catch_signals(self) -> None:
         def interrupt(number: int, frame: FrameType | None) -> None:

@@ -88,7 +88,9 @@ class Run:
         if (summary := self.summary) is None:
             return {"status": "unfinished"}
         shown = {"status": summary["status"], "steps": f"{summary['steps']:,}"}
-        if augmentation := summary.get("augmentation"):
+        if summary["shown"] and summary["shown"]["selected_on"]:
+            shown["selected on"] = ", ".join(summary["shown"]["selected_on"])
+        if augmentation := summary["augmentation"]:
             shown["augmented"] = f"{augmentation['unseen_share']:.1%} into the unseen set"
         for region in ("seen", "unseen"):
             if (loss := summary["loss"][region]) is not None:

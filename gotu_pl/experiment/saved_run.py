@@ -13,11 +13,10 @@ from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.identity import HARDWARE, Identity
 from gotu_pl.config.merging import split_options
-from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.parser import GotuCLI, build_data
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.experiment.checkpointing import read_checkpoint
-from gotu_pl.experiment.exposure_fields import with_exposure
 from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.same_model import check_same_model
@@ -25,13 +24,16 @@ from gotu_pl.experiment.start import make_layers, network_at_start
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.outputs import Outputs
-from gotu_pl.measure.shown import Exposure
-from gotu_pl.measure.term_fields import summary_with_terms
+from gotu_pl.measure.shown import Shown
+from gotu_pl.measure.summary.measured import add_rivals, measured
+from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.measure.summary.terms import add_terms
 from gotu_pl.models.late_network import build_to_load
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.other_lengths import check_data
 from gotu_pl.runs.folder import RunFolder
-from gotu_pl.theory import Domain
+from gotu_pl.theory import Domain, Predictor
+from gotu_pl.theory.algebra.monomials import monomial_order
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
 
@@ -66,6 +68,11 @@ class SavedRun:
         check_same_model(self.path, self._checkpoint, cli, identity)
         with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
             self._load(cli.model, cli.datamodule, self._checkpoint)
+        # A folder's config may be built where the user has named that folder or its config, or has named no other.
+        may_build = bool(named) or "ckpt_path" not in given
+        self._recall_training(
+            is_unchanged=self._checkpoint["gotu"].get("identity") == str(identity), may_build=may_build
+        )
         if fails_probe(cli.model, cli.datamodule.task.domain, self._checkpoint["gotu"].get("probe")):
             raise InputError(
                 f"{self.path} gives other outputs in this model than it gave in training. The model's class, or code "
@@ -74,8 +81,7 @@ class SavedRun:
 
     def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
         saved = checkpoint["gotu"]
-        domain, data.exposure = Domain.from_spec(saved["domain"]), Exposure(**saved.get("exposure", {}))
-        data.exposure.lengths = data.exposure.lengths or [domain.dimension] * bool(checkpoint["global_step"])
+        domain = Domain.from_spec(saved["domain"])
         if "outputs" in saved:
             model.wanted_outputs = Outputs(**saved["outputs"])  # type: ignore[assignment]
         if isinstance(model, GotuModule):
@@ -87,6 +93,24 @@ class SavedRun:
         model.eval()
         check_data(model, domain, data)
 
+    def _recall_training(self, *, is_unchanged: bool, may_build: bool) -> None:
+        """Give the data and the model the record of what the weights were shown, with its sets where they are known."""
+        data, model, saved = self.cli.datamodule, self.cli.model, self._checkpoint["gotu"]
+        data.shown = shown = Shown(**saved["exposure"])
+        if self._checkpoint["global_step"]:
+            shown.lengths = shown.lengths or [Domain.from_spec(saved["domain"]).dimension]
+            if is_unchanged or (may_build and self._is_in_its_folder):
+                shown.seen = []  # the same sets, but a table's text has the name of whichever copy was read
+                for region in (data if is_unchanged else build_data(str(self.folder.config))).seen_sets:
+                    shown.add_seen(region)
+            shown.seen = shown.seen or ["a set that is not recorded"]
+        if isinstance(model, GotuModule):
+            model.history.shown = shown
+
+    @property
+    def _is_in_its_folder(self) -> bool:
+        return self.path.resolve().parent == self.folder.checkpoint.resolve().parent
+
     def measure(self, *, new_draws: bool = False) -> Measurement | None:
         """The measurement; None on all processes but the first. `new_draws` takes points that the run never used."""
         data, model, supervisor = self.cli.datamodule, self.cli.model, Supervisor()
@@ -95,12 +119,13 @@ class SavedRun:
             data.seed = stream(data.seed, "test").initial_seed()
         lend_step(model, "test_step" if new_draws else "validation_step")
         arguments = self.cli.trainer_arguments()
-        theirs = [each for each in as_list(arguments["callbacks"]) if not isinstance(each, Checkpoint)]
+        users_callbacks = [each for each in as_list(arguments["callbacks"]) if not isinstance(each, Checkpoint)]
         silent = {"enable_checkpointing": False, "enable_progress_bar": False}
-        whole = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
+        whole: dict[str, Any] = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
+        whole["inference_mode"] = False  # as within a fit, where a forward pass may take gradients
         # A module's `setup` may make its layers anew.
         hooks = dict.fromkeys(["on_validation_start", "on_test_start"], lambda *_: model.load_state_dict(weights))
-        callbacks = [TrainLoss(), LambdaCallback(**hooks), *theirs, supervisor, Measure()]
+        callbacks = [TrainLoss(), LambdaCallback(**hooks), *users_callbacks, supervisor, Measure()]
         self._trainer = trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks}, model)
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
@@ -108,7 +133,12 @@ class SavedRun:
         return measurement if trainer.is_global_zero else None
 
     def report(
-        self, measurement: Measurement, terms: Sequence[str] = (), largest: int = 0, search_queries: int | None = None
+        self,
+        measurement: Measurement,
+        terms: Sequence[str] = (),
+        largest: int = 0,
+        search_queries: int | None = None,
+        rivals: Sequence[Predictor] = (),
     ) -> dict[str, Any]:
         """The measured fields of a summary.
 
@@ -117,6 +147,7 @@ class SavedRun:
             terms: Monomials to measure besides those that the run tracked.
             largest: How many of the model's largest coefficients to add, with the influences.
             search_queries: The most that a search for those may take.
+            rivals: Predictors to compare the model with.
         """
         data = self.cli.datamodule
         chosen = {basis_monomial(term, data.task.domain) for term in terms}
@@ -124,12 +155,20 @@ class SavedRun:
             if isinstance(callback, WalshCoefficients):
                 callback.prepare(data)
                 chosen.update(callback.monomials)
-        summary = self.progress() | summary_with_terms(measurement, chosen, largest, search_queries)
-        return with_exposure(summary, data, by_length_of(self._trainer) if self._trainer else None)
+        explanation = Summary()
+        if largest:
+            chosen.update(add_terms(explanation, measurement, largest, search_queries))
+        summary = measured(measurement, sorted(chosen, key=monomial_order))
+        summary.update(explanation)
+        summary.values.update(self.progress())
+        data.add_lengths(summary, by_length_of(self._trainer) if self._trainer else None)
+        if rivals:
+            add_rivals(summary, measurement.rivals(rivals))
+        return summary.as_dict()
 
     def start(self) -> LightningModule:
         """The model as it was before training."""
-        if self.path.resolve().parent != self.folder.checkpoint.resolve().parent:
+        if not self._is_in_its_folder:
             raise LimitError("The network before training is made from the run's folder. Name the run by that.")
         return network_at_start(self.folder)
 

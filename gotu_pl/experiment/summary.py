@@ -8,79 +8,66 @@ from lightning import LightningModule, Trainer
 from rich.console import Console
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.callbacks.history import History
 from gotu_pl.callbacks.measure import by_length_of, diagnostics_of
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.data.lengths.ranges import lengths_text
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import clipped
-from gotu_pl.experiment.exposure_fields import with_exposure
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.summary_fields import SummaryFields, summary_fields
+from gotu_pl.measure.summary.measured import add_shown, measured, unmeasured
+from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.runs.endings import ENDINGS
 from gotu_pl.runs.folder import RunFolder
-from gotu_pl.runs.terminal import print_measured
+from gotu_pl.runs.terminal import notes_on, print_measured
 from gotu_pl.theory import Task
 
-_ENDINGS = {
-    "converged": "Converged",
-    "out_of_budget": "Used up the budget",
-    "diverged": "Diverged",
-    "interrupted": "Interrupted",
-}
-_REASONS = {
-    "diverged": "The loss or the outputs stopped being finite. Try a lower learning rate, or smaller features.",
-    "interrupted": "The run was interrupted. The same command resumes it from its last checkpoint.",
-}
 
-
-def summarize(trainer: Trainer, seconds: float, measurement: Measurement | None) -> dict[str, Any]:
-    """The fields of summary.json. An interrupted run has no closing measurement."""
-    model, history = trainer.lightning_module, train_loss_of(trainer).history
-    status = "interrupted" if measurement is None else history.status or "out_of_budget"
-    if measurement is not None and not measurement.outputs.isfinite().all():
-        status = "diverged"
-    if measurement is None or status in _REASONS:
-        found = SummaryFields(_REASONS[status])
-        found.notes["status"] = _REASONS[status]
+def summarize(trainer: Trainer, measurement: Measurement | None) -> Summary:
+    """The summary of a fit that has ended, but for its `seconds`. An interrupted one has no closing measurement."""
+    model, data, history = trainer.lightning_module, data_of(trainer), train_loss_of(trainer).history
+    if measurement is None:
+        history.end("signal")
+    elif not measurement.is_usable:
+        history.end("not_finite")
+    elif history.cause is None:
+        history.end("budget")
+    if measurement is None or history.cause == "not_finite":
+        summary = unmeasured(history.notes["status"])
+        add_shown(summary, data.shown, 0.0)
+        data.add_lengths(summary, None)
+        summary.set("diagnostics", {})
     else:
         tracked = (callback.monomials for callback in callbacks_of(trainer, WalshCoefficients))
-        found = summary_fields(measurement, next(tracked, None))
-    has_criterion = (
-        "criterion" in history.terms if history.terms else getattr(model, "data_loss_name", "") == "criterion"
-    )
-    training = {name: _finite(history.terms.get(name)) for name in ["criterion"] * has_criterion + ["train"]}
-    found.fields["loss"] = training | found.fields["loss"]
-    for name in (name for name, loss in training.items() if loss is None):
-        found.notes[f"loss.{name}"] = _REASONS["diverged"] if history.terms else "No epoch ended with a finite loss."
-    if not history.stages:
-        found.notes["stages"] = "No curriculum stage ran."
-    symmetry = (report := getattr(model, "symmetry_report", None)) and {**report, "penalty": _finite(history.penalty)}
-    diagnostics = {} if status in _REASONS else {name: _finite(value) for name, value in diagnostics_of(model).items()}
-    if symmetry is None:
-        found.notes["symmetry"] = "The model has no symmetry regularizer."
-    if status == history.status == "out_of_budget":
-        found.notes["status"] = (
-            "Training ended above its loss threshold, and a larger max_epochs would not continue it."
-        )
-    found.notes.update(history.notes)
-    summary = {
-        "status": status,
-        "subject": _subject(model, data_of(trainer)),
-        "epochs": trainer.current_epoch,
-        "steps": trainer.global_step,
-        "seconds": seconds,
-        "train_seconds": history.seconds,
-        "stages": history.stages or None,
-        "symmetry": symmetry,
-        "diagnostics": diagnostics,
-        **found.as_dict(),
+        summary = measured(measurement, next(tracked, None))
+        data.add_lengths(summary, by_length_of(trainer))
+        summary.set("diagnostics", {name: _finite(value) for name, value in diagnostics_of(model).items()})
+    summary.values.update(status=history.status, cause=history.cause, subject=_subject(model, data))
+    summary.values.update(epochs=trainer.current_epoch, steps=trainer.global_step, train_seconds=history.seconds)
+    summary.set("stages", history.stages or None, None if history.stages else "No curriculum stage ran.")
+    _add_training_losses(summary, model, history)
+    summary.notes |= history.notes
+    return summary
+
+
+def _add_training_losses(summary: Summary, model: LightningModule, history: History) -> None:
+    has_criterion = "criterion" in (history.terms or [getattr(model, "data_loss_name", "train")])
+    losses = {
+        name: _finite(history.terms.get(name)) for name in (["criterion", "train"] if has_criterion else ["train"])
     }
-    return with_exposure(summary, data_of(trainer), None if status in _REASONS else by_length_of(trainer))
+    summary.values["loss"] = losses | summary.values["loss"]
+    why_null = "It is not finite." if history.terms else "No epoch ended with a finite loss."
+    summary.notes |= {f"loss.{name}": why_null for name, loss in losses.items() if loss is None}
+    if report := getattr(model, "symmetry_report", None):
+        summary.set("symmetry", {**report, "penalty": _finite(history.penalty)})
+    else:
+        summary.set("symmetry", None, "The model has no symmetry regularizer.")
 
 
 def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
     """What figures call the model and the task."""
-    task, lengths = data.task, data.exposure.lengths
+    task, lengths = data.task, data.shown.lengths
     domain = str(task.domain)
     if lengths:
         domain = f"{domain.rpartition('^')[0]}^n, trained for n = {clipped(lengths_text(lengths))}"
@@ -114,14 +101,13 @@ def symmetry_lines(report: Mapping[str, Any] | None) -> Iterator[str]:
 
 def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolder) -> None:
     """Print how the run ended, its results, and where its files are."""
-    notes = summary["notes"]
-    ending = "Stopped" if summary["status"] == "out_of_budget" and "status" in notes else _ENDINGS[summary["status"]]
+    ending = ENDINGS[summary["cause"]].headline
     console.print(
         f"\n{ending} after {_count(summary['epochs'], 'epoch')} and {_count(summary['steps'], 'step')}, "
         f"in {summary['seconds']:.0f} s ({summary['train_seconds']:.0f} s of training).",
         style="bold",
     )
-    for note in filter(None, [notes.get("status"), summary["stages"] and notes.get("stages")]):
+    for note in notes_on(summary, "status", *(["stages"] if summary["stages"] else [])):
         console.print(note)
     if summary["loss"].get("criterion") is not None:
         console.print("The criterion is the loss that was minimized. The other losses are mean squared errors.")

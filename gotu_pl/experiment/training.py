@@ -25,8 +25,10 @@ from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines,
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.calling import on_device
-from gotu_pl.measure.explain.rivals import SCORES, with_rivals
+from gotu_pl.measure.explain.rivals import SCORES
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.summary.measured import add_rivals
+from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked
@@ -91,10 +93,11 @@ class Training:
             self.trainer.loggers = wandb.among(loggers, self.logger)
             self._log_config()
             wandb.catch_up(self.logger.open(self.trainer, step, wandb.log_row))
-            summary, exit_code = self._fit_and_summarize(checkpoint)
+            results, exit_code = self._fit_and_summarize(checkpoint)
             self.logger.close()
-            figures = draw_figures(folder, summary)
-            summary["seconds"] = self.checkpointer.seconds
+            figures = draw_figures(folder, results.as_dict())
+            results.set("seconds", self.checkpointer.seconds)
+            summary = results.as_dict()
             folder.write_summary(summary)
             print_summary(self.console, summary, folder)
         finally:
@@ -126,18 +129,18 @@ class Training:
             self.trainer.fit(self.cli.model, self.cli.datamodule, ckpt_path=checkpoint, weights_only=True)
             return measurement_of(self.trainer)  # while every process is there to take part
 
-    def _fit_and_summarize(self, checkpoint: Path | None) -> tuple[dict[str, Any], int]:
+    def _fit_and_summarize(self, checkpoint: Path | None) -> tuple[Summary, int]:
         try:
             measurement = self._fit(checkpoint)
         except Interrupted as stop:
-            return summarize(self.trainer, self.checkpointer.seconds, None), stop.exit_code
+            return summarize(self.trainer, None), stop.exit_code
         with out_of_memory_as(RunError), on_device(self.cli.model, self.trainer.strategy.root_device):
-            summary = summarize(self.trainer, self.checkpointer.seconds, measurement)
-            if self.cli.rivals and summary["status"] != "diverged":
+            summary = summarize(self.trainer, measurement)
+            if self.cli.rivals and summary.values["status"] != "diverged":
                 self.logger.flush()
                 start = partial(network_at_start, self.folder)
-                summary = with_rivals(summary, measurement.rivals(self.cli.rivals, start=start))
-        return summary, _exit_code(summary)
+                add_rivals(summary, measurement.rivals(self.cli.rivals, start=start))
+        return summary, _exit_code(summary.values)
 
     def _make_trainer(self) -> Trainer:
         arguments = self.cli.trainer_arguments()
@@ -171,8 +174,7 @@ class Training:
         )
         limits = {"epochs": self.budget["max_epochs"], "steps": self.budget["max_steps"]}
         room = all(limit in (None, -1) or summary[unit] < limit for unit, limit in limits.items())
-        # A status with a note was decided by a callback, which a larger budget would not overrule.
-        stopped = summary["status"] != "out_of_budget" or "status" in summary["notes"]
+        stopped = summary["cause"] != "budget"  # a larger budget overrules no other cause
         return summary if stopped or not room or record["budget"] == self.budget else None
 
     def _starting_point(self) -> tuple[Path | None, int]:

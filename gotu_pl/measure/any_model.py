@@ -1,9 +1,8 @@
 """Measuring any module or function."""
 
 import math
+import re
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -11,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gotu_pl.errors import InputError, LimitError, require_at_least
-from gotu_pl.measure.calling import at_precision, evaluate, evaluating, on_device, one_per_point, scored
+from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
+from gotu_pl.measure.calling import at_precision, evaluating, on_device, one_per_point
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.explain.queries import Queries
-from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.not_finite import are_few, with_stand_ins
+from gotu_pl.measure.measurement import Measurement, evaluate
 from gotu_pl.measure.outputs import main_output
+from gotu_pl.measure.shown import shown_to
 from gotu_pl.theory import Domain, Task
 
 
@@ -31,9 +30,10 @@ def measure_model(
     max_queries: int | None = None,
     progress: bool | None = None,
 ) -> Measurement:
-    """The losses, spectrum and leakage of any model on a task. No point is asked twice.
+    """The losses, spectrum and leakage of any model on a task.
 
-    A module is called in evaluation mode, on its own device and at its own precision, and is left as it was.
+    A module is called in evaluation mode, on its own device and at its own precision, and is left as it was. Each
+    point is asked once; a summary asks 32 of them again, to see whether the model is random.
 
     Example:
         >>> from gotu_pl.theory import BooleanCube
@@ -58,7 +58,7 @@ def measure_model(
     if not callable(model) and not callable(getattr(model, "predict", None)):
         raise InputError(f"model must be an nn.Module or a function, or have `predict`, not a {type(model).__name__}.")
     points = EvaluationSet(task, _draws_within(max_queries, task) if eval_size is None else eval_size, seed)
-    function = ModelFunction(model if callable(model) else partial(_predicted, model), task.domain)
+    function = ModelFunction(model if callable(model) else _predict_function(model, task), task.domain)
     # An enumerated domain is asked once in any case.
     queries = Queries(
         function, task.domain, batch_size=batch_size, limit=max_queries, remember=not points.exact, progress=progress
@@ -70,10 +70,7 @@ def measure_model(
             raise
         raise LimitError(f"{error} {'Lower eval_size.' if eval_size else 'Every row is measured.'}") from None
     function.freeze()
-    if not are_few(missing := ~outputs.isfinite(), points):
-        return scored(queries, points, outputs)
-    measurement = scored(queries, points, outputs, missing if missing.any() else None)
-    return replace(measurement, outputs=with_stand_ins(outputs, points), missing=missing)
+    return Measurement(points, queries, outputs, shown_to(model), may_skip=True)
 
 
 def _draws_within(max_queries: int | None, task: Task) -> int | None:
@@ -82,18 +79,39 @@ def _draws_within(max_queries: int | None, task: Task) -> int | None:
         return None
     if max_queries < 4:
         raise LimitError(f"max_queries = {max_queries} is too few: two draws from each set take 4.")
-    tables = [task.seen, task.held_out] if task.held_out is not None else [task.seen] * (not task.has_target)
-    rows = sum(int(table.size or 0) for table in tables)
+    points = task.evaluation_points(2, 0)
+    rows = int((~points.outside).sum()) if points.seen_is_exact else 0  # all of a table's are measured
     return max(2, min((max_queries - rows) // 6, 2**15 if task.domain.letters else 2**16))
 
 
-def _predicted(model: Any, points: Tensor) -> Any:
-    array = at_precision(points, torch.float64).numpy()
-    if (names := getattr(model, "feature_names_in_", None)) is None or len(names) != points.shape[1]:
-        return model.predict(array)
-    import pandas as pd  # slow to load, and only for a model that was fitted on a DataFrame
+def _predict_function(model: Any, task: Task) -> Callable[[Tensor], Any]:
+    """An estimator's `predict`. One that was fitted on a DataFrame gets one, with each input under its name."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    if len(names) != task.domain.dimension:
+        return lambda points: model.predict(at_precision(points, torch.float64).numpy())
+    import pandas  # slow to load
 
-    return model.predict(pd.DataFrame(array, columns=names))
+    order = _inputs_named(names, task)
+    return lambda points: model.predict(
+        pandas.DataFrame(at_precision(points[:, order], torch.float64).numpy(), columns=names)
+    )
+
+
+def _inputs_named(names: list[str], task: Task) -> list[int]:
+    """The input that each column name stands for. Names that the task does not know stand for the inputs in turn."""
+    variables = [f"x{index}" for index in range(len(names))]
+    for known in (task.input_names or (), variables):
+        if set(known) == set(names):
+            return [known.index(name) for name in names]
+    numbered = [re.fullmatch(r"(\D*)(\d+)", name) for name in names]
+    if all(numbered) and len({match[1] for match in numbered if match}) == 1:
+        numbers = [int(match[2]) for match in numbered if match]
+        if numbers != sorted(numbers):
+            raise InputError(
+                f"The model's columns ({clipped(', '.join(names))}) are not in the order of their numbers, so it is "
+                f"not clear which input each is. Name them x0 to {variables[-1]}, or give a function of the points."
+            )
+    return list(range(len(names)))
 
 
 def check_task(task: Task) -> Task:
@@ -106,7 +124,7 @@ def check_task(task: Task) -> Task:
 def measure_on(model: Callable[..., Any], points: EvaluationSet, device: torch.device | None = None) -> Measurement:
     """The measurement of a model as it is now, however it is trained afterwards."""
     function = ModelFunction(model, points.task.domain, device)
-    measurement = evaluate(function, points)
+    measurement = evaluate(function, points, shown=shown_to(model))
     function.freeze()
     return measurement
 
@@ -134,7 +152,7 @@ class ModelFunction:
         if outputs.dtype == torch.bool or (outputs.is_complex() and not self._domain.is_complex):
             wanted = "numbers" if self._domain.is_complex else "real numbers"
             raise InputError(f"The model returned {outputs.dtype}; on {self._domain} it must return {wanted}.")
-        return outputs
+        return outputs.clone()  # the model may write its next outputs into the same tensor
 
     def _tensors(self) -> dict[str, Tensor]:
         if not isinstance(model := self._model, nn.Module):
@@ -158,7 +176,7 @@ class ModelFunction:
 
 
 def _as_tensor(outputs: Any) -> Any:
-    """A list, an array or a column as a tensor, with NaN for None. Anything else is left to be refused."""
+    """A list, an array or a column as a tensor, with NaN for None and masked values. Anything else is left as it is."""
     if isinstance(outputs, list):
         rows = (each.tolist() if isinstance(each, Tensor) else math.nan if each is None else each for each in outputs)
         try:
@@ -169,4 +187,6 @@ def _as_tensor(outputs: Any) -> Any:
         return outputs
     if (array := np.asarray(outputs)).dtype.kind not in "biufc":
         raise InputError(f"The model returned an array of {array.dtype}; it must return numbers.")
+    if np.ma.is_masked(outputs) and array.dtype != bool:
+        array = np.where(np.ma.getmaskarray(outputs), np.nan, array)
     return torch.from_numpy(array.copy())  # torch takes no reversed or read-only view

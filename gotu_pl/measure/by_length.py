@@ -1,6 +1,5 @@
 """What one function does at each length of a family of tasks."""
 
-import math
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from typing import Any
@@ -8,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gotu_pl.errors import LimitError
 from gotu_pl.measure.any_model import measure_on
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet
+from gotu_pl.measure.evaluation import NOT_FINITE
+from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.summary_fields import SummaryFields
+from gotu_pl.measure.summary.measured import add_coefficients, add_scores, unmeasured
 from gotu_pl.theory import Domain, Region, Task
 from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.expressions.expression import Expression
@@ -42,22 +41,11 @@ def _terms(domain: Domain, target: Expression, seen: Expression) -> list[Monomia
 
 
 def _fields(measurement: Measurement) -> dict[str, Any]:
-    points, found = measurement.points, SummaryFields("The model's outputs are not finite.")
-    found.fields["total_mass"] = None
-    if measurement.outputs.isfinite().all():
-        found.notes["accuracy"] = "The target is not ±1."
-        for name, by_region in measurement.scores.items():
-            found.add(name, by_region)
-        domain, terms = points.task.domain, points.predicted.terms
-        found.add("coefficients", {domain.name(term): _coefficient(measurement, term) for term in terms})
-        found.add("mass_by_degree", measurement.mass_by_degree)
-        found.add("total_mass", points.means(measurement.outputs.abs().square())["full"])
-    notes = {name: note for name, note in found.notes.items() if name in _FIELDS}
-    return {name: found.fields[name] for name in _FIELDS} | {"standard_errors": found.errors, "notes": notes}
-
-
-def _coefficient(measurement: Measurement, term: Monomial) -> Any:
-    try:
-        return measurement.coefficient(term)
-    except LimitError:
-        return Estimate(math.nan, math.nan)
+    points, summary = measurement.points, unmeasured(NOT_FINITE)
+    if measurement.is_usable:
+        add_scores(summary, measurement)
+        add_coefficients(summary, measurement, points.predicted.terms)
+        summary.estimate("mass_by_degree", measurement.mass_by_degree)
+        summary.estimate("total_mass", points.means(measurement.outputs.abs().square())["full"])
+    notes = {name: note for name, note in summary.notes.items() if name in _FIELDS}
+    return {name: summary.values.get(name) for name in _FIELDS} | {"standard_errors": summary.errors, "notes": notes}

@@ -6,7 +6,8 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from gotu_pl.measure.evaluation_set import Estimate, EvaluationSet, inner, mean
+from gotu_pl.measure.estimates import Estimate, inner, mean
+from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.theory.randomness import stream
 
 _MOST_DRAWS = 2**13
@@ -51,11 +52,11 @@ def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
 def _uniform_rows(points: EvaluationSet) -> Tensor:
     """Rows that are independent uniform draws from the domain: each tosses a coin for the set that it comes from."""
     seen, unseen = points.seen.nonzero()[:, 0], points.outside.nonzero()[:, 0]
-    if not points.task.has_target or points.task.held_out is not None:  # the rows of a table, which are no draws
+    if points.seen_is_exact:  # the rows of a table, which are no draws
         draws = max(len(unseen), len(seen))
         seen = seen[torch.randint(len(seen), (draws,), generator=stream(points.seed, "evaluation", "rows"))]
     count = min(len(unseen) or len(seen), 2 * _MOST_DRAWS) // 2 * 2
     if not len(unseen):
         return seen[:count]
     tosses = torch.rand(count, dtype=torch.float64, generator=stream(points.seed, "evaluation", "mixture"))
-    return torch.where(tosses < points.unseen_mass.value, unseen[:count], seen[:count])
+    return torch.where(tosses < points.outside_mass[0], unseen[:count], seen[:count])

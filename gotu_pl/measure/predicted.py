@@ -1,4 +1,4 @@
-"""What a predictor says on an evaluation set: the yardstick for every measurement on it."""
+"""What the min-degree interpolator says on an evaluation set: the yardstick for every measurement on it."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -11,33 +11,31 @@ from gotu_pl.errors import LimitError
 from gotu_pl.theory import Polynomial, Task, expand
 from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, as_float, magnitude
+from gotu_pl.theory.evaluation_points import ALL_SEEN
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.polynomial import as_json
-from gotu_pl.theory.predictors.predictor import Predictor
-
-ALL_SEEN = "Every point of the domain is seen."
+from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 
 _MOST_TERMS = 32
 
 
 class Predicted:
-    """The function g that a predictor makes of a task, or the reason why it is out of reach.
+    """A task's min-degree interpolator g, or the reason why it is out of reach.
 
     Args:
         task: The task.
         points: Where g is wanted.
-        predictor: The rule that gives g.
     """
 
-    def __init__(self, task: Task, points: Tensor, predictor: Predictor) -> None:
+    def __init__(self, task: Task, points: Tensor) -> None:
         self._task, self._points = task, points
         self.function: PredictedFunction | None = None
         self.why_not = ""
         try:
-            self.function = predictor.predict(task)
+            self.function = MIN_DEGREE.predict(task)
         except LimitError as error:
-            self.why_not = f"The {predictor.noun} is out of reach. {error}"
+            self.why_not = f"The interpolator is out of reach. {error}"
 
     @cached_property
     def _target(self) -> Polynomial:

@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
-from gotu_pl.measure.calling import evaluate
-from gotu_pl.measure.evaluation_set import REGIONS, EvaluationSet
+from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.measurement import evaluate
 from gotu_pl.measure.task_report import laid_out, polynomial_text
 from gotu_pl.theory import Predictor, Task
 from gotu_pl.theory.correlations import on_held_out, score_lines
+from gotu_pl.theory.evaluation_points import REGIONS
 from gotu_pl.theory.limits import within_reach
 
 _ROUNDING = 1e-14

@@ -166,7 +166,7 @@ def _write_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metad
     trainer = trainer_of(model)
     if trainer is not None and trainer.state.finished and multiprocessing.parent_process() is not None:
         model.history.save_in(metadata)
-        metadata.update(status=model.history.status, data=getattr(measured_data(trainer), "token", None))
+        metadata.update(cause=model.history.cause, data=getattr(measured_data(trainer), "token", None))
 
 
 def _read_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
@@ -174,6 +174,6 @@ def _read_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metada
         if any(True for _ in model.parameters()):  # layers from the constructor, whose weights are now trained ones
             model._initialization = Initialization(None, 1)
         build_to_load(model, metadata, weights)
-    if "status" in metadata:
+    if "cause" in metadata:
         model.history, model.trained_on = History.saved_in(metadata), LIVE_DATA.get(metadata["data"])
-        model.history.status = metadata["status"]
+        model.history.cause = metadata["cause"]

@@ -10,9 +10,8 @@ from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.history import History
-from gotu_pl.callbacks.logs import log_now
 from gotu_pl.callbacks.measure import measured_data
-from gotu_pl.callbacks.train_loss import Status, samples_in_step, stop
+from gotu_pl.callbacks.train_loss import samples_in_step
 from gotu_pl.data.loaders import points_and_labels
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError
@@ -157,14 +156,6 @@ class GotuModule(LightningModule):
         device = trainer.strategy.root_device if trainer and not forks_or_spawns(trainer) else None
         return measure_on(self, data.evaluation_set, device)
 
-    def record(self, values: Mapping[str, float]) -> None:
-        """Log values at once and at full precision, also from hooks in which `self.log` is not allowed."""
-        log_now(self.trainer, values)
-
-    def stop(self, status: Status) -> None:
-        """End training after this epoch, unless the Trainer's `min_epochs` or `min_steps` ask for more."""
-        stop(self.trainer, status)
-
     @property
     def symmetry(self) -> Symmetry | None:
         """The settings of the symmetry regularizer."""
@@ -212,6 +203,7 @@ class GotuModule(LightningModule):
         self.trained_on = measured_data(trainer)
         if (data := data_in_use(trainer)) is not None:
             self.prepare(data)
+            data.shown.add_earlier(self.history.shown)
         elif self.domain is not None:
             self._objective.prepare_for_loader(self, self.domain)
         self.check_trainer(trainer)

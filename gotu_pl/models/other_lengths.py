@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from lightning import LightningModule
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from gotu_pl.data.lengths.module import LengthDataModule
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.any_model import ModelFunction
@@ -41,8 +40,8 @@ def check_lengths(model: LightningModule, built_for: Domain, domains: Iterable[D
 
 def check_data(model: LightningModule, built_for: Domain, data: GotuDataModule) -> None:
     """The same for a DataModule's extreme lengths. Plain data that the model was built for needs no call."""
-    if isinstance(data, LengthDataModule):
-        domains = [task.domain for task in data.tasks.values()]
-        check_lengths(model, built_for, [domains[-1], domains[0], data.parts[data.train_lengths[-1]].task.domain])
+    if data.lengths:
+        shortest = Domain.from_spec(data.model_domain.spec | {"dimension": data.lengths[0]})
+        check_lengths(model, built_for, [data.model_domain, shortest, data.seen_sets[-1].domain])
     elif data.labelled.are_several or data.model_domain != built_for:
         check_lengths(model, built_for, [data.model_domain])

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from gotu_pl.measure.explain.rivals import SCORES
-from gotu_pl.measure.predicted import ALL_SEEN
+from gotu_pl.measure.shown import caveats
 from gotu_pl.runs.findings import finding_lines
 from gotu_pl.runs.labels import short_monomial
 
@@ -34,33 +34,34 @@ def print_measured(console: Console, summary: Summary, *, in_full: bool = False)
     for part in _parts(summary, in_full):
         console.print()
         console.print(part, soft_wrap=isinstance(part, str))
-    if summary.get("by_length"):
+    if summary["by_length"]:
         console.print()
         console.print(_by_length(summary["by_length"], None if in_full else _MOST_LENGTHS), soft_wrap=False)
 
 
+def notes_on(summary: Summary, *fields: str) -> list[str]:
+    """The notes that a summary has on these fields."""
+    return [note for field, note in summary["notes"].items() if field in fields]
+
+
 def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     theory = summary["theory"] or {}
-    if summary.get("augmentation"):
-        yield summary["notes"]["augmentation"]
-    if "length" in summary["notes"]:
-        yield summary["notes"]["length"]
+    yield from caveats(summary).values()
+    yield from notes_on(summary, "length", "random")
     if any(loss is not None for loss in summary["loss"].values()):
         yield _scores(summary, theory)
-        if "loss" in summary["notes"] and summary["loss"]["unseen"] is not None:
-            yield summary["notes"]["loss"]
-    if summary.get("fitted") is False:  # older summaries lack the field
+        if summary["loss"]["unseen"] is not None:
+            yield from notes_on(summary, "loss")
+    if summary["fitted"] is False:
         yield f"NOT FITTED. {summary['notes']['fitted']}"
     if summary["coefficients"]:
         yield _coefficients(summary, theory.get("coefficients"), None if in_full else _MOST_COEFFICIENTS)
-        if "coefficients" in summary["notes"]:
-            yield summary["notes"]["coefficients"]
+        yield from notes_on(summary, "coefficients")
     if "largest" in summary and summary["fitted"] is not None:
         yield from _largest(summary)
     if in_full and summary["mass_by_degree"]:
         yield _masses(summary, theory.get("mass_by_degree"))
-        if "mass_by_degree" in summary["notes"]:
-            yield summary["notes"]["mass_by_degree"]
+        yield from notes_on(summary, "mass_by_degree")
     if in_full and summary["loss_by_weight"]:
         table, count = _table("weight", "loss"), len(summary["loss_by_weight"])
         for weight in range(0, count, -(-count // _MOST_WEIGHTS)):
@@ -68,8 +69,9 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield table
     if summary["loss"]["unseen"] is not None:
         yield _leakage(summary)
-    elif summary["notes"].get("loss.unseen", ALL_SEEN) != ALL_SEEN:
-        yield "\n".join([summary["notes"]["loss.unseen"], *_distance(summary)])
+    elif summary["loss"]["seen"] is not None:
+        distance = _distance(summary) if summary["loss"]["full"] is None else ()  # else it is the seen loss again
+        yield "\n".join([*notes_on(summary, "loss.unseen"), *distance])
     if summary.get("rivals"):
         yield from _rivals(summary)
     if lines := finding_lines(summary):
@@ -81,7 +83,7 @@ def _rivals(summary: Summary) -> Iterator[RenderableType]:
     table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), "tied with")
     notes = defaultdict(list)
     for name, rival in summary["rivals"].items():
-        if note := summary["notes"].get(f"rivals.{name}"):
+        for note in notes_on(summary, f"rivals.{name}"):
             notes[note].append(name)
         if rival is not None:
             own = {**rival, "standard_errors": summary["standard_errors"]["rivals"][name]}
@@ -89,8 +91,9 @@ def _rivals(summary: Summary) -> Iterator[RenderableType]:
             table.add_row(name, *scores, ", ".join(rival["tied_with"]))
     if table.rows:
         yield table
-    if notes:
-        yield "\n".join(f"{', '.join(names)}: {note}" for note, names in notes.items())
+    for note, names in notes.items():
+        yield f"{', '.join(names)}: {note}"
+    yield from notes_on(summary, "rivals")
 
 
 def _scores(summary: Summary, theory: Summary) -> Table:

@@ -7,8 +7,9 @@ from typing import Any
 
 from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import write_text
+from gotu_pl.runs.upgrade import upgraded_file
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_versioned(path: Path, fields: Mapping[str, Any]) -> None:
@@ -17,16 +18,17 @@ def write_versioned(path: Path, fields: Mapping[str, Any]) -> None:
 
 
 def read_versioned(path: Path) -> dict[str, Any] | None:
-    """A file's fields, or None if it does not exist."""
+    """A file's fields in today's format, or None if it does not exist."""
     try:
         fields = json.loads(path.read_bytes())
-        version = int(fields["format"])
+        check_format(path, int(fields["format"]))
+        return upgraded_file(path, fields)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except InputError:
+        raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} cannot be read ({type(error).__name__}: {error}). Move it away.") from None
-    check_format(path, version)
-    return fields
 
 
 def check_format(path: Path, version: int) -> None:

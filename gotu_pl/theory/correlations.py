@@ -21,13 +21,16 @@ def r2(values: Tensor, labels: Tensor) -> float:
 
 def rank_correlation(values: Tensor, labels: Tensor) -> float:
     """Spearman's ρ: the correlation of the ranks, where ties share their mean rank."""
-    first, second = _centred_ranks(values), _centred_ranks(labels)
+    # A prediction of 0 comes out as rounding errors of the size of the labels, and those must get no ranks.
+    first, second = _centred_ranks(values, labels.abs().max()), _centred_ranks(labels, 0)
     return float(first @ second / (first.norm() * second.norm())) if values.isfinite().all() else math.nan
 
 
-def _centred_ranks(values: Tensor) -> Tensor:
+def _centred_ranks(values: Tensor, least_scale: Tensor | float) -> Tensor:
     distinct, places = values.unique(return_inverse=True)
-    groups = (distinct.diff(prepend=distinct[:1]) > _ROUNDING * distinct.abs().max()).cumsum(0)[places]
+    groups = (distinct.diff(prepend=distinct[:1]) > _ROUNDING * distinct.abs().max().clamp(min=least_scale)).cumsum(0)[
+        places
+    ]
     counts = groups.bincount()
     return (2 * counts.cumsum(0) - counts - len(values)).double()[groups]
 

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -19,6 +20,7 @@ from gotu_pl.theory.cube.point_sets import MOST_EXACT_POINTS, PointSet
 from gotu_pl.theory.cube.rows import Rows
 from gotu_pl.theory.cube.terms import from_table, to_polynomial
 from gotu_pl.theory.cube.transform import walsh_hadamard
+from gotu_pl.theory.evaluation_points import EvaluationPoints, evaluation_points
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
@@ -92,6 +94,16 @@ class TableTask(Task):
     def labels(self, points: Tensor) -> Tensor:
         """The labels (n,) at points (n, d): NaN at a point that is not a row."""
         return self._look_up(math.nan, points)
+
+    @override
+    def evaluation_points(self, size: int | None, seed: int) -> EvaluationPoints:
+        """All rows, and the rest of the domain or a sample of it, on which coefficients are measured."""
+        if self.has_target and self.held_out is None:
+            return super().evaluation_points(size, seed)
+        points = evaluation_points(self.seen, self.unseen, size, seed, list_seen=True)
+        if self.held_out is None:
+            return replace(points, regions=("seen",), why_no_unseen=NO_TARGET)
+        return points.holding_out(self.held_out)
 
     def mass_by_degree(self) -> list[float]:
         """The degree profile of a table whose rows fill the cube."""

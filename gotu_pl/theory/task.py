@@ -4,6 +4,7 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory.domain import Domain
+from gotu_pl.theory.evaluation_points import EvaluationPoints, evaluation_points
 from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
@@ -31,6 +32,8 @@ class Task:
     has_target = True
     # For a task from a table: how its cells were understood.
     reading: str | None = None
+    # For a table: the heading of each input's column, if each has one.
+    input_names: tuple[str, ...] | None = None
     # For a table: the rows that have labels and are not seen, if there are any.
     held_out: Region | None = None
 
@@ -71,6 +74,10 @@ class Task:
     def interpolate(self) -> Interpolator | None:
         """The task's tuned path to `min_degree_interpolator`. Every built-in domain has one."""
         return self.domain.interpolate(self)
+
+    def evaluation_points(self, size: int | None, seed: int) -> EvaluationPoints:
+        """The points on which functions are measured."""
+        return evaluation_points(self.seen, self.unseen, size, seed)
 
     def labels(self, points: Tensor) -> Tensor:
         """The target's values (n,) at points (n, d), in the domain's `dtype`."""

@@ -75,7 +75,7 @@ def test_augmented_points_are_uniform_on_their_orbits_and_the_unseen_ones_are_co
     points, labels = epoch(data)
     assert (labels == 1).all()
     assert (points == -1).double().mean(0).tolist() == pytest.approx([0.25] * 4, abs=0.07)
-    assert data.exposure.augmentation["unseen_share"] == (points[:, 0] == 1).sum().item() / 8000
+    assert data.shown.augmentation["unseen_share"] == (points[:, 0] == 1).sum().item() / 8000
 
 
 def test_an_augmented_point_has_its_source_s_label_and_no_auxiliary_one_in_the_unseen_set():
@@ -104,7 +104,7 @@ def test_each_epoch_is_augmented_anew_by_the_group_that_auto_finds(train):
     train(model, data)
     assert len({frozenset(map(tuple, points.tolist())) for points in shown}) == 3
     share = (torch.cat(shown)[:, :3] == -1).all(1).sum().item() / (3 * 448)
-    assert data.exposure.augmentation == {
+    assert data.shown.augmentation == {
         "group": ["cyclic", "sign_equivariant"],
         "points": 1344,
         "unseen_share": share,

@@ -132,7 +132,7 @@ class Recorded:
         ("gaussian", 3, 600),
     ],
 )
-def test_the_budget_is_never_passed_and_no_point_is_asked_twice(kind, dimension, most):
+def test_the_budget_is_never_passed_and_only_the_check_for_randomness_asks_a_point_twice(kind, dimension, most):
     model, task = Recorded(), Task(Domain.from_text(kind, dimension), "x0*x1", "x0 == 1 or x1 == 1")
     found = measure_model(model, task, max_queries=most, batch_size=70)
     for _ in range(2):
@@ -141,7 +141,7 @@ def test_the_budget_is_never_passed_and_no_point_is_asked_twice(kind, dimension,
             found.largest(5)
         with suppress(LimitError):
             found.influences()
-    assert len(set(model.asked)) == len(model.asked) == found.function.count <= most
+    assert len(set(model.asked)) + 32 >= len(model.asked) == found.function.count <= most
     assert max(map(len, model.batches)) <= 70
     assert found.points.exact is (most == 256)
 
@@ -156,7 +156,7 @@ def test_what_the_budget_does_not_reach_is_null_and_costs_nothing():
     model, task = Recorded(), Task(BooleanCube(40), "parity(0..39)", "weight <= 30")
     measurement = measure_model(model, task, max_queries=300)
     found = measurement.summary()
-    assert len(model.asked) == 100
+    assert (len(set(model.asked)), len(model.asked)) == (100, 132)
     for field in ("loss_by_weight", "leakage", "distance_to_interpolator"):
         assert found[field] is None
         assert "200 are left of max_queries = 300" in found["notes"][field]
@@ -206,11 +206,11 @@ def test_a_few_failures_are_counted_and_named_and_left_out(failure):
 
     found = measure_model(model, Task(BooleanCube(8), "x0*x1", "x0 == 1 or x1 == 1")).summary()
     assert found["not_finite"] == {"count": 2, "points": [[1] * 8, [-1] * 8]}
-    assert "2 of 256 points, such as (1, 1," in found["notes"]["not_finite"]
+    assert "2 of the points that were asked, such as (1, 1," in found["notes"]["not_finite"]
     assert found["loss"] == {"seen": 0, "unseen": 4, "full": 1}
     assert found["loss_by_weight"][:2] == [None, 0]
-    assert found["leakage"] == pytest.approx(0.5)
-    assert found["coefficients"] == pytest.approx({"1": -0.5, "x0": 0.5, "x1": 0.5, "x0*x1": 0.5})
+    for field in ("leakage", "coefficients", "mass_by_degree", "distance_to_interpolator"):
+        assert (found[field], found["notes"][field]) == (None, "This needs every output, and some are not finite.")
     json.dumps(found, allow_nan=False)
 
 
@@ -220,6 +220,7 @@ def test_failures_do_not_stop_what_is_computed_later():
 
     measurement = measure_model(model, Task(BooleanCube(40), "parity(0..24)", "weight <= 30"), eval_size=2000)
     assert {len(term): value for term, (value, _) in measurement.largest(5).items()} == pytest.approx({25: 1, 23: 0.5})
+    assert "only the points at which the output is finite" in measurement.largest(5).note
     assert measurement.influences()[0].value == 1
     found = measurement.summary()
     assert found["loss_by_weight"][:35] == pytest.approx([0.25] * 35)

@@ -13,8 +13,8 @@ import torch
 from scipy.stats import hypergeom
 
 from gotu_pl import measure_model
-from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.measurement import evaluate
 from gotu_pl.runs.terminal import print_measured, terminal
 from gotu_pl.theory import Alphabet, BooleanCube, RootsOfUnity, Task
 

@@ -5,13 +5,10 @@ import math
 import pytest
 import torch
 
-from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.summary_fields import summary_fields
+from gotu_pl.measure.measurement import evaluate
 from gotu_pl.theory import BooleanCube, Task
 from gotu_pl.theory.cube.orbits import krawtchouk
-from gotu_pl.theory.interpolator import PredictedFunction
-from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.table_task import TableTask
 
 F2 = {"target": "x0*x1", "seen": "x0 == 1 or x1 == 1"}
@@ -25,7 +22,7 @@ def measure(model, dimension, size=None, seed=0, **task):
 
 def summary(*arguments, **options):
     measurement = measure(*arguments, **options)
-    return summary_fields(measurement, measurement.points.predicted.terms).as_dict()
+    return measurement.summary()
 
 
 @pytest.mark.parametrize("dimension", [5, 60])
@@ -103,8 +100,8 @@ def test_nothing_is_judged_of_outputs_that_are_not_finite():
 
 
 def test_a_measurement_shows_its_task_losses_and_leakage():
-    assert repr(measure("(x0*x1 + x0 + x1 - 1)/2", 5, **F2)) == (
-        "<Measurement of x0*x1 on {-1, 1}^5, seen x0 == 1 or x1 == 1; loss: seen 0, unseen 4, full 1; leakage 0.5>"
+    assert repr(measure("(x0*x1 + 3*(x0 + x1 - 1))/4", 5, **F2)) == (
+        "<Measurement of x0*x1 on {-1, 1}^5, seen x0 == 1 or x1 == 1; loss: seen 0, unseen 9, full 2.25; leakage 0.25>"
     )
     assert repr(measure("0", 4, target="x0*x1", seen="x0 == 1")).endswith("; leakage 0.5 (not reliable)>")
     assert repr(measure("0", 3, target="x0")).endswith("seen everything; loss: seen 1, full 1>")
@@ -116,20 +113,6 @@ def test_showing_a_large_task_is_short_and_waits_for_no_theory():
     assert len(repr(found)) < 200
     assert "predicted" not in vars(found.points)
     assert f"leakage {found.leakage.estimate.value:.4g}" in repr(found)
-
-
-class Zero(PredictedFunction):
-    def __call__(self, points):
-        return torch.zeros(len(points), dtype=torch.float64)
-
-
-@pytest.mark.parametrize("dimension", [5, 60])
-def test_another_predictor_needs_only_its_values(dimension):
-    task, zero = Task(BooleanCube(dimension), **F2), Predictor("zero function", lambda task: Zero(), "zero")
-    found = evaluate(lambda x: 0.25 * task.labels(x), EvaluationSet(task, 200, predictor=zero)).summary()
-    assert (found["leakage"], found["distance_to_interpolator"]) == pytest.approx((0.25, 0.25**2))
-    assert found["interpolator"] is found["theory"]["full_loss"] is None
-    assert "only by its values" in found["notes"]["theory.full_loss"]
 
 
 def test_exact_masses_are_those_of_definition_5():

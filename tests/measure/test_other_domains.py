@@ -4,9 +4,8 @@ import pytest
 import torch
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
-from gotu_pl.measure.calling import evaluate
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.summary_fields import summary_fields
+from gotu_pl.measure.measurement import evaluate
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.labels import short_monomial
@@ -23,9 +22,7 @@ def measure(model, domain, size=None, **task):
 
 
 def summary(measurement):
-    return json.loads(
-        json.dumps(summary_fields(measurement, measurement.points.predicted.terms).as_dict(), allow_nan=False)
-    )
+    return json.loads(json.dumps(measurement.summary(), allow_nan=False))
 
 
 # ‖f − g‖² = (E |x − 1|²)², and the masses of g + 0.3 (f − g) follow from E |x|².

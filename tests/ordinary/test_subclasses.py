@@ -164,22 +164,9 @@ class SharedStep(MLP):
         return 2
 
 
-class UnpacksRows(MLP):
-    def validation_step(self, given, batch_idx):
-        _, _ = given[0].shape
-        _, _, rows = given
-        self.parts = 3 if rows.tolist() == list(range(16)) else None
-
-
-class IndexesRows(MLP):
-    def on_validation_batch_end(self, outputs, batch, batch_idx):
-        self.parts = 3 if batch[2].tolist() == list(range(16)) else None
-
-
-@pytest.mark.parametrize(("kind", "parts"), [(SharedStep, 2), (UnpacksRows, 3), (IndexesRows, 3)])
-def test_an_evaluation_batch_is_a_pair_unless_a_hook_reads_its_rows(train, kind, parts):
-    train(model := kind([4]), data())
-    assert model.parts == parts
+def test_an_evaluation_batch_is_a_pair(train):
+    train(model := SharedStep([4]), data())
+    assert model.parts == 2
 
 
 class OwnLayer(GotuModule):

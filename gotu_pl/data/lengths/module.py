@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,14 +13,18 @@ from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.data.batches import UnevenBatches
-from gotu_pl.data.lengths.ranges import lengths_text, read_lengths
+from gotu_pl.data.lengths.ranges import at_length, lengths_text, read_lengths
+from gotu_pl.data.lengths.stage_plan import LengthPlanner
 from gotu_pl.data.module import GotuDataModule, Samples
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.by_length import measure_lengths
+from gotu_pl.measure.evaluation import NOT_FINITE
 from gotu_pl.measure.evaluation_set import EvaluationSet
-from gotu_pl.measure.shown import Exposure
-from gotu_pl.theory import Alphabet, BooleanCube, Domain, Task
+from gotu_pl.measure.shown import Shown
+from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.measure.verdicts import error_scale, why_not_fitted
+from gotu_pl.theory import Alphabet, BooleanCube, Domain, Region, Task
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.limits import MAX_STORED_COORDINATES
 from gotu_pl.theory.randomness import stream
@@ -110,14 +114,39 @@ class LengthDataModule(GotuDataModule):
     def epoch_size(self) -> int:
         return sum(self._sizes(self.stage))
 
+    @property
+    @override
+    def seen_sets(self) -> list[Region]:
+        return [self.tasks[length].seen for length in self.train_lengths]
+
+    @override
     def by_length(self, model: Callable[[Tensor], Any], device: torch.device | None = None) -> dict[str, Any]:
         """The summary's `by_length` for a module or a function. `trained` is that of this DataModule's latest fit."""
-        return measure_lengths(model, self._evaluation_sets(), self.exposure.lengths, device)
+        return measure_lengths(model, self._evaluation_sets(), self.shown.lengths, device)
+
+    @override
+    def add_lengths(self, summary: Summary, by_length: dict[str, Any] | None) -> None:
+        super().add_lengths(summary, by_length)
+        if by_length is None:
+            summary.set("by_length", None, "The run did not end with a model that could be measured.")
+        elif self.task.domain.dimension not in self.train_lengths:
+            # The fit is judged where the model was trained, or a study would keep only the seeds that generalize.
+            longest = self.train_lengths[-1]
+            loss = by_length[str(longest)]["loss"]["seen"]
+            scale = error_scale(EvaluationSet(self.tasks[longest], self.eval_size, self.seed))
+            doubt = NOT_FINITE if loss is None else why_not_fitted(loss, scale)
+            summary.judge("fitted", doubt and f"At length {longest}: {doubt}")
+
+    @override
+    def task_after(self, radius: int | None) -> Task | None:
+        return next(
+            (self.tasks[length] for length in self.train_lengths if radius is not None and length > radius), None
+        )
 
     @override
     def draw_ahead(self) -> None:
         self.sample  # noqa: B018
-        self._of_all_lengths(0, Exposure())
+        self._of_all_lengths(0, Shown())
         for _ in self._evaluation_sets():
             pass
 
@@ -142,6 +171,10 @@ class LengthDataModule(GotuDataModule):
         count = len(self._sizes(self.stage)) if self._full_batch else self.batches_in(self.stage)
         return UnevenBatches(self._mixed, count, *self._share)
 
+    @override
+    def _planner(self, queried: bool) -> LengthPlanner:
+        return LengthPlanner({length: part._planner(queried) for length, part in self.parts.items()}, self.train_size)
+
     def _mixed(self) -> Iterator[tuple[Tensor, ...]]:
         """Each length's samples shuffled and cut into batches, and all the batches shuffled."""
         generator, size = stream(self.seed, "shuffle", self._epoch), self._training_batch_size
@@ -152,24 +185,24 @@ class LengthDataModule(GotuDataModule):
         batches = [batches[place] for place in torch.randperm(len(batches), generator=generator).tolist()]
         self._batch_sizes = [len(points) for points, _ in batches]
         for batch in batches:
-            if (length := batch[0].shape[1]) not in self.exposure.lengths:
-                self.exposure.lengths = sorted([*self.exposure.lengths, length])
+            if (length := batch[0].shape[1]) not in self.shown.lengths:
+                self.shown.lengths = sorted([*self.shown.lengths, length])
             yield batch
 
     @override
     def _training_samples(self, epoch: int) -> list[Samples]:
-        return list(map(self._placed, self._of_all_lengths(epoch, self.exposure)))
+        return list(map(self._placed, self._of_all_lengths(epoch, self.shown)))
 
-    def _of_all_lengths(self, epoch: int, exposure: Exposure) -> list[Samples]:
+    def _of_all_lengths(self, epoch: int, shown: Shown) -> list[Samples]:
         stages = {each.region.domain.dimension: each for each in self.stage.parts} if self.stage else {}
         samples = []
         for length in stages or self.train_lengths:
             with at_length(length):
                 (part := self.parts[length]).stage = stages.get(length)
-                samples.append(part._as_trained(part._epoch_samples(epoch), epoch, exposure))
-        return self._with_prefixes(samples) if self.labelled.running else samples
+                samples.append(part._as_trained(part._epoch_samples(epoch), epoch, shown))
+        return self._with_prefixes(samples, epoch) if self.labelled.running else samples
 
-    def _with_prefixes(self, samples: list[Samples]) -> list[Samples]:
+    def _with_prefixes(self, samples: list[Samples], epoch: int) -> list[Samples]:
         """Of samples in increasing length, with a label for each prefix. All prefixes of one length go in one call."""
         rows = [last.new_full((*points.shape, *last.shape[1:]), math.nan) for points, last in samples]
         for length, part in self._prefixes.items():
@@ -178,7 +211,8 @@ class LengthDataModule(GotuDataModule):
                 labels = rows[0].new_full((len(prefixes), *self.labelled.at_a_position), math.nan)
                 seen = part.task.seen.contains(prefixes)
                 known = prefixes if seen.all() else prefixes[seen]
-                labels[seen] = part._beside_auxiliary(known, part.task.labels(known))
+                noise = stream(self.seed, "noise", "prefixes", length, epoch if self.resample else 0)
+                labels[seen] = part._beside_auxiliary(known, self.distribution.noisy(part.task.labels(known), noise))
                 for table, column in zip(rows[-len(longer) :], labels.split(list(map(len, longer))), strict=True):
                     table[:, length - 1] = column
         for table, (_, last) in zip(rows, samples, strict=True):
@@ -235,12 +269,3 @@ class LengthDataModule(GotuDataModule):
         if seed != self.seed:
             vars(self).pop("parts", None)
         super()._use_seed(seed)
-
-
-@contextmanager
-def at_length(length: int) -> Iterator[None]:
-    """Say at which length bad input shows."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"At length {length}: {error}") from None

@@ -1,7 +1,8 @@
 """Lengths as people write them: `1..40`, `[50, 100]` or `1..10, 20`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -37,3 +38,12 @@ def lengths_text(lengths: Iterable[int]) -> str:
     """Increasing lengths in the shortest form that `read_lengths` reads."""
     runs = ([length for _, length in run] for _, run in groupby(enumerate(lengths), lambda pair: pair[1] - pair[0]))
     return ", ".join(f"{run[0]}..{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+@contextmanager
+def at_length(length: int) -> Iterator[None]:
+    """Say at which length bad input shows."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"At length {length}: {error}") from None

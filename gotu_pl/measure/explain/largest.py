@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
-from gotu_pl.measure.evaluation_set import BATCH_SIZE, ComplexEstimate, Estimate, EvaluationSet, mean
-from gotu_pl.measure.explain.queries import Queries
-from gotu_pl.measure.not_finite import NOT_FINITE
+from gotu_pl.measure.estimates import UNKNOWN, ComplexEstimate, Estimate, mean
+from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
+from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.theory import BooleanCube, Domain
 from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.cube.sparse_transform import FEWEST_QUERIES, MOST_TERMS, TermSearch, characters, neighbours
@@ -60,27 +60,23 @@ class Largest(Mapping[Monomial, Estimate | ComplexEstimate]):
 
 
 class TermFinder:
-    """What `Measurement.largest` and `Measurement.influences` do, and the search that they keep between calls.
+    """What `Measurement.largest` and `Measurement.influences` do, and the search that they keep between calls."""
 
-    Args:
-        points: The evaluation set.
-        outputs: The function's values there.
-        missing: Where those are stand-ins, if anywhere.
-        queries: The function.
-    """
-
-    def __init__(self, points: EvaluationSet, outputs: Tensor, missing: Tensor | None, queries: Queries) -> None:
-        self._points, self._outputs, self._missing, self._queries = points, outputs, missing, queries
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation, points, queries = evaluation, evaluation.points, evaluation.queries
+        self._points, self._outputs, self._queries = points, evaluation.outputs, queries
         self._domain = domain = points.task.domain
         self._search = TermSearch(queries, domain.dimension, stream(points.seed, "evaluation", "terms"))
         self._influences: dict[int | None, list[Estimate]] = {}
 
-    def largest(self, n: int, max_queries: int | None, spectrum: Tensor | None) -> Largest:
+    def largest(self, n: int, max_queries: int | None) -> Largest:
         """From the spectrum if there is one, and otherwise by a search."""
         require_at_least(1, n=0 if n is None else n, max_queries=max_queries)
         self._check_reach()
-        if spectrum is not None:
-            return self._from_spectrum(spectrum, n)
+        is_whole = bool(self._outputs.isfinite().all())
+        if (spectrum := self._evaluation.spectrum()) is not None:
+            unknown = Largest(self._domain, {}, UNKNOWN, UNKNOWN, NEEDS_EVERY_OUTPUT)
+            return self._from_spectrum(spectrum, n) if is_whole else unknown
         if not self._search.queries:
             self._require(FEWEST_QUERIES, max_queries)
         with self._queries.watched("Searching for terms"):
@@ -95,7 +91,8 @@ class TermFinder:
             note = f"A search looks for {MOST_TERMS:,} terms at most."
         elif len(self._search.values) < n:
             note = f"No other term stands out in {self._search.queries:,} queries."
-        return self._valued(n, note)
+        left_out = None if is_whole else "These terms describe only the points at which the output is finite."
+        return self._valued(n, " ".join(filter(None, [note, left_out])) or None)
 
     def influences(self, max_queries: int | None) -> list[Estimate]:
         """The mean of the variance along each coordinate."""
@@ -104,13 +101,14 @@ class TermFinder:
         if self._points.exact:
             q = len(self._domain.letters or ())
             lines = (self._outputs.reshape(-1, q, q**index) for index in range(self._domain.dimension))
-            return [mean((line - line.mean(1, keepdim=True)).abs().square().flatten(), None) for line in lines]
+            squares = ((line - line.mean(1, keepdim=True)).abs().square() for line in lines)
+            return [mean(each[each.isfinite()], None) for each in squares]
         if max_queries not in self._influences:
             self._influences[max_queries] = self._by_flips(max_queries)
         return list(self._influences[max_queries])
 
     def _check_reach(self) -> None:
-        if not self._outputs.isfinite().all():
+        if not self._evaluation.is_usable:
             raise LimitError(NOT_FINITE)
         if not (self._points.exact or isinstance(self._domain, BooleanCube)):
             raise LimitError(f"This needs the Boolean cube or an enumerated domain, and {self._domain} is sampled.")
@@ -136,28 +134,28 @@ class TermFinder:
 
         With p the sum of all that it found and r = m − p, a coefficient is p̂(T) + E r χ_T. Its error shrinks with r.
         """
-        points, search, reach = self._points, self._search, self._points.wrong_sign
-        signs, listed = characters(points.points, search.monomials), torch.arange(len(search.values)) < n
-        parts = torch.stack([search.values * listed, search.values * ~listed], 1)
-        top, others = torch.cat([block.double() @ parts for block in signs.split(BATCH_SIZE)]).T
-        rest = self._outputs - top - others
-        rest = rest if self._missing is None else rest.masked_fill(self._missing, 0)
-        terms, on_listed = {}, 0.0
+        kept, search, event_size = self._outputs.isfinite(), self._search, self._points.wrong_sign
+        points, outputs = self._points.part(kept), self._outputs[kept]
+        signs, is_listed = characters(points.points, search.monomials), torch.arange(len(search.values)) < n
+        parts = torch.stack([search.values * is_listed, search.values * ~is_listed], 1)
+        listed, unlisted = torch.cat([block.double() @ parts for block in signs.split(BATCH_SIZE)]).T
+        residual = outputs - listed - unlisted
+        terms, residual_on_listed = {}, 0.0
         for marks, value, column in zip(search.monomials[:n], search.values.tolist(), signs.T, strict=False):
-            shift, error = points.domain_means(rest * column, reach)["full"]
-            terms[tuple(marks.nonzero()[:, 0].tolist())] = Estimate(value + shift, error)
-            on_listed += shift * shift - error * error  # the mass that r has on this monomial
-        left, error = points.domain_means(rest * (rest + 2 * others), reach * reach)["full"]
-        left = max(0.0, left + float(parts[:, 1].square().sum()) - max(0.0, on_listed))
+            correction, error = points.domain_means(residual * column, event_size)["full"]
+            terms[tuple(marks.nonzero()[:, 0].tolist())] = Estimate(value + correction, error)
+            residual_on_listed += correction**2 - error**2  # the mass that r has on this monomial
+        unexplained, error = points.domain_means(residual * (residual + 2 * unlisted), event_size**2)["full"]
+        unexplained = max(0.0, unexplained + float(parts[:, 1].square().sum()) - max(0.0, residual_on_listed))
         ordered = dict(sorted(terms.items(), key=lambda item: -abs(item[1].value)))
-        mass = points.domain_means(self._outputs.square(), reach * reach)["full"]
-        return Largest(self._domain, ordered, Estimate(left, error), mass, note)
+        mass = points.domain_means(outputs.square(), event_size**2)["full"]
+        return Largest(self._domain, ordered, Estimate(unexplained, error), mass, note)
 
     def _by_flips(self, max_queries: int | None) -> list[Estimate]:
         """The mean of ((m(x) − m(x with bit i flipped)) / 2)² over uniform points x, at d + 1 queries each."""
         queries, flips = self._queries, neighbours(dimension := self._domain.dimension)
         self._require(_FEWEST_FLIPS * len(flips), max_queries)
-        count = int(min(max_queries or min(_FLIP_QUERIES, len(self._points) * len(flips)), queries.left)) // len(flips)
+        count = int(min(max_queries or _FLIP_QUERIES, len(self._points) * len(flips), queries.left)) // len(flips)
         generator = stream(self._points.seed, "evaluation", "flips")
         draws = 1.0 - 2 * torch.randint(2, (max(count, _FEWEST_FLIPS), 1, dimension), generator=generator)
         with queries.watched("Flipping bits", len(draws) * len(flips)):

@@ -77,6 +77,11 @@ class Queries:
             known.update(zip(islice(waiting, len(outputs)), outputs.tolist(), strict=True))
         return torch.from_numpy(np.fromiter(map(known.__getitem__, keys), dtype))
 
+    def again(self, points: Tensor) -> Tensor:
+        """The outputs from a new call, whether or not they are known. A failure is not counted a second time."""
+        self.require(len(points))
+        return torch.cat([self._call(batch) for batch in points.split(self._batch_size)])
+
     @contextmanager
     def watched(self, label: str, total: int | None = None) -> Iterator[None]:
         """One bar for all the queries within."""
@@ -97,14 +102,17 @@ class Queries:
         self.require(len(rows))
         with self.watched("Measuring", len(rows)):
             for batch in rows.split(self._batch_size):
-                self.count += len(batch)  # a call that fails has been paid for too
-                outputs = self.function(points.index_select(0, batch)).detach().cpu().to(self._domain.dtype)
+                outputs = self._call(points.index_select(0, batch))
                 failed = batch[~outputs.isfinite()]
                 self.failures += len(failed)
                 self.failed_at += points[failed[: _MOST_NAMED - len(self.failed_at)]].unbind()
                 if self._bar:
                     self._bar.advance(self._bar.task_ids[0], len(batch))
                 yield outputs
+
+    def _call(self, points: Tensor) -> Tensor:
+        self.count += len(points)  # a call that fails has been paid for too
+        return self.function(points).detach().cpu().to(self._domain.dtype)
 
     def _keys(self, points: Tensor) -> list[bytes]:
         if isinstance(self._domain, BooleanCube) and len(points) and all(each == 1 for each in points.abs().aminmax()):

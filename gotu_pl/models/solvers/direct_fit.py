@@ -9,6 +9,7 @@ from torch import Tensor
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.stopping import StopAtLoss
+from gotu_pl.callbacks.train_loss import stop
 from gotu_pl.data.loaders import sample_of
 from gotu_pl.data.module import data_in_use
 from gotu_pl.lightning_internals import training_loader
@@ -105,28 +106,28 @@ class DirectFit:
         history, trainer = self.model.history, self.model.trainer
         data, loss = self._data, history.loss
         stage = data and data.stage
-        history.notes.pop("status", None)
-        if not self._solver.settled or history.status or stage is not self._stage:
+        if not self._solver.settled or history.cause or stage is not self._stage:
             return
         assert loss is not None
         if any(curriculum.max_epochs_per_stage for curriculum in callbacks_of(trainer, DegreeCurriculum)):
             return
         noise = _OF_NOISE if data and data.distribution.is_noisy and data.train_size is not None else ""
         if stage is not None or callbacks_of(trainer, StopAtLoss):
-            self.model.stop("out_of_budget")
-            history.notes["status"] = (
+            note = (
                 f"The solver's best fit has a training loss of {loss:.3g}, which is above the threshold. More epochs "
                 f"cannot help; a larger width or another activation may.{noise}"
             )
-            return
-        self.model.stop("converged")
-        if self._is_short_of_interpolating(loss):
+            stop(trainer, "solver_limit", note)
+        elif self._is_short_of_interpolating(loss):
             advice = f" Up to a width of {_MOST_FEATURES_FOR_QR}, min_norm resolves much smaller features."
             limited = self._may_have_missed_a_fit(loss) and len(self._solver.weights) > _MOST_FEATURES_FOR_QR
-            history.notes["status"] = (
+            note = (
                 f"In double precision these features cannot interpolate the samples: the least training loss found is "
                 f"{loss:.3g}.{noise or (advice if limited else '')}"
             )
+            stop(trainer, "goal", note)
+        else:
+            stop(trainer, "goal")
 
     @property
     def _count(self) -> int:

@@ -2,50 +2,28 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy
 
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.measure.summary.fields import FIELDS, Field, field_of
 from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.metrics_file import coefficient_column
 
-_REGIONS = ("seen", "unseen", "full")
-_WHOLE = (
-    *("epochs", "steps", "seconds", "train_seconds", "leakage", "distance_to_interpolator", "symmetry.penalty"),
-    *(f"loss.{region}" for region in ("train", "criterion", *_REGIONS)),
-    *(f"{score}.{region}" for score in ("accuracy", "r2", "rank_correlation") for region in _REGIONS),
-    *("on_unseen.mean", "on_unseen.deviation", "augmentation.unseen_share"),
-    *("theory.unseen_loss", "theory.full_loss", "theory.influence", "infinite_width.leakage"),
-)
-_FAMILIES = (
-    *("coefficients", "mass_by_degree", "loss_by_weight", "diagnostics", "stages", "rivals", "by_length"),
-    *("theory.coefficients", "theory.mass_by_degree", "infinite_width.coefficients"),
-    *("theory.target_coefficients", "theory.target_mass_by_degree"),
-)
+# What a study works out for each point, besides the summaries of its runs.
+_OF_A_STUDY = ("theory.influence", "infinite_width.leakage", "infinite_width.coefficients.*")
+_PATHS = (*(field.path for field in FIELDS if field.number), *_OF_A_STUDY)
+_FAMILIES = tuple(path.removesuffix(".*") for path in _PATHS if path.endswith(".*"))
 _AT_A_LENGTH = re.compile(
     r"by_length\.(\d+)\.((loss|accuracy)\.(seen|unseen|full)|mass_by_degree\.\d+|total_mass|coefficients\..+)"
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
-_OF_TRAINING = (
-    "epochs",
-    "steps",
-    "seconds",
-    "train_s",
-    "stages",
-    "loss.train",
-    "loss.crit",
-    "loss.seen",
-    "r2.seen",
-    "rank_correlation.seen",
-    "accuracy.seen",
-    "augmentation",
-)
 _NOT_NEGATIVE = re.compile(
     r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$|_norm\b"
 )
 _OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
-_ONLY = {"symmetry": "penalty", "augmentation": "unseen_share"}
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 
 
@@ -55,9 +33,19 @@ def check_quantity(name: str) -> None:
         raise InputError(
             f"'{name}' is not a quantity. Write by_length.500.accuracy.full or by_length.8.mass_by_degree.2."
         )
-    if name not in (*_WHOLE, *_FAMILIES) and not name.startswith(tuple(f"{family}." for family in _FAMILIES)):
+    if not is_family(name) and not _is_quantity(name):
+        known = [path.removesuffix(".*") for path in _PATHS]
         examples = " Examples: leakage, loss.unseen, steps, coefficients.x0*x1, mass_by_degree.2."
-        raise InputError(f"'{name}' is not a quantity.{did_you_mean(name, [*_WHOLE, *_FAMILIES]) or examples}")
+        raise InputError(f"'{name}' is not a quantity.{did_you_mean(name, known) or examples}")
+
+
+def _is_quantity(name: str) -> bool:
+    return any(fnmatchcase(name, path) for path in _PATHS)
+
+
+def _field(name: str) -> Field:
+    """That of a quantity or a family. One of the study's own has no history, and does not concern the unseen set."""
+    return field_of(f"{name}.*" if is_family(name) else name) or Field(name, "")
 
 
 def is_family(name: str) -> bool:
@@ -67,17 +55,12 @@ def is_family(name: str) -> bool:
 
 def has_history(name: str) -> bool:
     """Whether metrics.csv has the quantity over time."""
-    at_the_end = "epochs", "steps", "seconds", "train_s", "symm", "loss_by", "stages", "rivals", "on_unseen"
-    return not is_theory(name) and not name.startswith((*at_the_end, "by_length", "augmentation"))
+    return _field(name).column is not None
 
 
 def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
     """Whether the quantity depends on what a run's model does where it has not been trained."""
-    if (
-        is_theory(name)
-        or name.startswith(_OF_TRAINING)
-        or (name.startswith("rivals.") and not name.endswith(".distance"))
-    ):
+    if not _field(name).unseen:
         return False
     if name.startswith("by_length."):
         length, *rest = name.split(".")[1:]
@@ -107,8 +90,8 @@ def is_theory(name: str) -> bool:
 
 def flatten(summary: Mapping[str, Any]) -> dict[str, float]:
     """The quantities in a summary. A complex coefficient gives its real part, and `NAME.im`."""
-    fields = dict.fromkeys(name.partition(".")[0] for name in (*_WHOLE, *_FAMILIES))
-    return {name: value for field in fields for name, value in _leaves(field, summary.get(field))}
+    fields = dict.fromkeys(path.partition(".")[0] for path in _PATHS)
+    return {name: value for field in fields for name, value in _leaves(field, summary.get(field)) if _is_quantity(name)}
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
@@ -116,7 +99,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
         yield from ((name + suffix, part) for suffix, part in zip(("", ".im"), value, strict=True) if part is not None)
     elif isinstance(value, Mapping | list):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            if key == _ONLY.get(name, key) and key != "standard_errors":
+            if key != "standard_errors":
                 yield from _leaves(f"{name}.{key}", item)
     elif type(value) in (int, float):
         yield name, value
@@ -139,7 +122,7 @@ def metrics_column(name: str) -> str:
     family, _, member = name.partition(".")
     if family == "coefficients":
         return coefficient_column(member.removesuffix(".im"), imaginary=member.endswith(".im"))
-    return member if family == "diagnostics" else name.replace("mass_by_degree", "mass").replace(".", "/")
+    return str(_field(name).column).replace("*", member)
 
 
 def heading(name: str) -> str:

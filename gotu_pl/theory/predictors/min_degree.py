@@ -42,7 +42,7 @@ def min_degree_interpolator(task: Task) -> Interpolator:
     return task.interpolate() or by_definition(task)
 
 
-MIN_DEGREE = Predictor("min-degree interpolator", min_degree_interpolator, "interpolator")
+MIN_DEGREE = Predictor("min-degree interpolator", min_degree_interpolator)
 
 
 def by_definition(task: Task) -> Interpolator:

@@ -28,12 +28,10 @@ class Predictor(NamedTuple):
         name: What the rule is called, such as "min-degree interpolator".
         rule: From a task to a function from points (n, d) to values (n,). It raises LimitError for a task that is out
             of its reach.
-        noun: What messages call that function.
     """
 
     name: str
     rule: Callable[[Task], Callable[[Tensor], Any]]
-    noun: str = "prediction"
 
     def predict(self, task: Task) -> PredictedFunction:
         """The function, with whatever is known of it in closed form."""

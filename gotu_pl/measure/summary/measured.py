@@ -1,0 +1,182 @@
+"""Fills a summary with what an evaluation shows."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import torch
+
+from gotu_pl.errors import InputError, LimitError, clipped
+from gotu_pl.measure.estimates import UNKNOWN, Estimate
+from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
+from gotu_pl.measure.explain.rivals import SCORES, Rival
+from gotu_pl.measure.shown import Shown, caveats, rivals_advantage
+from gotu_pl.measure.summary.fields import MEASURED
+from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.correlations import CORRELATIONS, UNDEFINED
+from gotu_pl.theory.evaluation_points import REGIONS
+
+# Outputs whose variance is at most this share of the labels' count as a constant.
+_CONSTANT = 0.01
+
+
+def unmeasured(reason: str) -> Summary:
+    """A summary whose measured fields are all null, for this reason."""
+    summary = Summary()
+    for field in MEASURED:
+        summary.set(field.name, dict.fromkeys(REGIONS) if field.name in ("loss", "accuracy") else None, reason)
+    return summary
+
+
+def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summary:
+    """Everything that an evaluation shows, with the coefficients of these monomials."""
+    summary = unmeasured(NEEDS_EVERY_OUTPUT if evaluation.is_usable else NOT_FINITE)
+    if evaluation.is_usable:
+        add_scores(summary, evaluation)
+        summary.judge("fitted", evaluation.why_not_fitted)
+        if evaluation.outputs.isfinite().all():
+            add_coefficients(summary, evaluation, terms)
+            _add_masses(summary, evaluation)
+            _add_distance(summary, evaluation)
+        _add_loss_by_weight(summary, evaluation)
+        _add_theory(summary, evaluation, terms or [])
+        _add_leakage(summary, evaluation)
+        _add_on_unseen(summary, evaluation)
+        if evaluation.why_random:
+            summary.set("random", True, evaluation.why_random)
+    add_shown(summary, evaluation.shown, evaluation.overlap)
+    _add_not_finite(summary, evaluation)
+    return summary
+
+
+def add_scores(summary: Summary, evaluation: Evaluation) -> None:
+    """The losses, and the accuracies and correlations where there are any."""
+    points = evaluation.points
+    summary.set("accuracy", dict.fromkeys(REGIONS), "The labels are not ±1.")
+    for name, by_region in evaluation.scores.items():
+        is_undefined = name in CORRELATIONS and any(math.isnan(each.value) for each in by_region.values())
+        summary.estimate(name, by_region, UNDEFINED if is_undefined else None)
+        summary.notes |= {f"{name}.{each}": str(points.why_no_unseen) for each in REGIONS if each not in points.regions}
+
+
+def add_coefficients(summary: Summary, evaluation: Evaluation, terms: Sequence[Monomial] | None) -> None:
+    """The coefficients of these monomials. One that is out of reach is null."""
+    if terms is None:
+        summary.set("coefficients", None, "No coefficients were asked for.")
+        return
+    estimates, note = {}, None
+    for term in terms:
+        name = evaluation.points.task.domain.name(term)
+        try:
+            estimates[name] = evaluation.coefficient(term)
+        except LimitError as error:
+            estimates[name], note = UNKNOWN, note or str(error)
+    summary.estimate("coefficients", estimates, note)
+
+
+def add_shown(summary: Summary, shown: Shown | None, overlap: float | None) -> None:
+    """What training showed the model, with a warning wherever that reached into the unseen set."""
+    if shown is None:
+        summary.set("shown", None, "There is no record of what this model was trained on.")
+        return
+    facts = {name: getattr(shown, name) for name in ("seen", "whole_seen_set", "noisy_labels", "selected_on")}
+    summary.set("shown", facts | {"overlap": overlap})
+    summary.set("augmentation", shown.augmentation, "Training points were not augmented.")
+    summary.notes |= caveats(summary.values)
+
+
+def add_rivals(summary: Summary, rivals: Mapping[str, Rival]) -> None:
+    """Each predictor's scores. One that is out of reach is null."""
+    known = {name: rival for name, rival in rivals.items() if rival.distance or rival.unseen_loss}
+    estimates = {name: {score: getattr(rival, score) for score in SCORES} for name, rival in known.items()}
+    summary.estimate("rivals", dict.fromkeys(rivals) | estimates, rivals_advantage(summary.values))
+    for name, rival in known.items():
+        summary.values["rivals"][name].update(rival.correlations, tied_with=list(rival.tied_with))
+    summary.notes |= {f"rivals.{name}": rival.note for name, rival in rivals.items() if rival.note}
+
+
+def _add_masses(summary: Summary, evaluation: Evaluation) -> None:
+    masses, note = evaluation.mass_by_degree, None
+    known = [mass for mass in masses if not math.isnan(mass.value)]
+    if len(known) < len(masses) or evaluation.points.task.domain.max_degree is None:
+        total = evaluation.points.domain_means(evaluation.outputs.abs().square())["full"]
+        rest = total.value - sum(mass.value for mass in known)
+        note = (
+            "The other degrees are too high, or have too many monomials, to estimate from a sample. "
+            f"Together they hold {rest:.2g} ± {math.hypot(*(mass.error for mass in [total, *known])):.2g}."
+        )
+    summary.estimate("mass_by_degree", masses, note)
+
+
+def _add_loss_by_weight(summary: Summary, evaluation: Evaluation) -> None:
+    try:
+        losses = evaluation.loss_by_weight()
+    except InputError as error:  # no weights or no target; or the target fails where no other sample reached
+        summary.set("loss_by_weight", None, str(error))
+        return
+    has_gaps = evaluation.points.holds_rows_out and any(math.isnan(loss.value) for loss in losses)
+    summary.estimate(
+        "loss_by_weight", losses, "The table has no row at the weights that are null." if has_gaps else None
+    )
+
+
+def _add_theory(summary: Summary, evaluation: Evaluation, terms: Sequence[Monomial]) -> None:
+    values, notes = evaluation.points.predicted.describe(terms)
+    for name, value in values.items():
+        summary.set(name, value)
+    summary.notes |= notes
+
+
+def _add_distance(summary: Summary, evaluation: Evaluation) -> None:
+    if (distance := evaluation.distance_to_interpolator) is None:
+        summary.set("distance_to_interpolator", None, evaluation.points.predicted.why_not or evaluation.why_no_leakage)
+    else:
+        summary.estimate("distance_to_interpolator", distance)
+
+
+def _add_leakage(summary: Summary, evaluation: Evaluation) -> None:
+    if (leakage := evaluation.leakage) is None:
+        for name in ("leakage", "leakage_reliable"):
+            summary.set(name, None, evaluation.why_no_leakage)
+        return
+    summary.estimate("leakage", leakage.estimate)
+    summary.judge("leakage_reliable", leakage.doubt)
+    if evaluation.points.line.by_weight:
+        _widen_unseen_loss(summary, evaluation)
+
+
+def _widen_unseen_loss(summary: Summary, evaluation: Evaluation) -> None:
+    """A model that follows g outside a ball has its loss at rare weights, which uniform draws miss."""
+    points, (seen, unseen, _) = evaluation.points, evaluation.scores["loss"].values()
+    loss, error = points.line.distance_from_target(evaluation.on_line)
+    if loss - 2 * error > unseen.value + unseen.error:
+        unseen = Estimate(unseen.value, (loss - unseen.value) / 1.96 + error)
+        note = f"Uniform draws miss part of the unseen loss. Draws by Hamming weight give {loss:.4g} ± {error:.2g}."
+        summary.estimate("loss", {"seen": seen, "unseen": unseen, "full": points.full(seen, unseen)}, note)
+
+
+def _add_on_unseen(summary: Summary, evaluation: Evaluation) -> None:
+    points = evaluation.points
+    outputs = evaluation.outputs[points.unseen & evaluation.outputs.isfinite()]
+    if not len(outputs):
+        summary.set("on_unseen", None, points.why_no_unseen)
+        return
+    centre, variance = outputs.mean(), float(outputs.var(correction=0))
+    of_labels = float(points.known_labels.var(correction=0)) or points.scale
+    values = {
+        "mean": torch.view_as_real(centre).tolist() if centre.is_complex() else float(centre),
+        "deviation": math.sqrt(variance),
+        "constant": len(outputs) > 1 and variance <= _CONSTANT * of_labels,
+    }
+    summary.set("on_unseen", values)
+
+
+def _add_not_finite(summary: Summary, evaluation: Evaluation) -> None:
+    queries = evaluation.queries
+    if not (evaluation.may_skip and queries.failures):
+        return
+    first = clipped(", ".join(f"{coordinate:.4g}" for coordinate in queries.failed_at[0].tolist()))
+    note = f"The output is not finite at {queries.failures:,} of the points that were asked, such as ({first}). "
+    note += "Losses, accuracies and rivals leave them out." if evaluation.is_usable else "That is too many."
+    points = [(torch.view_as_real(point) if point.is_complex() else point).tolist() for point in queries.failed_at]
+    summary.set("not_finite", {"count": queries.failures, "points": points}, note)

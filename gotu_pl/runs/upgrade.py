@@ -1,0 +1,90 @@
+"""Stored data of earlier formats, as today's. It is upgraded when it is read, and no file is rewritten.
+
+Format 1 was written by two releases, and the later one has more fields. What a release did not record is null.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gotu_pl.measure.verdicts import why_not_fitted
+from gotu_pl.runs.endings import Cause
+
+_NOT_RECORDED = "The release that wrote this run did not record it."
+_LATER_FIELDS = ("fitted", "on_unseen", "by_length", "augmentation", "shown")
+_LATER_OF_THEORY = ("target_coefficients", "target_mass_by_degree")
+_LATER_OF_A_STAGE = ("steps", "seconds", "loss", "next_shell_loss", "top_coefficient")
+
+
+def upgraded_file(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a JSON file in a run's or a study's folder. `format` goes on saying how it was stored."""
+    if fields["format"] == 1 and path.name == "summary.json":
+        return _summary_from_1(fields)
+    if fields["format"] == 1 and path.name == "run.json":
+        return _record_from_1(path.parent, fields)
+    return fields
+
+
+def upgraded_entry(entry: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A checkpoint's entry `gotu`."""
+    if entry.get("format") != 1:
+        return entry
+    history = entry["history"] | {"stages": _stages_from_1(entry["history"]["stages"])}
+    cause = _cause_from_1(entry.get("status"), history["notes"].get("status", "Training ended above"))
+    return {"exposure": {}, **entry, "history": history, "cause": cause}
+
+
+def _record_from_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
+    return record
+
+
+def _summary_from_1(stored: dict[str, Any]) -> dict[str, Any]:
+    missing = [name for name in _LATER_FIELDS if name not in stored]
+    summary: dict[str, Any] = {"subject": {}} | stored | dict.fromkeys(missing)
+    summary["notes"] = notes = stored["notes"] | dict.fromkeys(missing, _NOT_RECORDED)
+    summary["cause"] = _cause_from_1(stored["status"], notes.get("status"))
+    summary["stages"] = stored["stages"] and _stages_from_1(stored["stages"])
+    summary["theory"] = stored["theory"] and dict.fromkeys(_LATER_OF_THEORY) | stored["theory"]
+    if "fitted" in missing and stored["leakage"] is not None:
+        # The first release judged the fit only as a reason to doubt the leakage.
+        doubt = notes.get("leakage_reliable", "")
+        summary["fitted"] = not doubt.startswith("The model has not fitted")
+        del notes["fitted"]
+        notes |= {} if summary["fitted"] else {"fitted": doubt}
+    # Format 1 judged a fit against the labels' mean square. It is withdrawn where the stored numbers refute it.
+    variance = _most_seen_variance(summary) if summary["fitted"] else None
+    if variance and (doubt := why_not_fitted(summary["loss"]["seen"], variance)):
+        summary["fitted"], notes["fitted"] = False, doubt
+        if summary["leakage_reliable"]:
+            summary["leakage_reliable"], notes["leakage_reliable"] = False, doubt
+    return summary
+
+
+def _most_seen_variance(summary: Mapping[str, Any]) -> float | None:
+    """A bound on the variance of the seen labels: from their R², or the target's variance over the seen share."""
+    if (r2 := summary.get("r2", {}).get("seen")) is not None and r2 < 1:
+        return summary["loss"]["seen"] / (1 - r2)
+    theory = summary["theory"]
+    if not theory or not theory["target_mass_by_degree"] or summary["by_length"]:
+        return None
+    variance = sum(theory["target_mass_by_degree"][1:])
+    if summary["loss"]["unseen"] is None:
+        return variance
+    seen_share = theory["unseen_loss"] and theory["full_loss"] and 1 - theory["full_loss"] / theory["unseen_loss"]
+    return variance / seen_share if seen_share else None
+
+
+def _cause_from_1(status: str | None, note: str | None) -> Cause | None:
+    """Format 1 told the ways of being out of budget apart only in the words of a note."""
+    if status != "out_of_budget":
+        causes: dict[str | None, Cause] = {"converged": "goal", "diverged": "not_finite", "interrupted": "signal"}
+        return causes.get(status)
+    if note is None:
+        return "budget"
+    if note.startswith("A callback"):
+        return "callback"
+    return "solver_limit" if note.startswith("The solver") else "stage_budget"
+
+
+def _stages_from_1(stages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [stage | {name: stage.get(name) for name in _LATER_OF_A_STAGE} for stage in stages]
