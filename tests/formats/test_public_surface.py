@@ -1,9 +1,11 @@
-"""What release a6711b7 offered is in surface1.json, which must never be edited. Later releases may only add to it."""
+"""What the releases' manuals show keeps working: surface1.json for a6711b7, and surface2.json for what c59fbcd added.
+
+A function, or a class that users construct, is listed with its parameters. Any other name is listed with null.
+"""
 
 import inspect
 import json
 import re
-from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,10 @@ import yaml
 import gotu_pl
 import gotu_pl.theory
 
-RELEASED = json.loads(Path(__file__).with_name("surface1.json").read_text())
+
+@pytest.fixture(params=["surface1.json", "surface2.json"])
+def released(request):
+    return json.loads(Path(__file__).with_name(request.param).read_text())
 
 
 def parameters(function):
@@ -27,7 +32,8 @@ def parameters(function):
 def found(path):
     value = gotu_pl
     for name in path.split("."):
-        value = getattr(value, name)
+        fields = getattr(value, "__dataclass_fields__", {})
+        value = fields[name] if name in fields else getattr(value, name)
     return value
 
 
@@ -35,11 +41,11 @@ def positional(listed):
     return [each for each in listed if each[1].startswith("POSITIONAL")]
 
 
-def test_every_name_is_there_and_takes_the_calls_that_it_took():
-    for path, before in RELEASED["python"].items():
+def test_every_name_is_there_and_takes_the_calls_that_it_took(released):
+    for path, before in released["python"].items():
         value = found(path)
         if before is None:
-            assert isinstance(value, property | cached_property) or not inspect.isfunction(value), path
+            assert not inspect.isfunction(value), path
             continue
         now = parameters(value)
         assert [each for each in before if each not in now] == [], path
@@ -47,14 +53,14 @@ def test_every_name_is_there_and_takes_the_calls_that_it_took():
         assert all(each in before or each[2] is not None or "VAR" in each[1] for each in now), path
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
-def test_every_command_has_its_flags(gotu, command):
-    assert set(RELEASED["flags"][command]) <= set(re.findall(r"--[\w.-]*\w", gotu(command, "--help").out))
+def test_every_command_has_its_flags(gotu, released):
+    for command, flags in released["flags"].items():
+        assert set(flags) <= set(re.findall(r"--[\w.-]*\w", gotu(command, "--help").out)), command
 
 
-def test_every_config_key_is_there(fit):
+def test_every_config_key_is_there(fit, released):
     config = yaml.safe_load(fit("--curriculum={}", "--spectrum={}", "--model.symmetry={}", "--print_config").out)
-    for key in RELEASED["config"]:
+    for key in released["config"]:
         *sections, last = key.split(".")
         section = config
         for name in sections:
