@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,8 @@ def test_links_lead_somewhere():
     ]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_page_on_the_summary_is_the_table_of_its_fields():
+    page = runpy.run_path(str(REPOSITORY / "docs/summary.py"))["page"]()
+    assert (REPOSITORY / "docs/summary.md").read_text(encoding="utf-8") == page, "Run python docs/summary.py."

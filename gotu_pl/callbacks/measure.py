@@ -19,7 +19,6 @@ from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import on_device
 from gotu_pl.measure.measurement import Measurement, Share, evaluate
-from gotu_pl.measure.shown import Shown
 from gotu_pl.measure.summary.fields import is_unseen_score
 from gotu_pl.theory import Task
 
@@ -106,7 +105,8 @@ class Measure(Callback):
         self._stage = getattr(measured_data(trainer), "stage", None)
         # A checkpoint callback has no say in the last weights, only in those that it saves.
         steering = [each for each in callbacks_of(trainer, Callback) if not isinstance(each, Checkpoint)]
-        record_selection(trainer, train_loss_of(trainer).history.shown, [*steering, *trainer.lr_scheduler_configs])
+        monitors = unseen_monitors(trainer, [*steering, *trainer.lr_scheduler_configs])
+        train_loss_of(trainer).history.shown.add_selection(monitors)
         # A resumed fit has logged this step already, but its monitors start empty.
         self._log(trainer, self._everyone(trainer), partial(log_now, trainer, to_loggers=trainer.global_step == 0))
 
@@ -179,11 +179,12 @@ class Measure(Callback):
             write(values)
 
 
-def record_selection(trainer: Trainer, shown: Shown, watchers: Sequence[object]) -> None:
-    """Record the scores of the unseen set that these callbacks or schedulers have as their `monitor`."""
+def unseen_monitors(trainer: Trainer, watchers: Sequence[object]) -> list[str]:
+    """The scores of the unseen set that these callbacks or schedulers have as their `monitor`."""
+    if (data := measured_data(trainer)) is None or not data.evaluation_set.unseen.any():
+        return []
     monitors = (getattr(each, "monitor", None) for each in watchers)
-    if (data := measured_data(trainer)) is not None and data.evaluation_set.unseen.any():
-        shown.add_selection([name for name in monitors if isinstance(name, str) and is_unseen_score(name)])
+    return [name for name in monitors if isinstance(name, str) and is_unseen_score(name)]
 
 
 def expect_outputs(module: Any, data: GotuDataModule) -> None:

@@ -4,7 +4,6 @@ import copy
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, Timer, WeightAveraging
 from typing_extensions import override
 
-from gotu_pl.callbacks.measure import measurement_of, record_selection
+from gotu_pl.callbacks.measure import measurement_of, unseen_monitors
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.config.identity import Identity
@@ -130,9 +129,7 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        history, shown = train_loss_of(trainer).history, replace(data_of(trainer).shown)
-        if not self._saving:  # a ModelCheckpoint is saving the weights that its monitor has chosen
-            record_selection(trainer, shown, trainer.checkpoint_callbacks)
+        history = train_loss_of(trainer).history
         make_plain(checkpoint, pl_module)
         if self._saving and self._unaveraged and "current_model_state" in checkpoint:
             checkpoint["current_model_state"] = self._unaveraged
@@ -144,13 +141,15 @@ class Checkpointer(Checkpoint):
             "identity": str(self.identity),
             "code": self.identity.code,
             **shape_of(pl_module, data_of(trainer).model_domain),
-            "exposure": shown.stored(),
+            # The scores by which a ModelCheckpoint has chosen these weights, if it is one that is saving them.
+            "chosen_by": [] if self._saving else unseen_monitors(trainer, trainer.checkpoint_callbacks),
         }
         checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         ours = upgraded_entry(checkpoint["gotu"])
+        data_of(trainer).shown.add_selection(ours["chosen_by"])
         self._earlier_seconds = ours["seconds"]
         self._resumed = ours if ours["between_epochs"] else None
         train_loss_of(trainer).history.end(ours["cause"], ours["history"]["notes"].get("status"))

@@ -97,6 +97,7 @@ class SavedRun:
         """Give the data and the model the record of what the weights were shown, with its sets where they are known."""
         data, model, saved = self.cli.datamodule, self.cli.model, self._checkpoint["gotu"]
         data.shown = shown = Shown(**saved["exposure"])
+        shown.add_selection(saved.get("chosen_by", []))  # a plain Trainer does not write it
         if self._checkpoint["global_step"]:
             shown.lengths = shown.lengths or [Domain.from_spec(saved["domain"]).dimension]
             if is_unchanged or (may_build and self._is_in_its_folder):

@@ -62,7 +62,7 @@ class Line:
 
     def distance_from_target(self, outputs: Tensor) -> Estimate:
         """‖m − f‖² by these draws."""
-        return mean(self._products(outputs - self.labels, outputs - self.labels), 0)
+        return mean(self._products(outputs - self.labels, outputs - self.labels), None if self._exact else 0)
 
     def distance_from_prediction(self, outputs: Tensor, event_size: float) -> Estimate:
         """‖m − g‖², by Pythagoras: along the line, f − g can be huge at rare points, and theory knows its norm."""

@@ -31,7 +31,7 @@ def upgraded_entry(entry: Mapping[str, Any]) -> Mapping[str, Any]:
         return entry
     history = entry["history"] | {"stages": _stages_from_1(entry["history"]["stages"])}
     cause = _cause_from_1(entry.get("status"), history["notes"].get("status", "Training ended above"))
-    return {"exposure": {}, **entry, "history": history, "cause": cause}
+    return {"exposure": {}, "chosen_by": [], **entry, "history": history, "cause": cause}
 
 
 def _record_from_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,39 @@
+"""What format 1 left unsaid, or said wrongly, as it is read today."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import gotu_pl
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize(
+    ("folder", "cause"),
+    [
+        ("version1", "budget"),
+        ("version1_more_fields/stopped", "callback"),
+        ("version1_more_fields/window", "signal"),
+    ],
+)
+def test_a_stored_run_gets_its_cause(folder, cause):
+    assert gotu_pl.load_run(HERE / folder).summary["cause"] == cause
+
+
+def test_the_first_release_gets_fitted_from_its_doubt_about_the_leakage():
+    summary = gotu_pl.load_run(HERE / "version1_kinds/subclass").summary
+    assert (summary["fitted"], summary["shown"]) == (False, None)
+
+
+@pytest.mark.parametrize(("seen_loss", "fitted"), [(0.9, False), (0.04, True)])
+def test_a_stored_fit_is_withdrawn_where_the_labels_variance_refutes_it(workdir, seen_loss, fitted):
+    path = shutil.copytree(HERE / "version1_more_fields/importing", workdir / "run") / "summary.json"
+    stored = json.loads(path.read_text()) | {"fitted": True, "leakage_reliable": True}
+    stored["theory"]["target_mass_by_degree"][0] = 100  # as for the target 10 + x0*x1
+    stored["loss"]["seen"] = seen_loss
+    path.write_text(json.dumps(stored))
+    summary = gotu_pl.load_run("run").summary
+    assert (summary["fitted"], summary["leakage_reliable"]) == (fitted, fitted)
