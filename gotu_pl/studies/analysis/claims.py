@@ -98,7 +98,7 @@ def _outcome(claim: Claim, points: Sequence[PointResult], scale: str) -> tuple[V
         unfitted, runs = sum(run.is_unfit_for(quantity) for run in point.runs), len(point.runs)
         if 2 * unfitted >= runs:
             return "not fitted", f"{unfitted} of {runs} seeds have not fitted the seen set.", None
-        if not (found := point.statistic(quantity, judged=True)) or not found.reliable or 2 * found.seeds <= runs:
+        if not (found := point.statistic(quantity, judged=True)) or found.too_few:
             return "undecided", f"No more than half of the seeds that count give {quantity}.", None
     if len(points) < 2 if claim.axis else None in expected_at(claim, points[0]).values():
         return "undecided", "There is nothing to compare it with.", None

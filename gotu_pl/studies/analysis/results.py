@@ -84,6 +84,11 @@ class Statistic:
     by_seed: Mapping[int, float]
 
     @property
+    def too_few(self) -> bool:
+        """Whether it speaks for no more than half of the point's seeds. No claim or figure then takes its mean."""
+        return not self.reliable or 2 * self.seeds <= self.runs
+
+    @property
     def margin(self) -> float | None:
         """Half the width of Student's 95% interval for the mean."""
         return None if self.deviation is None else half_interval(self.deviation, self.seeds)

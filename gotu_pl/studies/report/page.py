@@ -17,7 +17,8 @@ from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.figures import draw_figures
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report import tables
-from gotu_pl.studies.report.findings import findings, verdicts
+from gotu_pl.studies.report.findings import findings
+from gotu_pl.studies.report.verdicts import verdicts
 from gotu_pl.studies.spec.study import point_name
 
 _MOST_ROWS_PRINTED = 40
