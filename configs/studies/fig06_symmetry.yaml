@@ -52,5 +52,6 @@ claims:
     where: {architecture: Transformer, regularizer: [none, permutations]}
     value: {none: 8.14, permutations: 0.95}
     tolerance: 0.9
+    bound: paper
     scale: paper
     cause: The paper's losses are for 15 bits and its own Transformer, which takes over 3 hours a run on 2 cores (Figure 1).

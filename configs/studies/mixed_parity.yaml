@@ -22,11 +22,9 @@ claims:
   - text: The curriculum needs fewer steps
     quantity: steps
     decreasing_in: training
-    paper: ""
     bound: ours
   - text: Without it, the steps grow as sparse inputs become rare
     quantity: steps
     where: {training: no curriculum}
     decreasing_in: data.biased_share
-    paper: ""
     bound: ours

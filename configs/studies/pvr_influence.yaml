@@ -28,7 +28,6 @@ claims:
   - text: The unseen loss grows with the influence
     quantity: loss.unseen
     increasing_in: window
-    paper: ""
     bound: ours
   - text: It lies between the influence and 4 times the influence
     quantity: loss.unseen

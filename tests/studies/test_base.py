@@ -35,11 +35,11 @@ def test_a_study_changes_a_part_of_its_base_and_its_texts_follow(sweep, gotu, ti
 @pytest.mark.parametrize("change", [[], ["--optimizer.lr=0.2"], ["--model=MLP"], ["--config=mine.yaml", "--out=mine"]])
 def test_a_cause_is_given_only_for_the_runs_that_it_was_found_on(sweep, gotu, change):
     text = (
-        "seeds: 2\nset: {trainer.max_epochs: 1}\nclaims: [{text: Long, quantity: epochs, at_least: 9, cause: Haste.}]"
+        "seeds: 2\nset: {trainer.max_epochs: 1}\nclaims: [{text: Short, quantity: epochs, at_most: 0, cause: Haste.}]"
     )
     Path("mine.yaml").write_text("base: study.yaml\nset: {optimizer.lr: 0.2}")
     out = sweep(text, *change).out
-    assert ("It fails." in out, "Haste." in out) == (True, not change)
+    assert ("It fails (2 seeds)." in out, "Haste." in out) == (True, not change)
 
 
 def test_a_shipped_study_is_a_base_from_any_folder(workdir):

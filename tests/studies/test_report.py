@@ -85,16 +85,19 @@ def test_a_seed_that_lies_off_the_line_counts(report, fields):
     (check,) = checks(report, [({}, runs)], at_most=0.2)
     assert (check["measured"][0]["mean"], check["verdict"]) == (pytest.approx(0.3), "undecided")
     assert "0.3 ± 0.35‡" in Path("out/report.html").read_text()
-    assert "It is undecided. Some seeds lie far off the line" in Path("out/report.html").read_text()
+    assert re.search("It is undecided.*Some seeds lie far off the line", Path("out/report.html").read_text())
 
 
 def test_an_interval_that_straddles_the_bound_says_how_many_seeds_would_decide(report):
-    """The mean is 2 and the deviation 1. By a printed table, t / √n is 2.48, 1.05 and 0.92 for 3, 6 and 7 seeds."""
+    """The mean is 2 and the deviation 1. By a printed table, t / √n is 2.48 for 3 seeds at 5%.
+
+    After a first look at 3, it is 2.70, 2.24, 1.01 and 0.98 for 4, 5, 18 and 19 seeds (scipy.stats.t).
+    """
     bounds = {4.5: "holds", 4.4: "undecided", 3: "undecided", 2: "undecided", -0.4: "undecided", -0.5: "fails"}
     found = report([({}, leaks(1, 2, 3))], claims=[claim(at_most=bound) for bound in bounds])["claims"]
     assert [each["verdict"] for each in found] == list(bounds.values())
-    assert [each["checks"][0]["seeds_needed"] for each in found] == [None, 4, 7, None, 4, None]
-    assert "About 7 seeds would decide it" in Path("out/report.html").read_text()
+    assert [each["checks"][0]["seeds_needed"] for each in found] == [None, 5, 19, None, 5, None]
+    assert "About 19 seeds would decide it" in Path("out/report.html").read_text()
     assert checks(report, [({}, leaks(1))], at_most=9)[0]["reason"] == "One seed gives no interval."
 
 
@@ -115,8 +118,8 @@ def test_a_report_opens_with_each_verdict_and_the_cause_of_a_failure(report):
         ("theorem", "The width is finite."),
     ]
     opening = Path("out/report.html").read_text().partition("About it")[0]
-    assert "It holds.</li>" in opening
-    assert "It fails. The width is finite." in opening
+    assert "It holds (2 seeds).</li>" in opening
+    assert "It fails (2 seeds). The width is finite." in opening
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen
         runs = [(point.labels, [measured[key][which]] * 2) for point, key in zip(points, of_task, strict=True)]
         if runs := [(labels, seeds) for labels, seeds in runs if seeds[0] is not None]:
             checks = [check for claim in report(runs, claims=shown)["claims"] for check in claim["checks"]]
-            assert {check["verdict"] for check in checks} == {"not_fitted"}
+            assert {check["verdict"] for check in checks if check["measured"]} == {"not_fitted"}
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ seeds: 2
 grid: {data.dimension: [4], trainer.max_epochs: [1, 4]}
 scales: {paper: {grid: {optimizer.lr: [0.1, 0.2]}}}
 claims:
-  - {text: a, quantity: epochs, value: {1: 1, 4: 4}, tolerance: 0}
+  - {text: a, quantity: epochs, at_least: {1: 1, 4: 4}}
   - {text: b, quantity: steps, increasing_in: optimizer.lr, scale: paper}
 """
     assert sweep(text).code == 0

@@ -1,25 +1,19 @@
-"""Whether a study's claims hold.
+"""Whether a study's claims hold: at which points each is checked, and on which seeds. `margins.py` has the test."""
 
-A check is a list of margins, each a difference that should not be negative, with one value for each seed. It is decided
-once Student's 95% interval of one margin lies wholly below 0, or that of none reaches below 0.
-"""
-
-import math
-import statistics
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Literal
+from itertools import pairwise, product
 
-from gotu_pl.studies.analysis.results import PointResult, Results, Statistic, half_interval
+from gotu_pl.studies.analysis.margins import Margin, Outcome, Sample, Verdict, decide
+from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult, Statistic, is_majority
+from gotu_pl.studies.spec.quantities import is_theory
 from gotu_pl.studies.spec.schema import Claim
 from gotu_pl.studies.spec.study import Labels
 
-Verdict = Literal["holds", "fails", "not fitted", "undecided", "needs paper scale", "not run"]
-
-_MOST_SEEDS = 10_000
+_WORST_FIRST: tuple[Verdict, ...] = ("needs paper scale", "fails", "not fitted", "undecided", "not run", "holds")
+_LOSSES = ("loss", "loss_by_weight")
+_SCORES = (*_LOSSES, "accuracy", "r2", "rank_correlation")
 
 
 @dataclass(frozen=True)
@@ -32,7 +26,7 @@ class Check:
         measured: One statistic, or one for each step of an ordering.
         interpolator: What the min-degree interpolator scores.
         verdict: The outcome.
-        reason: Why it is neither `holds` nor `fails`.
+        reason: Why, where the interval of the measured mean does not say it all.
         seeds_needed: How many seeds would decide it, if they had the same mean and deviation.
     """
 
@@ -55,13 +49,11 @@ class Judgement:
     @property
     def verdict(self) -> Verdict:
         """A claim holds only if every check does."""
-        found = {check.verdict for check in self.checks}
-        order: tuple[Verdict, ...] = ("needs paper scale", "fails", "not fitted", "undecided", "holds")
-        return next((verdict for verdict in order if verdict in found), "not run")
+        return min((check.verdict for check in self.checks), key=_WORST_FIRST.index, default="not run")
 
 
 def judge(results: Results) -> list[Judgement]:
-    """Each claim, by the seeds that count. On the unseen set, those are the ones that have fitted the seen set."""
+    """The verdict on each of the study's claims."""
     return [Judgement(claim, list(_checks(claim, results))) for claim in results.presentation.claims]
 
 
@@ -79,70 +71,114 @@ def expected_at(claim: Claim, point: PointResult) -> dict[str, float | None]:
     return numbers
 
 
+def judge_at(claim: Claim, points: Sequence[PointResult]) -> Outcome:
+    """The verdict at one point, or of an ordering along these points."""
+    for point, quantity in product(points, claim.quantities):
+        if outcome := _of_missing_seeds(claim, point, quantity):
+            return outcome
+    if len(points) < 2 if claim.axis else None in expected_at(claim, points[0]).values():
+        return Outcome("undecided", "There is nothing to compare it with.")
+    look = min((point.look for point in points), key=lambda each: each.error_rate)
+    outcome = decide(_margins(claim, points, PointResult.judged_runs), look, is_ordering=bool(claim.axis))
+    if outcome.verdict == "undecided":
+        return outcome
+    # The seeds that did well must not decide alone.
+    if decide(_margins(claim, points, _with_left_out), look, is_ordering=bool(claim.axis)).verdict != outcome.verdict:
+        return Outcome("undecided", f"It {outcome.verdict} only without the seeds that have not converged or fitted.")
+    return outcome
+
+
 def _checks(claim: Claim, results: Results) -> Iterator[Check]:
-    lines = defaultdict(list)
-    for point in results.chosen(claim.where):
+    chosen, lines = results.chosen(claim.where), defaultdict(list)
+    for point in chosen:
         lines[tuple(item for item in point.labels.items() if item[0] != claim.axis)].append(point)
     for labels, points in lines.items():
+        if claim.scale == "paper" and results.scale != "paper":
+            outcome = Outcome("needs paper scale")
+        elif absent := _absent_steps(claim, points):
+            outcome = Outcome("not run", f"The grid has no point at {', '.join(absent)}.")
+        else:
+            outcome = judge_at(claim, points)
         measured = [point.statistic(claim.quantity, judged=True) for point in points]
         interpolator = None if claim.axis else points[0].of_the_interpolator(claim.quantity)
-        outcome = _outcome(claim, points, results.scale)
         yield Check(dict(labels), expected_at(claim, points[0]), measured, interpolator, *outcome)
+    named_axes = [axis for axis in claim.where if axis != claim.axis]
+    present = {tuple(point.labels[axis] for axis in named_axes) for point in chosen}
+    for place in product(*(claim.where[axis] for axis in named_axes)):
+        if place not in present:
+            absent_point = dict(zip(named_axes, place, strict=True))
+            yield Check(absent_point, {}, [], None, "not run", "It is skipped, or belongs to another scale.")
 
 
-def _outcome(claim: Claim, points: Sequence[PointResult], scale: str) -> tuple[Verdict, str, int | None]:
-    if claim.scale == "paper" and scale != "paper":
-        return "needs paper scale", "", None
-    quantities = [claim.quantity, *(bound for bound in claim.bounds.values() if isinstance(bound, str))]
-    for point, quantity in ((point, quantity) for point in points for quantity in quantities):
-        unfitted, runs = sum(run.is_unfit_for(quantity) for run in point.runs), len(point.runs)
-        if 2 * unfitted >= runs:
-            return "not fitted", f"{unfitted} of {runs} seeds have not fitted the seen set.", None
-        if not (found := point.statistic(quantity, judged=True)) or found.too_few:
-            return "undecided", f"No more than half of the seeds that count give {quantity}.", None
-    if len(points) < 2 if claim.axis else None in expected_at(claim, points[0]).values():
-        return "undecided", "There is nothing to compare it with.", None
-    margins = list(_margins(claim, points))
-    if min(map(len, margins)) < 2:
-        return "undecided", "One seed gives no interval.", None
-    # An ordering needs a difference between its ends, which are its first margin.
-    if claim.axis and not any(margins[0]):
-        return "fails", "", None
-    negative = [each for each in margins if math.fsum(each) < 0]
-    if any(_is_decided(each, len(each)) for each in negative):
-        return "fails", "", None
-    if all(_is_decided(each, len(each)) for each in margins):
-        return "holds", "", None
-    needed = min(map(_seeds_to_decide, negative)) if negative else max(map(_seeds_to_decide, margins))
-    if needed > _MOST_SEEDS:
-        return "undecided", f"The mean lies on the bound: {_MOST_SEEDS:,} seeds would not decide it.", None
-    return "undecided", f"The interval straddles the bound. About {needed:,} seeds would decide it.", needed
+def _absent_steps(claim: Claim, points: Sequence[PointResult]) -> list[str]:
+    """The labels that `where` names on an ordering's axis, and that this line of the grid lacks."""
+    axis = claim.axis or ""
+    return [text for text in claim.where.get(axis, ()) if all(point.labels[axis] != text for point in points)]
 
 
-def _margins(claim: Claim, points: Sequence[PointResult]) -> Iterator[list[float]]:
-    def by_seed(point: PointResult, quantity: str) -> Mapping[int, float]:
-        return found.by_seed if (found := point.statistic(quantity, judged=True)) else {}
+def _of_missing_seeds(claim: Claim, point: PointResult, quantity: str) -> Outcome | None:
+    """The verdict, if it follows from the seeds that have no usable value of the quantity."""
+    total = len(point.runs)
+    diverged = sum(run.status == "diverged" for run in point.runs)
+    unfitted = sum(run.is_unfit_for(quantity) for run in point.runs)
+    if diverged and _caps_a_loss(claim):
+        return Outcome("fails", f"{diverged} of {total} seeds diverged, so the mean loss is not finite.")
+    if not is_majority(total - unfitted, total):
+        return Outcome("not fitted", f"{unfitted} of {total} seeds have not fitted the seen set.")
+    if diverged:
+        return Outcome("undecided", f"{diverged} of {total} seeds diverged.")
+    if unfinished := sum(not run.is_finished for run in point.runs):
+        return Outcome("undecided", f"{unfinished} of {total} seeds have failed or not finished.")
+    if without := sum(quantity not in run.values and not run.is_unfit_for(quantity) for run in point.runs):
+        return Outcome("undecided", f"{without} of {total} seeds give no {quantity}.")
+    if (statistic := point.statistic(quantity, judged=True)) is None or statistic.too_few:
+        return Outcome("undecided", "No more than half of the seeds count, since the others have not converged.")
+    return None
 
-    def paired(high: Mapping[int, float], low: Mapping[int, float], slack: float) -> list[float]:
-        return [high[seed] - low[seed] + slack for seed in high if seed in low]
 
-    values = [by_seed(point, claim.quantity) for point in points]
+def _caps_a_loss(claim: Claim) -> bool:
+    """Whether the claim keeps a loss below a bound that stays finite when a run diverges."""
+    upper_bounds = [bound for name, bound in claim.bounds.items() if name != "at_least"]
+    is_finite = any(not isinstance(bound, str) or is_theory(bound) for bound in upper_bounds)
+    return is_finite and _kind(claim.quantity) in _LOSSES
+
+
+def _with_left_out(point: PointResult, quantity: str) -> list[SeedResult]:
+    """Also the seeds that have not converged and, for a score against the target, those that have not fitted."""
+    is_score = _kind(quantity) in _SCORES
+    return [run for run in point.runs if quantity in run.values and (is_score or not run.is_unfit_for(quantity))]
+
+
+def _kind(quantity: str) -> str:
+    """`loss`, for both `loss.unseen` and `by_length.8.loss.full`."""
+    parts = quantity.split(".")
+    return parts[2] if parts[0] == "by_length" else parts[0]
+
+
+def _margins(
+    claim: Claim, points: Sequence[PointResult], runs_of: Callable[[PointResult, str], Sequence[SeedResult]]
+) -> list[Margin]:
+    """The differences that the claim says are not negative, over the runs that `runs_of` takes at each point."""
+
+    def sample(point: PointResult, quantity: str) -> Sample:
+        runs = runs_of(point, quantity)
+        censored = any(run.is_censored(quantity) for run in runs)
+        return Sample({run.seed: run.values[quantity] for run in runs}, censored)
+
+    samples = [sample(point, claim.quantity) for point in points]
     if claim.axis:
-        rising = values if claim.increasing_in else values[::-1]
-        yield paired(rising[-1], rising[0], 0)
-        yield from (paired(high, low, claim.tolerance) for low, high in pairwise(rising))
+        rising = samples if claim.increasing_in else samples[::-1]
+        ends = Margin.between(rising[-1], rising[0], 0, ignore_rounding=True)
+        steps = [Margin.between(high, low, claim.tolerance, ignore_rounding=True) for low, high in pairwise(rising)]
+        return [ends, *steps]
+    measured, margins = samples[0], []
     for name, number in expected_at(claim, points[0]).items():
-        bound = claim.bounds[name]
-        other = by_seed(points[0], bound) if isinstance(bound, str) else dict.fromkeys(values[0], number or 0)
+        if isinstance(other_quantity := claim.bounds[name], str):
+            bound = sample(points[0], other_quantity)
+        else:
+            bound = Sample(dict.fromkeys(measured.by_seed, number or 0))
         if name != "at_most":
-            yield paired(values[0], other, claim.tolerance)
+            margins.append(Margin.between(measured, bound, claim.tolerance))
         if name != "at_least":
-            yield paired(other, values[0], claim.tolerance)
-
-
-def _is_decided(margin: Sequence[float], seeds: int) -> bool:
-    return half_interval(statistics.stdev(margin), seeds) <= abs(math.fsum(margin)) / len(margin)
-
-
-def _seeds_to_decide(margin: Sequence[float]) -> int:
-    return bisect_left(range(_MOST_SEEDS + 1), True, 2, key=lambda seeds: _is_decided(margin, seeds))
+            margins.append(Margin.between(bound, measured, claim.tolerance))
+    return margins

@@ -1,6 +1,6 @@
 """What a study's runs come to, from its folder alone: each point's means over the seeds that count."""
 
-import math
+import re
 import statistics
 import sys
 from collections import Counter
@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
-from scipy.special import stdtrit
 
 from gotu_pl.errors import InputError
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
-from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.analysis.looks import Look, half_interval
+from gotu_pl.studies.folder import FINISHED, StudyFolder, config_key
 from gotu_pl.studies.spec.quantities import concerns_the_unseen, flatten, is_family, of_the_interpolator, of_the_target
 from gotu_pl.studies.spec.schema import Presentation
 from gotu_pl.studies.spec.study import Labels, matches
 
 _USUAL = ("leakage", "loss.seen", "loss.unseen", "loss.full", "steps")
+_COST = re.compile(r"(stages\.(?P<stage>\d+)\.)?(steps|epochs|seconds|train_seconds)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class SeedResult:
     values: Mapping[str, float]
     counts: bool
     summary: Mapping[str, Any]
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it ran to its end, be that a divergence."""
+        return self.status in FINISHED
 
     @property
     def leakage_reliable(self) -> bool:
@@ -51,6 +57,14 @@ class SeedResult:
         if self.fitted is None and "leakage" in self.values:  # an older summary tells by its doubt about the leakage
             return not self.leakage_reliable and "line" not in self.summary.get("notes", {}).get("leakage_reliable", "")
         return self.fitted is False
+
+    def is_censored(self, quantity: str) -> bool:
+        """Whether the quantity is what learning cost, and the run or its stage was cut off before it had learnt."""
+        if not (cost := _COST.fullmatch(quantity)):
+            return False
+        if cost["stage"]:
+            return not self.summary["stages"][int(cost["stage"])]["converged"]
+        return self.status != "converged"
 
     def history(self) -> list[Row]:
         """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
@@ -86,7 +100,7 @@ class Statistic:
     @property
     def too_few(self) -> bool:
         """Whether it speaks for no more than half of the point's seeds. No claim or figure then takes its mean."""
-        return not self.reliable or 2 * self.seeds <= self.runs
+        return not self.reliable or not is_majority(self.seeds, self.runs)
 
     @property
     def margin(self) -> float | None:
@@ -94,35 +108,45 @@ class Statistic:
         return None if self.deviation is None else half_interval(self.deviation, self.seeds)
 
 
-def half_interval(deviation: float, seeds: int) -> float:
-    """Half the width of Student's 95% interval for the mean of so many seeds."""
-    return float(stdtrit(seeds - 1, 0.975)) * deviation / math.sqrt(seeds)
+def is_majority(seeds: int, runs: int) -> bool:
+    """Whether so many seeds may speak for a point that has so many runs."""
+    return 2 * seeds > runs
 
 
 @dataclass(frozen=True)
 class PointResult:
-    """The runs at one place on the grid, and the theory that was worked out for it."""
+    """The runs at one place on the grid, the theory for it, and the seeds on which it has been judged before."""
 
     labels: Labels
     theory: Mapping[str, float]
     runs: Sequence[SeedResult]
+    earlier_seeds: Sequence[Sequence[int]] = ()
+
+    @property
+    def look(self) -> Look:
+        """Which look at the point this is."""
+        return Look.at([run.seed for run in self.runs], self.earlier_seeds)
 
     @property
     def counted(self) -> list[SeedResult]:
         """The runs that enter its means."""
         return [run for run in self.runs if run.counts]
 
+    def judged_runs(self, quantity: str) -> list[SeedResult]:
+        """The runs that a claim takes: those that count and, if the quantity concerns the unseen set, have fitted."""
+        return [run for run in self.counted if quantity in run.values and not run.is_unfit_for(quantity)]
+
     def statistic(self, quantity: str, *, judged: bool = False) -> Statistic | None:
         """None if no run that counts has it. A leakage, and what is `judged`, leave out the seeds that are unfit."""
         runs = [run for run in self.counted if quantity in run.values]
-        trusted = [run for run in runs if not ((judged or quantity == "leakage") and run.is_unfit_for(quantity))]
+        trusted = self.judged_runs(quantity) if judged or quantity == "leakage" else runs
         by_seed = {run.seed: run.values[quantity] for run in trusted or runs}
         if not (values := list(by_seed.values())):
             return None
         deviation = statistics.stdev(values) if len(values) > 1 else None
-        astray = sum(quantity == "leakage" and not run.leakage_reliable for run in trusted)
+        off_the_line = sum(quantity == "leakage" and not run.leakage_reliable for run in trusted)
         return Statistic(
-            statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted), astray, by_seed
+            statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted), off_the_line, by_seed
         )
 
     def mean(self, quantity: str) -> float | None:
@@ -161,7 +185,8 @@ class Results:
         self.quantities = list(dict.fromkeys(name for run in self.runs for name in run.values))
 
     def _point(self, labels: Labels, theory: Mapping[str, float], runs: Mapping[str, int]) -> PointResult:
-        return PointResult(labels, theory, [self._run(name, seed, theory) for name, seed in runs.items()])
+        seeds = [self._run(name, seed, theory) for name, seed in runs.items()]
+        return PointResult(labels, theory, seeds, self.manifest.get("looks", {}).get(config_key(next(iter(runs))), ()))
 
     def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
         status, summary, reason = self.folder.outcome(name)

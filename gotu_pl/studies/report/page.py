@@ -18,7 +18,7 @@ from gotu_pl.studies.figures import draw_figures
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report import tables
 from gotu_pl.studies.report.findings import findings
-from gotu_pl.studies.report.verdicts import verdicts
+from gotu_pl.studies.report.verdicts import verdict_line
 from gotu_pl.studies.spec.study import point_name
 
 _MOST_ROWS_PRINTED = 40
@@ -30,7 +30,7 @@ class Report:
     def __init__(self, folder: StudyFolder) -> None:
         self.results = results = Results(folder)
         self.judgements = judge(results)
-        self.verdicts, self.findings = verdicts(self.judgements), findings(results)
+        self.verdicts, self.findings = list(map(verdict_line, self.judgements)), findings(results)
         self.means = tables.means_table(results, intervals=True)
         self.claims = tables.claims_table(self.judgements)
         self.left_out = tables.Table(

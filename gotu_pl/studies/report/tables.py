@@ -61,7 +61,7 @@ def claims_table(judgements: Sequence[Judgement]) -> Table:
             check.reason,
         ]
         for each in judgements
-        for check in each.checks or [Check({}, {}, [], None, "not run")]
+        for check in each.checks
     ]
     columns = ["claim", "at", "quantity", "paper", "interpolator", "expected", "bound", "measured", "verdict", "reason"]
     return Table(columns, rows)
@@ -107,8 +107,8 @@ def spread(statistic: Statistic | None) -> str:
 
 
 def paper_value(claim: Claim, check: Check) -> str:
-    """What the paper says: the claim's `paper`, or else the number or the ordering that it expects."""
-    if claim.paper is not None or isinstance(claim.value, str) or claim.bound not in (None, "paper"):
+    """What the paper says: the claim's `paper`, or else with `bound: paper` the number or ordering that it expects."""
+    if claim.paper is not None or isinstance(claim.value, str) or claim.whose != "paper":
         return claim.paper or ""
     return expectation(claim, check) if claim.axis else number(check.expected.get("value"))
 

@@ -1,8 +1,6 @@
 """From a study to its runs: each point's config is built and tried before anything is written."""
 
-import hashlib
 import io
-import json
 import os
 import platform
 import re
@@ -31,7 +29,7 @@ from gotu_pl.importing import look_for_modules_in
 from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.runs.atomic import write_text
 from gotu_pl.studies.by_length import check_lengths
-from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.folder import StudyFolder, key_of
 from gotu_pl.studies.running.job import Job
 from gotu_pl.studies.spec.checks import check_rivals, check_tracked
 from gotu_pl.studies.spec.quoting import with_settings
@@ -116,6 +114,7 @@ class Plan:
                     {"labels": each.point.labels, "theory": each.theory, "runs": {j.name: j.seed for j in each.jobs}}
                     for each in points
                 ],
+                "looks": self.folder.looks(),
             }
         )
         for each in points:
@@ -132,12 +131,13 @@ class Plan:
         if self._elsewhere:
             cli.config_init.trainer.accelerator = "cpu"
         training = Training(cli, 0)
-        # With the budget in it, a run that was trained for longer is never reported as one of this study.
-        key = hashlib.sha256(json.dumps([training.identity.digest, training.budget]).encode()).hexdigest()[:10]
+        key = key_of(training.identity.digest, training.budget)
         if key in self._points:
             hint = " An option on the command line may override the axis." * bool(self._overrides)
             raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.{hint}")
         jobs = [self._job(point, key, training.identity, seed) for seed in point.seeds]
+        for job in jobs:
+            self.folder.check_run(job.name)
         if not all(self.folder.is_finished(job.name) for job in jobs):
             preflight(training.trainer, cli.model, cli.datamodule, trainer["accelerator"] if self._elsewhere else None)
         terms = _tracked_terms(cli) if any("coefficients" in name for name in self._named) else []

@@ -22,9 +22,8 @@ def checked_claim(claim: Claim, axes: Axes) -> Claim:
     """The claim, with `by` set if it maps labels to numbers."""
     check_where(claim.where, axes)
     _check_known(filter(None, [claim.axis, claim.by]), axes, "an axis of the grid")
-    for bound in [claim.quantity, *claim.bounds.values()]:
-        if isinstance(bound, str):
-            _check_single(bound)
+    for quantity in claim.quantities:
+        _check_single(quantity)
     mappings = [bound for bound in claim.bounds.values() if isinstance(bound, dict)]
     if not mappings:
         return claim

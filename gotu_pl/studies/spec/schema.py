@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+MOST_SEEDS = 10_000
+
 
 def is_file(value: Any) -> bool:
     """Whether a value names a YAML file or a table."""
@@ -25,10 +27,10 @@ def listed(value: Any) -> Any:
 
 
 def _seeds(value: Any) -> Any:
-    seeds = list(range(min(value, 10_001))) if type(value) is int else value
+    seeds = list(range(min(value, MOST_SEEDS + 1))) if type(value) is int else value
     whole = isinstance(seeds, list) and all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds)
-    if not (whole and 0 < len(seeds) == len(set(seeds)) <= 10_000):
-        raise ValueError("give a number of seeds from 1 to 10,000, or a list of different seeds")
+    if not (whole and 0 < len(seeds) == len(set(seeds)) <= MOST_SEEDS):
+        raise ValueError(f"give a number of seeds from 1 to {MOST_SEEDS:,}, or a list of different seeds")
     return seeds
 
 
@@ -115,8 +117,8 @@ class Claim(_Strict):
 
     @property
     def whose(self) -> str:
-        """The `bound`. Without one, a `value` in numbers is the paper's, unless `paper` says what that is."""
-        return self.bound or ("paper" if self.paper is None and isinstance(self.value, float | int | dict) else "ours")
+        """Whose number or ordering the claim expects. It is the study's own, unless `bound` says otherwise."""
+        return self.bound or "ours"
 
     @property
     def axis(self) -> str | None:
@@ -128,6 +130,11 @@ class Claim(_Strict):
         """Those of `value`, `at_least` and `at_most` that are given."""
         given = {"value": self.value, "at_least": self.at_least, "at_most": self.at_most}
         return {name: bound for name, bound in given.items() if bound is not None}
+
+    @property
+    def quantities(self) -> list[str]:
+        """The claim's quantity, and those that are its bounds."""
+        return [self.quantity, *(bound for bound in self.bounds.values() if isinstance(bound, str))]
 
     @model_validator(mode="after")
     def _has_one_test(self) -> Self:
@@ -154,8 +161,8 @@ class Presentation(_Strict):
     def quantities(self) -> list[str]:
         """Every quantity that is named, those of the table first."""
         drawn = [name for spec in self.figure if spec.kind == "final" for name in [*spec.y, spec.beside] if name]
-        bounds = [bound for claim in self.claims for bound in claim.bounds.values() if isinstance(bound, str)]
-        return list(dict.fromkeys([*self.table, *drawn, *(claim.quantity for claim in self.claims), *bounds]))
+        claimed = [name for claim in self.claims for name in claim.quantities]
+        return list(dict.fromkeys([*self.table, *drawn, *claimed]))
 
 
 class StudyFile(Scale, Presentation):

@@ -72,6 +72,8 @@ class Study:
     """
 
     def __init__(self, path: Path, scale: str = "laptop", seeds: int | None = None, model: str | None = None) -> None:
+        if seeds and seeds > _MOST_RUNS:
+            raise LimitError(f"--seeds: a study has at most {_MOST_RUNS:,} runs.")
         self.path, self.name, self.scale, self._model = path, path.stem, scale, model
         self.folders, files = zip(*((found.parent, file) for found, file in read_study(path)), strict=True)
         self._file = file = reduce(changed, files)
@@ -108,13 +110,10 @@ class Study:
         if self._model and any(map(self._chooses_a_model, own)):
             raise InputError("the grid chooses the models, so --model cannot replace them.")
         configs: list[Setting] = []
-        tasks, keys = configs.copy(), configs.copy()
-        for key, value in [
-            ("config", self._file.base),
-            *self._set,
-            *[("model", self._model)] * bool(self._model),
-            *own,
-        ]:
+        tasks: list[Setting] = []
+        keys: list[Setting] = []
+        model = [("model", self._model)] if self._model else []
+        for key, value in [("config", self._file.base), *self._set, *model, *own]:
             refuse_if_of_the_sweep(key)
             if key == "config":
                 configs += [(key, self._beside(name)) for name in listed(value)]
