@@ -22,6 +22,8 @@ def upgraded_file(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
         return _summary_from_1(fields)
     if fields["format"] == 1 and path.name == "run.json":
         return _record_from_1(path.parent, fields)
+    if fields["format"] == 1 and path.name == "study.json":
+        return {"looks": {}} | fields  # its verdicts count as a first look
     return fields
 
 

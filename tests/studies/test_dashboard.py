@@ -58,13 +58,13 @@ def logged_study(*points):
     """A made-up study. Each point is the names of its runs, which are their W&B ids too; `unlogged` has no W&B run."""
     for name in (name for point in points for name in point):
         (folder := Path("out/runs", name)).mkdir(parents=True)
-        (folder / "summary.json").write_text('{"format": 1, "status": "converged"}')
+        (folder / "summary.json").write_text('{"format": 2, "status": "converged"}')
         if not name.endswith("unlogged"):
             (folder / f"wandb/run-1_1-{name.replace('-', '')}").mkdir(parents=True)
     Path("out/wandb/run-1_1-report").mkdir(parents=True)
     listed = [{"labels": {"a": str(i)}, "theory": {}, "runs": dict.fromkeys(each, 0)} for i, each in enumerate(points)]
     manifest = {"name": "made", "scale": "paper", "presentation": {}, "wandb": {}, "points": listed}
-    StudyFolder("out").write_manifest(manifest)
+    StudyFolder("out").write_manifest(manifest | {"looks": {}})
     return Results(StudyFolder("out"))
 
 
