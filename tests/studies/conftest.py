@@ -5,6 +5,15 @@ import pytest
 
 from gotu_pl.studies.running import sweep as sweep_module
 
+PLAIN_SUMMARY = {
+    "format": 2,
+    "status": "converged",
+    "leakage_reliable": True,
+    "subject": {},
+    "notes": {},
+    **dict.fromkeys(["fitted", "shown", "augmentation", "on_unseen", "by_length"]),
+}
+
 
 @pytest.fixture
 def sweep(gotu, tiny, monkeypatch):
@@ -29,7 +38,7 @@ def report(gotu):
             for seed, fields in enumerate(summaries):
                 (folder := Path(f"out/runs/p{place}-{seed}")).mkdir(parents=True, exist_ok=True)
                 if fields is not None:
-                    summary = {"format": 1, "status": "converged", "leakage_reliable": True, **fields}
+                    summary = {**PLAIN_SUMMARY, **fields}
                     (folder / "summary.json").write_text(json.dumps(summary))
         manifest = {"format": 1, "name": "made", "scale": scale, "presentation": presentation, "points": listed}
         Path("out/study.json").write_text(json.dumps(manifest))

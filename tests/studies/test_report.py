@@ -67,10 +67,8 @@ def checks(report, points, **test):
     return report(points, claims=[claim(**test)])["claims"][0]["checks"]
 
 
-@pytest.mark.parametrize("field", ["fitted", "leakage_reliable"])
-def test_a_claim_about_the_unseen_set_needs_a_fit(report, field):
-    """The summaries of the first release have only the second field."""
-    unfit = leaks(0.15, 0.15, loss={"seen": 1}, **{field: False})
+def test_a_claim_about_the_unseen_set_needs_a_fit(report):
+    unfit = leaks(0.15, 0.15, loss={"seen": 1}, fitted=False)
     points = [({"k": "a"}, unfit), ({"k": "b"}, [*leaks(0.1, 0.1, 0.1), *unfit]), ({"k": "c"}, [*leaks(0, 0), *unfit])]
     assert [check["verdict"] for check in checks(report, points, at_most=0.2)] == ["not_fitted", "holds", "not_fitted"]
     page = Path("out/report.html").read_text()
@@ -79,9 +77,8 @@ def test_a_claim_about_the_unseen_set_needs_a_fit(report, field):
     assert checks(report, points[:1], quantity="loss.seen", at_least=0.5)[0]["verdict"] == "holds"
 
 
-@pytest.mark.parametrize("fields", [{"fitted": True}, {"notes": {"leakage_reliable": "It lies far off the line."}}])
-def test_a_seed_that_lies_off_the_line_counts(report, fields):
-    runs = [*leaks(0.1, 0.1), *leaks(0.7, leakage_reliable=False, **fields)]
+def test_a_seed_that_lies_off_the_line_counts(report):
+    runs = [*leaks(0.1, 0.1), *leaks(0.7, leakage_reliable=False, fitted=True)]
     (check,) = checks(report, [({}, runs)], at_most=0.2)
     assert (check["measured"][0]["mean"], check["verdict"]) == (pytest.approx(0.3), "undecided")
     assert "0.3 ± 0.35‡" in Path("out/report.html").read_text()

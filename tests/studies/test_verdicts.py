@@ -160,3 +160,22 @@ def test_a_run_that_another_command_has_changed_is_not_the_studys(sweep, gotu, c
 def test_too_many_seeds_are_refused_before_they_are_listed(sweep, seeds):
     outcome = sweep("", f"--seeds={seeds}")
     assert (outcome.code, "at most 100,000 runs" in outcome.err) == (2, True)
+
+
+def test_a_report_says_what_its_runs_were_shown(sweep):
+    cases = {
+        "plain": {},
+        "sampled": {"data.train_size": 4},
+        "stopped": {"trainer.callbacks": [{"class_path": "EarlyStopping", "init_args": {"monitor": "loss/unseen"}}]},
+    }
+    outcome = sweep(f"seeds: 2\nset: {{rivals: [zero]}}\ngrid: {json.dumps({'case': cases})}")
+    sampled, stopped = json.loads(Path("out/claims.json").read_text())["caveats"]
+    assert sampled.startswith("Note at sampled: The predictors were given every seen point.")
+    assert stopped.startswith("Note at stopped: The model was selected on loss/unseen")
+    assert all(line in text for line in (sampled, stopped) for text in (outcome.out, page()))
+
+
+def test_one_line_says_how_far_augmentation_reached_in_all_seeds(report):
+    runs = [{"augmentation": {"points": 600, "unseen_share": share}} for share in (0.1, 0.2)]
+    (line,) = report([({}, runs)])["caveats"]
+    assert line.endswith("15.0% of the 1,200 training points fell in the unseen set.")

@@ -47,16 +47,12 @@ class SeedResult:
 
     @property
     def fitted(self) -> bool | None:
-        """Whether the model fits the seen set. Older summaries do not say."""
+        """Whether the model fits the seen set; None if that was not measured."""
         return self.summary.get("fitted")
 
     def is_unfit_for(self, quantity: str) -> bool:
         """Whether the quantity concerns the unseen set, and the model has not fitted the seen one."""
-        if not concerns_the_unseen(quantity, self.summary):
-            return False
-        if self.fitted is None and "leakage" in self.values:  # an older summary tells by its doubt about the leakage
-            return not self.leakage_reliable and "line" not in self.summary.get("notes", {}).get("leakage_reliable", "")
-        return self.fitted is False
+        return self.fitted is False and concerns_the_unseen(quantity, self.summary)
 
     def is_censored(self, quantity: str) -> bool:
         """Whether the quantity is what learning cost, and the run or its stage was cut off before it had learnt."""
@@ -186,7 +182,7 @@ class Results:
 
     def _point(self, labels: Labels, theory: Mapping[str, float], runs: Mapping[str, int]) -> PointResult:
         seeds = [self._run(name, seed, theory) for name, seed in runs.items()]
-        return PointResult(labels, theory, seeds, self.manifest.get("looks", {}).get(config_key(next(iter(runs))), ()))
+        return PointResult(labels, theory, seeds, self.manifest["looks"].get(config_key(next(iter(runs))), ()))
 
     def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
         status, summary, reason = self.folder.outcome(name)

@@ -18,7 +18,7 @@ from gotu_pl.studies.figures import draw_figures
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report import tables
 from gotu_pl.studies.report.findings import findings
-from gotu_pl.studies.report.verdicts import verdict_line
+from gotu_pl.studies.report.verdicts import caveat_lines, verdict_line
 from gotu_pl.studies.spec.study import point_name
 
 _MOST_ROWS_PRINTED = 40
@@ -31,6 +31,7 @@ class Report:
         self.results = results = Results(folder)
         self.judgements = judge(results)
         self.verdicts, self.findings = list(map(verdict_line, self.judgements)), findings(results)
+        self.caveats = caveat_lines(results)
         self.means = tables.means_table(results, intervals=True)
         self.claims = tables.claims_table(self.judgements)
         self.left_out = tables.Table(
@@ -47,13 +48,14 @@ class Report:
         self.figures = draw_figures(results)
         write_text(folder.path / "results.csv", tables.as_csv(tables.runs_table(results)))
         write_text(folder.path / "table.tex", tables.as_latex(tables.means_table(results)))
-        write_versioned(folder.path / "claims.json", tables.claims_fields(results, self.judgements))
+        claims = tables.claims_fields(results, self.judgements)
+        write_versioned(folder.path / "claims.json", claims | {"caveats": self.caveats})
         write_page(folder.path, [self])
 
     def print(self, console: Console) -> None:
         """Print the means and the verdicts."""
         console.print(f"\n{self.results.title}", style="bold")
-        for line in [*self.verdicts, *self.findings[:_MOST_ROWS_PRINTED]]:
+        for line in [*self.verdicts, *self.findings[:_MOST_ROWS_PRINTED], *self.caveats]:
             console.print(line)
         means = tables.means_table(self.results)
         shown = TerminalTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)

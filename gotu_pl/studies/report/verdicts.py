@@ -1,8 +1,11 @@
-"""The verdicts of a study's claims, in words."""
+"""The verdicts of a study's claims, and the caveats that go with its results, in words."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from gotu_pl.measure.shown import caveats, rivals_advantage
 from gotu_pl.studies.analysis.claims import Check, Judgement
+from gotu_pl.studies.analysis.results import PointResult, Results
 from gotu_pl.studies.spec.study import point_name
 
 _MOST_PLACES = 3
@@ -32,12 +35,31 @@ def verdict_line(judgement: Judgement) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _places(checks: Sequence[Check], total: int) -> str:
-    if len(checks) == total:
+def caveat_lines(results: Results) -> list[str]:
+    """Each reason why the unseen set was not wholly unseen, or the rivals had an advantage, and where it applies."""
+    points_by_caveat = defaultdict(list)
+    for point in results.points:
+        for caveat in dict.fromkeys(_caveats(point)):
+            points_by_caveat[caveat].append(point)
+    return [f"Note{_places(points, len(results.points))}: {caveat}" for caveat, points in points_by_caveat.items()]
+
+
+def _caveats(point: PointResult) -> Iterator[str]:
+    """Those of each run. What augmentation did is summed over the seeds, so that one sentence says it."""
+    augmented = sum(run.summary["augmentation"]["points"] for run in point.counted if run.summary["augmentation"])
+    pooled = {"points": augmented, "unseen_share": point.mean("augmentation.unseen_share")} if augmented else None
+    for run in point.counted:
+        yield from caveats({**run.summary, "augmentation": pooled}).values()
+        if run.summary.get("rivals") and (advantage := rivals_advantage(run.summary)):
+            yield advantage
+
+
+def _places(places: Sequence[Check | PointResult], total: int) -> str:
+    if len(places) == total:
         return ""
-    if len(checks) > _MOST_PLACES:
-        return f" at {len(checks)} of {total} places"
-    return f" at {'; '.join(point_name(check.labels) for check in checks)}"
+    if len(places) > _MOST_PLACES:
+        return f" at {len(places)} of {total} places"
+    return f" at {'; '.join(point_name(place.labels) for place in places)}"
 
 
 def _seeds(checks: Sequence[Check]) -> str:
