@@ -10,10 +10,10 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.measure.explain.rivals import SCORES
 from gotu_pl.measure.shown import caveats
 from gotu_pl.runs.findings import finding_lines
-from gotu_pl.runs.labels import short_monomial
 
 Summary = Mapping[str, Any]
 

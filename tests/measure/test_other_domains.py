@@ -2,13 +2,13 @@ import json
 
 import pytest
 import torch
+from gotu_pl.drawing.labels import short_monomial
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import evaluate
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.folder import RunFolder
-from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.terminal import print_measured, terminal
 from gotu_pl.theory import Alphabet, Gaussian, RootsOfUnity, Task
 

@@ -14,9 +14,9 @@ from gotu_pl.runs.atomic import write_text
 from gotu_pl.runs.versioned import write_versioned
 from gotu_pl.studies.analysis.claims import judge
 from gotu_pl.studies.analysis.results import Results
-from gotu_pl.studies.figures import draw_figures
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report import tables
+from gotu_pl.studies.report.figures import draw_figures
 from gotu_pl.studies.report.findings import findings
 from gotu_pl.studies.report.verdicts import caveat_lines, verdict_line
 from gotu_pl.studies.spec.study import point_name

@@ -28,10 +28,9 @@ from gotu_pl.experiment.training import Training
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.runs.atomic import write_text
-from gotu_pl.studies.by_length import check_lengths
 from gotu_pl.studies.folder import StudyFolder, key_of
 from gotu_pl.studies.running.job import Job
-from gotu_pl.studies.spec.checks import check_rivals, check_tracked
+from gotu_pl.studies.spec.checks import check_lengths, check_rivals, check_tracked
 from gotu_pl.studies.spec.quoting import with_settings
 from gotu_pl.studies.spec.study import Point, Study, point_name
 from gotu_pl.theory import BooleanCube, Task, expand, infinite_width_limit

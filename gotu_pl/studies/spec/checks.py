@@ -1,5 +1,6 @@
 """Refuses a study whose figures or claims name what its grid and its runs cannot have."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gotu_pl.errors import InputError, did_you_mean
@@ -76,6 +77,13 @@ def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
             raise InputError(f"'{quantity}' is not a quantity. Write rivals.NAME and one of: {', '.join(scores)}.")
         if name not in compared if name else not compared:
             raise InputError(f"no run measures {quantity}: add `rivals: [{name or 'all'}]` to the study's `set`.")
+
+
+def check_lengths(quantities: Iterable[str], measured: Collection[int]) -> None:
+    """Refuse a quantity at a length that no run measures."""
+    for quantity in quantities:
+        if (found := re.match(r"by_length\.(\d+)\.", quantity)) and int(found[1]) not in measured:
+            raise InputError(f"no run measures {quantity}: add {found[1]} to the test_lengths of a LengthDataModule.")
 
 
 def _check_single(quantity: str) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy
 
+from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.measure.summary.fields import FIELDS, Field, field_of
-from gotu_pl.runs.labels import short_monomial
 from gotu_pl.runs.metrics_file import coefficient_column
 
 # What a study works out for each point, besides the summaries of its runs.
