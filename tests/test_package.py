@@ -9,7 +9,8 @@ from pathlib import Path
 import gotu_pl
 
 REPOSITORY = Path(__file__).parents[1]
-LAYERS = ["theory", "measure", "runs", "data", "callbacks", "models", "config", "experiment", "studies", "cli"]
+WITHOUT_LIGHTNING = ["drawing", "theory", "measure", "runs"]
+LAYERS = [*WITHOUT_LIGHTNING, "data", "callbacks", "models", "config", "experiment", "studies", "cli"]
 
 
 def imports(path):
@@ -20,13 +21,13 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-def test_imports_point_down_the_layers_and_the_lowest_three_need_no_lightning():
+def test_imports_point_down_the_layers_and_the_lowest_four_need_no_lightning():
     for height, layer in enumerate(LAYERS):
         paths = list((REPOSITORY / "gotu_pl" / layer).rglob("*.py"))
         used = {tuple(parts[:2]) for path in paths for parts in imports(path)}
         assert used
         assert not used & {("gotu_pl", higher) for higher in LAYERS[height + 1 :]}, layer
-        assert height > 2 or "lightning" not in {parts[0] for parts in used}, layer
+        assert layer not in WITHOUT_LIGHTNING or "lightning" not in {parts[0] for parts in used}, layer
 
 
 def test_every_export_loads_and_is_documented():

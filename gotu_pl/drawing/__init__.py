@@ -1,1 +1,1 @@
-"""Figures: those of a run and those of a study, in one style."""
+"""What the figures of runs and of studies share. It takes plain values, and knows neither runs nor studies."""

@@ -1,51 +1,69 @@
-"""What a summary says of the unseen set, in words."""
+"""What a model does on the unseen set, in words: from the summary of one run, or from those of several seeds."""
 
-from collections.abc import Mapping
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-Summary = Mapping[str, Any]
+Summaries = Sequence[Mapping[str, Any]]
 
 _ROUNDING = 1e-6
 
 
-def constant_of(summary: Summary) -> complex | None:
-    """The model's value on the unseen set, if it has only one. Older summaries do not say."""
-    found = summary.get("on_unseen")
-    if not found or not found["constant"]:
+def finding_lines(summary: Mapping[str, Any]) -> list[str]:
+    """A sentence for each of one run's findings."""
+    subjects = ("On the unseen set the model", "It")
+    return [f"{subject} {phrase}." for subject, phrase in zip(subjects, finding_phrases([summary]), strict=False)]
+
+
+def finding_phrases(summaries: Summaries) -> list[str]:
+    """Whether the model is a constant there, and which predictor is nearest: "is the constant -1", and so on."""
+    return [phrase for phrase in (_constant_phrase(summaries), _nearest_phrase(summaries)) if phrase]
+
+
+def rival_distances(summaries: Summaries) -> dict[str, float]:
+    """The mean distance to each predictor for which every seed has one."""
+    distances = defaultdict(list)
+    for summary in summaries:
+        for name, rival in (summary.get("rivals") or {}).items():
+            if rival and rival["distance"] is not None:
+                distances[name].append(rival["distance"])
+    return {name: statistics.fmean(values) for name, values in distances.items() if len(values) == len(summaries)}
+
+
+def nearest_rivals(summaries: Summaries) -> list[str]:
+    """The predictor with the least mean distance, and those that are tied with it in every seed."""
+    if not (distances := rival_distances(summaries)):
+        return []
+    best = min(distances, key=distances.__getitem__)
+    ties = [[best, *summary["rivals"][best]["tied_with"]] for summary in summaries]
+    return [name for name in distances if all(name in tied for tied in ties)]
+
+
+def _nearest_phrase(summaries: Summaries) -> str | None:
+    if not (names := nearest_rivals(summaries)):
         return None
-    return complex(*found["mean"]) if isinstance(found["mean"], list) else found["mean"]
+    listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}, which are tied"
+    return f"is best predicted by {listed}, at a mean squared distance of {rival_distances(summaries)[names[0]]:.3g}"
 
 
-def constant_text(value: complex) -> str:
+def _constant_phrase(summaries: Summaries) -> str | None:
+    constants = [found for summary in summaries if (found := summary.get("on_unseen")) and found["constant"]]
+    if not constants:
+        return None
+    means = [complex(*each["mean"]) if isinstance(each["mean"], list) else each["mean"] for each in constants]
+    texts = list(dict.fromkeys(map(_constant_text, sorted(means, key=lambda mean: mean.real))))
+    phrase = f"is the constant {texts[0]}"
+    if len(texts) > 1:
+        phrase = f"is a constant, from {texts[0]} to {texts[-1]} by the seed"
+    if len(constants) < len(summaries):
+        phrase += f" (in {len(constants)} of {len(summaries)} seeds)"
+    if len(summaries) == 1 and (deviation := constants[0]["deviation"]) > _ROUNDING * max(1, abs(means[0])):
+        phrase += f", with a standard deviation of {deviation:.2g}"
+    return phrase
+
+
+def _constant_text(value: complex) -> str:
     """To three digits, or to two decimals near 0."""
     parts = [f"{part:z.3g}" if abs(part) >= 0.1 else f"{round(part, 2):zg}" for part in (value.real, value.imag)]
     return parts[0] if parts[1] == "0" else f"{parts[0]} + {parts[1]}i".replace("+ -", "- ")
-
-
-def nearest_of(summary: Summary) -> list[str]:
-    """The nearest predictor and those that are tied with it; none if no distance is known."""
-    for name, rival in (summary.get("rivals") or {}).items():
-        if rival and rival["distance"] is not None:
-            return [name, *rival["tied_with"]]
-    return []
-
-
-def nearest_text(names: list[str]) -> str:
-    """Those names as a phrase."""
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}, which are tied"
-
-
-def finding_lines(summary: Summary) -> list[str]:
-    """Whether the model is a constant on the unseen set, and which predictor is nearest to it."""
-    lines = []
-    if (value := constant_of(summary)) is not None:
-        deviation = summary["on_unseen"]["deviation"]
-        spread = f", with a standard deviation of {deviation:.2g}" * (deviation > _ROUNDING * max(1, abs(value)))
-        lines.append(f"On the unseen set the model is the constant {constant_text(value)}{spread}.")
-    if names := nearest_of(summary):
-        distance = summary["rivals"][names[0]]["distance"]
-        subject = "It" if lines else "On the unseen set the model"
-        lines.append(
-            f"{subject} is best predicted by {nearest_text(names)}, at a mean squared distance of {distance:.3g}."
-        )
-    return lines

@@ -1,0 +1,216 @@
+"""What each of a run's figures shows. A panel for which the run has no data stays empty."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LogNorm
+
+from gotu_pl.drawing.labels import short_monomial
+from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, SQUARE, TARGET, Style
+from gotu_pl.drawing.plot import Plot, whole_ticks
+from gotu_pl.runs.by_length import BANDS, mass_bands
+from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
+
+Summary = Mapping[str, Any]
+DrawPanel = Callable[[Plot, Sequence[Row], Summary], None]
+
+LOSS_COLOURS = {
+    "train": "0.55",
+    "seen": "C0",
+    "unseen": "C3",
+    "full": "C2",
+    "symmetry": "C4",
+    "criterion": "C1",
+    "regularizer": "C5",
+    "auxiliary": "C6",
+}
+_BAND_COLOURS = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#440154", "0.85")
+_SHADED_LOSSES = 0.01, 3  # a loss of 1 is chance, on labels of ±1
+_LARGEST_DRAWN = 1e30
+_LARGEST_LINEAR_COEFFICIENT = 10
+_MOST_TICKS = 12
+
+
+def _losses(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    everything_seen = any("loss/full" in row and "loss/unseen" not in row for row in rows)
+    plot.axes.set_yscale("log")
+    for name in LOSS_COLOURS:
+        steps, losses = _series(rows, f"loss/{name}")
+        if len(steps) and not (name == "seen" and everything_seen):
+            plot.line(steps, losses, plot.legend.colour(name), marker="." if len(steps) < 3 else None)
+    _label_steps(plot, rows, summary, "mean squared error")
+
+
+def _coefficients(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """A complex coefficient is a pair, and its imaginary part is drawn in the same colour."""
+    coefficients = {name: value for name, value in (summary["coefficients"] or {}).items() if value is not None}
+    colours = {name: plot.legend.colour(short_monomial(name)) for name in coefficients}
+    for name, colour in colours.items():
+        _curve(plot, rows, coefficient_column(name), coefficient_column(name, error=True), colour)
+        if isinstance(coefficients[name], list):
+            values, errors = (coefficient_column(name, imaginary=True, error=error) for error in (False, True))
+            _curve(plot, rows, values, errors, colour, **plot.legend.mark("imaginary part", {"linestyle": ":"}))
+    theory = summary["theory"] or {}
+    for whose, field in ((INTERPOLATOR, "coefficients"), (TARGET, "target_coefficients")):
+        if not theory.get(field):
+            continue
+        levels = [(complex(*np.atleast_1d(theory[field][name])), colour) for name, colour in colours.items()]
+        plot.levels(whose, [(level.real, colour) for level, colour in levels])
+        for level, colour in levels if whose == INTERPOLATOR else ():
+            if level.imag:
+                plot.axes.axhline(level.imag, color=colour, linestyle="-.", linewidth=0.9)
+            if abs(level) > _LARGEST_LINEAR_COEFFICIENT:
+                plot.axes.set_yscale("symlog", linthresh=1)
+    _label_steps(plot, rows, summary, "coefficient")
+
+
+def _spectrum(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """The degrees with the most mass, as many as there are colours."""
+    logged = sorted({int(column.removeprefix("mass/")) for row in rows for column in row if column.startswith("mass/")})
+    largest = sorted(logged, key=lambda degree: -max(_series(rows, mass_column(degree))[1], default=0))
+    colours = {degree: plot.legend.colour(f"degree {degree}") for degree in sorted(largest[: len(COLOURS)])}
+    plot.axes.set_yscale("symlog", linthresh=1e-4)
+    for degree, colour in colours.items():
+        _curve(plot, rows, mass_column(degree), mass_column(degree, error=True), colour)
+    for whose, field in ((INTERPOLATOR, "mass_by_degree"), (TARGET, "target_mass_by_degree")):
+        masses = enumerate((summary["theory"] or {}).get(field) or [])
+        plot.levels(whose, [(mass, colours[k]) for k, mass in masses if k in colours and 0 < mass < _LARGEST_DRAWN])
+    if None in (summary["mass_by_degree"] or []):
+        plot.axes.set_title("Only the degrees that the sample can resolve")
+    plot.axes.set_ylim(bottom=0)
+    _label_steps(plot, rows, summary, "mass")
+
+
+def _loss_by_weight(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    losses = np.array(summary["loss_by_weight"] or [], dtype=float)
+    if len(weights := np.flatnonzero(~np.isnan(losses))):
+        errors = 2 * np.array(summary["standard_errors"]["loss_by_weight"], dtype=float)
+        colour = plot.legend.colour("model")
+        plot.axes.set_yscale("log")
+        plot.line(weights, losses[weights], colour, marker=".")
+        for weight in np.flatnonzero(errors > 0):
+            plot.axes.vlines(weight, losses[weight] - errors[weight], losses[weight] + errors[weight], [colour], lw=0.7)
+        whole_ticks(plot.axes.xaxis)
+        plot.label("Hamming weight", "mean squared error")
+
+
+def _front(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """A column for each stage, with the loss at each weight as it ended; and one for a cool-down, from the summary."""
+    axes, ends = plot.axes, [row for row in rows if weight_column(0) in row]
+    if not ends or not (final := summary["loss_by_weight"]):
+        return
+    steps, edges = [0, *(row["step"] for row in ends)], np.arange(len(final) + 1) - 0.5
+    columns = [[row.get(weight_column(weight)) for weight in range(len(final))] for row in ends]
+    if summary["steps"] > steps[-1]:
+        steps, columns = [*steps, summary["steps"]], [*columns, final]
+    losses = np.array(columns, dtype=float).T.clip(*_SHADED_LOSSES)
+    shades = axes.pcolormesh(steps, edges, losses, norm=LogNorm(*_SHADED_LOSSES), cmap="YlGnBu")
+    scale = axes.inset_axes((1.03, 0, 0.025, 0.8))
+    axes.figure.colorbar(shades, scale, extend="both", format="{x:g}", label="mean squared error")
+    if all("radius" in row for row in ends):
+        style = plot.legend.mark("radius of the ball", {"color": "C3", "linewidth": 1.8})
+        axes.stairs([row["radius"] + 0.5 for row in ends], steps[: len(ends) + 1], baseline=None, **style)
+    else:
+        style = plot.legend.mark("a stage's end", {"color": "C3", "linewidth": 0.7})
+        axes.vlines(steps[1:-1], edges[0], edges[-1], **style)
+    axes.set_ylim(edges[0], edges[-1])
+    whole_ticks(axes.yaxis)
+    plot.label("step", "Hamming weight")
+
+
+def _score_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """The accuracy at each length, or the loss where the target is not ±1."""
+    if not summary.get("by_length"):
+        return
+    lengths, measured = list(map(int, summary["by_length"])), summary["by_length"].values()
+    score = "accuracy" if any(each["accuracy"]["full"] is not None for each in measured) else "loss"
+    has_unseen = any(each[score]["unseen"] is not None for each in measured)
+    for region in ("seen", "unseen", "full") if has_unseen else ("full",):
+        values = np.array([each[score][region] for each in measured], dtype=float)
+        errors = [2 * (each["standard_errors"].get(score, {}).get(region) or 0) for each in measured]
+        plot.axes.errorbar(lengths, values, errors, color=plot.legend.colour(region), marker=".", elinewidth=0.7)
+    trained = [length for length, each in zip(lengths, measured, strict=True) if each["trained"]]
+    plot.lengths(lengths, trained, of_accuracy=score == "accuracy")
+    plot.label("length", "accuracy" if score == "accuracy" else "mean squared error")
+
+
+def _mass_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """A bar for each length, which splits the model's mass by degree."""
+    if not (by_length := summary.get("by_length")):
+        return
+    masses = np.array([mass_bands(int(length), each) for length, each in by_length.items()]).T
+    edges, tops = np.arange(len(by_length) + 1) - 0.5, masses.cumsum(0)
+    for band, colour in reversed(list(enumerate(_BAND_COLOURS))):  # the legend runs from the top down
+        plot.axes.stairs(tops[band], edges, baseline=tops[band] - masses[band], fill=True, color=colour)
+        plot.legend.mark(BANDS[band], SQUARE | {"color": colour})
+    places = range(len(by_length) - 1, -1, -(len(by_length) // _MOST_TICKS + 1))
+    plot.axes.set_xticks(places, [list(by_length)[place] for place in places])
+    plot.axes.set(xlim=edges[[0, -1]], ylim=(0, None))
+    plot.label("length (a bar for each that is measured)", "mass by degree")
+
+
+def _rivals(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """A row for each predictor, the nearest on top. Those that are tied share one."""
+    axes, rivals = plot.axes, {name: rival for name, rival in (summary.get("rivals") or {}).items() if rival}
+    shown: list[str] = []
+    for name, rival in rivals.items():
+        if not set(rival["tied_with"]) & set(shown):
+            shown.append(name)
+    scores = {"distance": ("distance from the model", "o", "C0"), "unseen_loss": ("its own unseen loss", "|", "C3")}
+    for place, name in enumerate(shown):
+        text = " = ".join([name, *rivals[name]["tied_with"]])  # inside the panel, since it can be long
+        axes.text(0.012, place - 0.2, text, transform=axes.get_yaxis_transform(), fontsize="small")
+        axes.axhline(place, color="0.88", linewidth=0.7, zorder=0)
+        for score, (label, marker, colour) in scores.items():
+            if (value := rivals[name][score]) is not None:
+                error = 2 * summary["standard_errors"]["rivals"][name][score]
+                style: Style = plot.legend.mark(label, {"linestyle": "", "marker": marker, "color": colour})
+                axes.errorbar(value, place, xerr=[[min(error, value)], [error]], ms=8, clip_on=False, **style)
+    axes.set_xscale("symlog", linthresh=0.01)
+    axes.set(xlim=(0, 2 * axes.get_xlim()[1]), ylim=(len(shown) - 0.5, -0.8), yticks=[])
+    plot.label("mean squared difference on the unseen set", "")
+
+
+def _series(rows: Sequence[Row], column: str) -> Any:
+    """The steps and the values of a column, as an array (2, n)."""
+    pairs = [(row["step"], row[column]) for row in rows if column in row and abs(row[column]) < _LARGEST_DRAWN]
+    return np.array(pairs).reshape(-1, 2).T
+
+
+def _curve(plot: Plot, rows: Sequence[Row], column: str, error_column: str, colour: Any, **style: Any) -> None:
+    """A column over the steps, with a band of two standard errors where it is estimated."""
+    (steps, values), (error_steps, errors) = _series(rows, column), _series(rows, error_column)
+    plot.line(steps, values, colour, **style)
+    if np.array_equal(error_steps, steps):
+        plot.band(steps, values - 2 * errors, values + 2 * errors, colour)
+
+
+def _label_steps(plot: Plot, rows: Sequence[Row], summary: Summary, ylabel: str) -> None:
+    """Label the axes, and draw a line where each stage begins, with its radius above it where there is room."""
+    plot.label("step", ylabel)
+    staged = [row for row in rows if "stage" in row]
+    if not staged or not plot.axes.has_data():
+        return
+    ticks: dict[float, str] = {}
+    for before, row in pairwise([{"step": 0.0}, *staged]):
+        if row["stage"] != before.get("stage"):
+            plot.axes.axvline(before["step"], color="0.88", linewidth=0.7, zorder=0)
+            if not ticks or before["step"] - max(ticks) > 0.03 * rows[-1]["step"]:
+                ticks[before["step"]] = f"{row.get('radius', row['stage']):g}"
+    top, radius = plot.axes.secondary_xaxis("top"), "longest length" if summary.get("by_length") else "radius"
+    top.set_xticks(list(ticks), list(ticks.values()), fontsize="small")
+    top.set_xlabel(radius if any("radius" in row for row in rows) else "stage")
+
+
+# The panels of each figure in a run's folder.
+PANELS: dict[str, list[DrawPanel]] = {
+    "losses": [_losses],
+    "coefficients": [_coefficients],
+    "spectrum": [_spectrum],
+    "loss_by_weight": [_loss_by_weight],
+    "front": [_front],
+    "by_length": [_score_by_length, _mass_by_length],
+    "rivals": [_rivals],
+}
