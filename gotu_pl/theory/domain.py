@@ -22,7 +22,6 @@ from gotu_pl.theory.algebra.terms import by_degree, counts_by_degree, grid, prod
 from gotu_pl.theory.expressions.evaluation import power
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.expressions.nodes import Node, Root, Weight, walk
-from gotu_pl.theory.predictors.activations import Activation
 
 # The basis functions that a sample is projected on, over all degrees.
 _MOST_PROJECTED = 2**13
@@ -352,17 +351,6 @@ class Domain(ABC):
     def ideal(self, region: Any) -> list[Any]:
         """The domain's way to `vanishing_ideal`."""
         raise LimitError(f"Ideals are not worked out on {self}.")
-
-    def feature_masses(self, activation: Activation) -> list[float]:
-        """The domain's way to `feature_masses`."""
-        raise self._only_on_the_cube()
-
-    def least_norm_fit(self, task: Any, masses: Sequence[float]) -> tuple[Any, bool]:
-        """Of the best fits on the seen set, that with the least Σ ĥ(T)² / masses[|T|]; and whether it interpolates."""
-        raise self._only_on_the_cube()
-
-    def _only_on_the_cube(self) -> LimitError:
-        return LimitError(f"The infinite-width limit is worked out on the Boolean cube alone, and not on {self}.")
 
 
 def as_points(points: Tensor, dimension: int) -> Tensor:
