@@ -11,6 +11,7 @@ from gotu_pl.theory import (
     feature_masses,
     infinite_width_limit,
     min_degree_interpolator,
+    read_predictor,
     strongly_expressive_degree,
 )
 
@@ -122,3 +123,12 @@ def test_unusable_activations_are_refused(activation, cause):
 def test_terms_that_are_too_many_to_list_are_refused():
     with pytest.raises(LimitError, match=r"11 variables.*Past 17 bits"):
         infinite_width_limit(Task(BooleanCube(18), "parity", "weight <= 6"))
+
+
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "(1+x)^2"])
+def test_the_limits_terms_give_the_predictors_values_in_many_bits(activation):
+    """One is solved by terms in double precision, and the other by orbits in long decimals."""
+    task = Task(BooleanCube(60), "x0 x1 x2 x3 + x1 x2 x40 - 2 x3", "weight(0..3) <= 2")
+    points = task.unseen.sample(200, torch.Generator().manual_seed(0))
+    expected = read_predictor(f"random_features:{activation}").predict(task)(points)
+    torch.testing.assert_close(infinite_width_limit(task, activation).polynomial(points), expected)

@@ -12,7 +12,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.theory.algebra.basis import Characters
 from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar
-from gotu_pl.theory.cube import features, interpolation
+from gotu_pl.theory.cube import interpolation
 from gotu_pl.theory.cube.biased import BiasedSampler
 from gotu_pl.theory.cube.cells import find_cover
 from gotu_pl.theory.cube.expansion import expansion
@@ -25,7 +25,6 @@ from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Node
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
-from gotu_pl.theory.predictors.activations import Activation
 from gotu_pl.theory.predictors.min_degree import by_factors
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.task import Task
@@ -109,11 +108,3 @@ class BooleanCube(Domain):
             return [Polynomial({(): 1}, self)]
         generators = [to_polynomial(terms, self) for factor in factors for terms in factor.generators()]
         return sorted(generators, key=lambda generator: monomial_order(max(generator.terms, key=len)))
-
-    @override
-    def feature_masses(self, activation: Activation) -> list[float]:
-        return features.feature_masses(activation, self.dimension)
-
-    @override
-    def least_norm_fit(self, task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
-        return features.least_norm_fit(task, masses)

@@ -1,10 +1,17 @@
 """Equation 15 on the cube: of the best fits on the seen set, the one with the least Σ ĥ(T)² / masses[|T|].
 
 That is the regression with any kernel that depends on the Hamming distance alone, whose eigenvalues are the masses.
+Each solver here reaches tasks that the others do not:
+
+- by terms: a seen set on few variables, in any dimension and for a target of many terms;
+- by orbits: a symmetric task on many variables, such as a parity on a Hamming ball;
+- by the Gram matrix: few seen points;
+- by transforms: many seen points in a small cube.
 """
 
 import decimal
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import cache, partial
@@ -14,11 +21,19 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import LimitError
+from gotu_pl.theory import limits
+from gotu_pl.theory.algebra.degree_by_degree import Rounded
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.scalars import as_float
+from gotu_pl.theory.algebra.terms import grid
+from gotu_pl.theory.cube import terms
+from gotu_pl.theory.cube.expansion import expansion
+from gotu_pl.theory.cube.factoring import seen_factors
 from gotu_pl.theory.cube.orbits import Orbits, by_orbits, joined, krawtchouk
 from gotu_pl.theory.cube.transform import inverse_walsh_hadamard
+from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.kernels import MOST_POINTS, Function, kernel_regression
-from gotu_pl.theory.predictors.predictor import first_in_reach
+from gotu_pl.theory.predictors.predictor import ByValues, first_in_reach
 from gotu_pl.theory.task import Task
 
 _MOST_ORBITS = 2**12
@@ -27,10 +42,12 @@ _MOST_DIGIT_PRODUCTS, _FEW_DIGIT_PRODUCTS = 2**32, 2**26
 _SPARE_DIGITS = 20
 _MOST_TRANSFORMED = 2**30
 _TOLERANCE = 1e-11
+# An error on the seen set that is only rounding, relative to the size of the target.
+_ROUNDING = 1e-6
 
 
 def least_norm(task: Task, masses: Sequence[float]) -> Function:
-    """By the orbits of a symmetric task; else from the Gram matrix of a small seen set; else by transforms."""
+    """The fit as a function of points, which needs no list of its terms."""
     small = (task.seen.size or math.inf) <= MOST_POINTS
     left = _FEW_DIGIT_PRODUCTS if small else _MOST_DIGIT_PRODUCTS
 
@@ -45,6 +62,80 @@ def least_norm(task: Task, masses: Sequence[float]) -> Function:
     symmetric = partial(by_orbits, task, partial(_on_orbits, masses=masses, spend=spend), _MOST_ORBITS)
     dense = partial(kernel_regression, task, partial(_gram, by_distance=cache(partial(_by_distance, masses))))
     return first_in_reach(symmetric, *([dense] if small else [by_transforms, dense]))
+
+
+def least_norm_polynomial(task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
+    """The fit as a list of terms, and whether it equals the target on the seen set."""
+
+    def from_values() -> tuple[Polynomial, bool]:
+        if task.domain.size > limits.MAX_TERMS:
+            raise LimitError(
+                "Past 17 bits its terms are too many to list. The predictor random_features has its values."
+            )
+        learned, seen = ByValues(task.domain, least_norm(task, masses)), task.seen.points()
+        labels = task.labels(seen)
+        return learned.polynomial, bool((learned(seen) - labels).abs().max() <= _ROUNDING * labels.abs().max())
+
+    return first_in_reach(partial(_by_terms, task, masses), from_values)
+
+
+def _by_terms(task: Task, masses: Sequence[float]) -> tuple[Polynomial, bool]:
+    variables = terms.union(factor.variables for factor in seen_factors(task))
+    indices = terms.indices_of(variables)
+    if len(indices) > limits.MAX_INFINITE_WIDTH_VARIABLES:
+        raise LimitError(
+            f"The infinite-width limit is limited to seen sets on {limits.MAX_INFINITE_WIDTH_VARIABLES} variables; "
+            f"this one has {len(indices)}."
+        )
+    parts = terms.split(expansion(task.target), variables)
+    limits.check_terms(len(parts) << len(indices), "The infinite-width limit")
+    points = torch.ones(2 ** len(indices), task.domain.dimension, dtype=torch.float32)
+    points[:, list(indices)] = grid(points.new_tensor([1, -1]), len(indices))
+    negative = (points[task.seen.contains(points)][:, list(indices)] < 0).numpy()
+    by_degree = [terms.monomials_of_degree(indices, degree) for degree in range(len(indices) + 1)]
+    blocks = [terms.characters(negative, indices, monomials) for monomials in by_degree]
+    monomials, matrix = [mask for masks in by_degree for mask in masks], np.hstack(blocks).astype(float)
+
+    # Each monomial outside the seen set's variables has its own problem, with masses that its degree shifts.
+    by_shift = defaultdict(list)
+    for outside in parts:
+        by_shift[outside.bit_count()].append(outside)
+    learned: terms.MaskTerms = {}
+    interpolates = True
+    for shift, group in by_shift.items():
+        targets = np.array([[as_float(parts[outside].get(mask, 0)) for outside in group] for mask in monomials])
+        if not np.isfinite(targets).all():
+            raise LimitError(limits.PAST_A_FLOAT)
+        values = matrix @ targets
+        solution = _scaled_solution(blocks, masses[shift : shift + len(blocks)], values)
+        interpolates &= bool(abs(matrix @ solution - values).max() <= _ROUNDING * abs(targets).max())
+        for outside, column in zip(group, solution.T.tolist(), strict=True):
+            found = {outside | mask: value for mask, value in zip(monomials, column, strict=True)}
+            learned |= terms.without_rounding(found, parts[outside])
+    return terms.to_polynomial(learned, task.domain), interpolates
+
+
+def _scaled_solution(blocks: list[Matrix], masses: Sequence[float], values: Matrix) -> Matrix:
+    """The coefficients (monomials, targets), as √mass times the least-norm solution of a scaled system.
+
+    The masses span more orders of magnitude than a float has digits. So the conditions are first made triangular,
+    from the largest mass down, and each is divided by its own degree's scale. That leaves a well-conditioned system.
+    """
+    roots, widths = np.sqrt(masses), [block.shape[1] for block in blocks]
+    order = sorted(np.flatnonzero(roots), key=lambda degree: -roots[degree])
+    matrix, scales = np.hstack(blocks).astype(float), roots.repeat(widths)
+    if not order:
+        return np.zeros((len(scales), values.shape[1]))
+    degrees = np.arange(len(blocks)).repeat(widths)
+    system, right = [], []
+    for place, step in enumerate(Rounded().steps(blocks[degree] for degree in order)):
+        scale = roots[order[place]]
+        system.append(step.rows @ matrix * np.where(np.isin(degrees, order[place:]), scales / scale, 0))
+        right.append(step.rows @ values / scale)
+    # Row scales differ as widely as the masses. Triangular solves keep each row's own relative accuracy.
+    orthogonal, triangle = torch.linalg.qr(torch.from_numpy(np.vstack(system).T))
+    weights = torch.linalg.solve_triangular(triangle.T, torch.from_numpy(np.vstack(right)), upper=False)
+    return scales[:, None] * (orthogonal @ weights).numpy()
 
 
 def _by_distance(masses: Sequence[float]) -> Tensor:

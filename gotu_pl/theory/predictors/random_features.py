@@ -3,18 +3,19 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from gotu_pl.errors import LimitError, require_at_least
-from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.scalars import magnitude, real_part
+from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.activations import Activation, hermite_masses, read_activation
-from gotu_pl.theory.predictors.least_norm import least_norm
+from gotu_pl.theory.predictors.least_norm import least_norm_polynomial
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
-from gotu_pl.theory.predictors.predictor import ByValues, first_in_reach
 from gotu_pl.theory.task import Task, expand
 
-_FITTED = 1e-6
+_MOST_HERMITE_TERMS = 1024
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,23 @@ def feature_masses(activation: str | Activation, domain: Domain) -> list[float]:
     """Entry k, from 0 to d, is E φ̂(T)² for one monomial T of degree k (Definition 9): the diagonal of Φ.
 
     A feature is φ(x) = σ(⟨w, x⟩ + b), where each weight and the bias is drawn from N(0, 1/d).
+
+    The masses are the Fourier coefficients of the kernel E φ(x) φ(1, ..., 1) = Σ a_n² ρ(x)^n (appendix A.1), where
+    ρ = (1 + Σ x_i) / (d + 1) is the correlation of the two inputs to σ. Every power of ρ has positive coefficients, so
+    nothing cancels, where a transform of the kernel's values would lose all digits of a mass as small as d^−|T|.
     """
-    return domain.feature_masses(read_activation(activation))
+    if not isinstance(domain, BooleanCube):
+        raise LimitError(f"The infinite-width limit is worked out on the Boolean cube alone, and not on {domain}.")
+    dimension = domain.dimension
+    count = min(_MOST_HERMITE_TERMS, 256 + 16 * dimension)
+    hermite, rest = hermite_masses(read_activation(activation), math.sqrt(1 + 1 / dimension), count)
+    degrees = np.arange(dimension + 1)
+    power, masses = (degrees == 0).astype(float), np.zeros(dimension + 1)
+    for mass in hermite:
+        masses += mass * power
+        power = (power + degrees * np.roll(power, 1) + (dimension - degrees) * np.roll(power, -1)) / (dimension + 1)
+    # The later powers all equal this one: 1 where x is (1, ..., 1), and next to nothing elsewhere.
+    return (masses + rest * power).tolist()
 
 
 def infinite_width_limit(task: Task, activation: str | Activation = "relu") -> InfiniteWidthLimit:
@@ -54,26 +70,15 @@ def infinite_width_limit(task: Task, activation: str | Activation = "relu") -> I
     Raises:
         LimitError: The target or the seen set is out of reach. The message names the limit.
     """
-    masses = feature_masses(activation, task.domain)
-    learned, interpolates = first_in_reach(
-        lambda: task.domain.least_norm_fit(task, masses), lambda: _from_values(task, masses)
-    )
+    learned, interpolates = least_norm_polynomial(task, feature_masses(activation, task.domain))
     interpolator = min_degree_interpolator(task)
     if not task.has_target or interpolator.equals_target:
         return InfiniteWidthLimit(learned, None, interpolates)
-    gap = expand(task) - interpolator.polynomial
-    moved = learned - interpolator.polynomial
-    norm = math.hypot(*map(magnitude, gap.terms.values()))
-    along = sum(value / norm * (moved.terms.get(monomial, 0) / norm) for monomial, value in gap.terms.items())
+    to_target = expand(task) - interpolator.polynomial
+    to_learned = learned - interpolator.polynomial
+    norm = math.hypot(*map(magnitude, to_target.terms.values()))
+    along = sum(c / norm * (to_learned.terms.get(monomial, 0) / norm) for monomial, c in to_target.terms.items())
     return InfiniteWidthLimit(learned, float(real_part(along)), interpolates)
-
-
-def _from_values(task: Task, masses: list[float]) -> tuple[Polynomial, bool]:
-    if task.domain.size > limits.MAX_TERMS:
-        raise LimitError("Past 17 bits its terms are too many to list. The predictor random_features has its values.")
-    learned, seen = ByValues(task.domain, least_norm(task, masses)), task.seen.points()
-    labels = task.labels(seen)
-    return learned.polynomial, bool((learned(seen) - labels).abs().max() <= _FITTED * labels.abs().max())
 
 
 def strongly_expressive_degree(activation: str | Activation, most: int = 20) -> int:

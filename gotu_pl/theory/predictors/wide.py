@@ -13,6 +13,7 @@ from gotu_pl.theory.cube.orbits import krawtchouk
 from gotu_pl.theory.predictors.activations import Activation
 from gotu_pl.theory.predictors.kernels import Function, kernel_regression
 from gotu_pl.theory.predictors.least_norm import least_norm
+from gotu_pl.theory.predictors.random_features import feature_masses
 from gotu_pl.theory.task import Task
 
 _SPARE_BITS = 128
@@ -22,7 +23,7 @@ _ROUNDING = 1e-14
 def random_features(task: Task, activation: Activation = torch.relu) -> Function:
     """The features σ(⟨w, x⟩ + b) of Definition 8, with only their output weights trained."""
     if isinstance(task.domain, BooleanCube):
-        return least_norm(task, task.domain.feature_masses(activation))
+        return least_norm(task, feature_masses(activation, task.domain))
     if activation is not torch.relu:
         raise LimitError(f"On {task.domain}, infinitely many features are worked out for ReLU alone.")
     return _on_real_inputs(task, 1, tangent=False)
