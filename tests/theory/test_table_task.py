@@ -5,8 +5,16 @@ import pytest
 import torch
 
 from gotu_pl.errors import LimitError
-from gotu_pl.measure.task_report import TaskReport
-from gotu_pl.theory import BooleanCube, Region, Task, expand, infinite_width_limit, min_degree_interpolator
+from gotu_pl.measure.prediction_report import PredictionReport
+from gotu_pl.theory import (
+    BooleanCube,
+    Region,
+    Task,
+    expand,
+    infinite_width_limit,
+    min_degree_interpolator,
+    read_predictor,
+)
 from gotu_pl.theory.table_task import TableTask
 
 
@@ -47,7 +55,7 @@ def test_what_needs_a_target_is_refused_or_null():
     table = table_of(task)
     with pytest.raises(LimitError, match="no target"):
         expand(table)
-    found = json.loads(TaskReport(table, "relu").json())
+    found = json.loads(PredictionReport(table, read_predictor("min_degree"), "relu").json())
     assert [found["unseen_loss"], found["full_loss"], found["infinite_width"]["leakage"]] == [None] * 3
     assert all("no target" in found["notes"][name] for name in ("unseen_loss", "full_loss", "leakage"))
     assert found["ideal"] == ["x0*x1 - x0 - x1 + 1"]
