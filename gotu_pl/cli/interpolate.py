@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gotu_pl.errors import InputError
 from gotu_pl.importing import is_import_path, look_for_modules_in
@@ -26,17 +26,12 @@ def run(arguments: list[str]) -> int:
     options = _parser().parse_args(_joined(arguments))
     _check(options)
     # Loaded only now, so that --help and a wrong option do not wait for PyTorch.
-    from gotu_pl.measure.task_report import TaskReport
+    from gotu_pl.measure.prediction_report import PredictionReport
     from gotu_pl.theory import read_predictor
 
     look_for_modules_in(Path.cwd())
     predictor, task = read_predictor(options.predictor), _task(options)
-    if predictor.name == "min_degree":
-        report: Any = TaskReport(task, options.activation)
-    else:
-        from gotu_pl.measure.prediction_report import PredictionReport  # it loads torchmetrics, and so SciPy
-
-        report = PredictionReport(task, predictor)
+    report = PredictionReport(task, predictor, options.activation)
     print(report.json() if options.json else report.text())
     return 0
 

@@ -1,11 +1,8 @@
 """The scores by which predictions of measured labels are usually reported."""
 
 import math
-from collections.abc import Callable, Mapping
 
 from torch import Tensor
-
-from gotu_pl.theory.task import Task
 
 # Of the largest value: two that differ by no more are tied, so that rounding errors get no ranks.
 _ROUNDING = 1e-13
@@ -36,23 +33,8 @@ def _centred_ranks(values: Tensor, least_scale: Tensor | float) -> Tensor:
 
 
 CORRELATIONS = {"r2": r2, "rank_correlation": rank_correlation}
-_HEADINGS = {"r2": "unseen R²", "rank_correlation": "unseen rank ρ"}
 
 
 def correlations(values: Tensor, labels: Tensor) -> dict[str, float | None]:
     """Both scores by name; None where one is not defined."""
     return {name: it if math.isfinite(it := score(values, labels)) else None for name, score in CORRELATIONS.items()}
-
-
-def on_held_out(task: Task, function: Callable[[Tensor], Tensor], notes: dict[str, str]) -> dict[str, float | None]:
-    """A function's scores on a table's held-out rows, if it has any. The reason for a None goes into `notes`."""
-    if task.held_out is None:
-        return {}
-    scores = correlations(function(rows := task.held_out.points()), task.labels(rows))
-    notes.update({name: UNDEFINED for name, score in scores.items() if score is None})
-    return scores
-
-
-def score_lines(scores: Mapping[str, float | None]) -> dict[str, list[str]]:
-    """Those scores by the headings that `gotu interpolate` gives them."""
-    return {_HEADINGS[name]: [UNDEFINED if score is None else f"{score:.4g}"] for name, score in scores.items()}

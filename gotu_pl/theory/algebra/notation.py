@@ -47,7 +47,11 @@ class Notation(NamedTuple):
                 factors if len(factors) <= _BRIEF_VARIABLES else [*factors[:2], self.dots, factors[-1]]
             )
 
-        return self._replace(number=lambda value: self.number(_short(value)), name=name).write(terms, _BRIEF_TERMS)
+        return self.rounding()._replace(name=name).write(terms, _BRIEF_TERMS)
+
+    def rounding(self) -> "Notation":
+        """The same notation, except that a long fraction is rounded to six digits."""
+        return self._replace(number=lambda value: self.number(_short(value)))
 
     def _complex(self, value: complex) -> str:
         real = f"{'-' * (value.real < 0)}{self.number(abs(value.real))}"
@@ -55,11 +59,11 @@ class Notation(NamedTuple):
 
 
 def _short(value: Scalar | Decimal) -> Scalar | Decimal:
-    if not isinstance(value, Fraction) or max(value.numerator, value.denominator) < _BRIEF_NUMBER:
+    if not isinstance(value, Fraction) or max(abs(value.numerator), value.denominator) < _BRIEF_NUMBER:
         return value
     # Through logarithms: the number may be past a float, and past the digits that Python converts to text.
-    exponent, rest = divmod(math.log10(value.numerator) - math.log10(value.denominator), 1)
-    return Decimal(f"{10**rest:.6g}e{exponent:.0f}")
+    exponent, rest = divmod(math.log10(abs(value.numerator)) - math.log10(value.denominator), 1)
+    return Decimal(f"{'-' * (value < 0)}{10**rest:.6g}e{exponent:.0f}")
 
 
 def _plain_number(value: Scalar | Decimal) -> str:
