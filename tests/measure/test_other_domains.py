@@ -2,9 +2,9 @@ import json
 
 import pytest
 import torch
-from gotu_pl.drawing.labels import short_monomial
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import evaluate
 from gotu_pl.runs.figures import draw_figures
@@ -72,7 +72,7 @@ def test_complex_coefficients_reach_columns_tables_and_figures(dimension, tmp_pa
     row = callback.values(measurement)
     assert (row["coef/x0_x1^2"], row["coef_im/x0_x1^2"]) == pytest.approx((1, 2))
     assert ("coef_im_se/x0_x1^2" in row) == (dimension == 40)
-    found, folder = summary(measurement), RunFolder(tmp_path)
+    found, folder = summary(measurement) | {"subject": {}, "by_length": None}, RunFolder(tmp_path)
     print_measured(terminal(), found, in_full=True)
     assert "1.0000 + 2.0000i" in capsys.readouterr().out
     folder.metrics.append({"epoch": 0, "step": 0, **row})
