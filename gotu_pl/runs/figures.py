@@ -11,6 +11,7 @@ from gotu_pl.drawing.legend import Legend
 from gotu_pl.drawing.plot import Plot
 from gotu_pl.drawing.style import figure_style
 from gotu_pl.errors import InputError
+from gotu_pl.measure.shown import caveats
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
@@ -78,9 +79,8 @@ def _place_side_by_side(figure: Figure) -> None:
 
 
 def _add_captions(figure: Figure, summary: Summary) -> None:
-    """Name the model and the task, and say if the run is not plain GOTU."""
-    title = caption(summary.get("subject") or {}, _LETTERS_IN_A_TITLE)
+    """Name the model and the task, and say if the unseen set was not wholly unseen."""
+    title = caption(summary["subject"], _LETTERS_IN_A_TITLE)
     figure.suptitle(title, y=None if figure.get_layout_engine() else 0.99)
-    if augmentation := summary.get("augmentation"):
-        text = f"augmented: {augmentation['unseen_share']:.1%} of training points were in the unseen set"
-        figure.text(0.99, 0.01, text, ha="right", va="bottom", color="C3", fontsize="x-small")
+    if warning := " ".join(caveats(summary).values()):
+        figure.text(0.99, 0.005, warning, ha="right", va="bottom", color="C3", fontsize="x-small", wrap=True)

@@ -48,7 +48,7 @@ def _nearest_phrase(summaries: Summaries) -> str | None:
 
 
 def _constant_phrase(summaries: Summaries) -> str | None:
-    constants = [found for summary in summaries if (found := summary.get("on_unseen")) and found["constant"]]
+    constants = [found for summary in summaries if (found := summary["on_unseen"]) and found["constant"]]
     if not constants:
         return None
     means = [complex(*each["mean"]) if isinstance(each["mean"], list) else each["mean"] for each in constants]

@@ -122,7 +122,7 @@ def _front(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
 
 def _score_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     """The accuracy at each length, or the loss where the target is not ±1."""
-    if not summary.get("by_length"):
+    if not summary["by_length"]:
         return
     lengths, measured = list(map(int, summary["by_length"])), summary["by_length"].values()
     score = "accuracy" if any(each["accuracy"]["full"] is not None for each in measured) else "loss"
@@ -138,7 +138,7 @@ def _score_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
 
 def _mass_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     """A bar for each length, which splits the model's mass by degree."""
-    if not (by_length := summary.get("by_length")):
+    if not (by_length := summary["by_length"]):
         return
     masses = np.array([mass_bands(int(length), each) for length, each in by_length.items()]).T
     edges, tops = np.arange(len(by_length) + 1) - 0.5, masses.cumsum(0)

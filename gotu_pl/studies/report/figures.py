@@ -97,7 +97,7 @@ def _seeds_text(points: Sequence[PointResult]) -> str:
 
 def _common_subject(points: Sequence[PointResult]) -> dict[str, str]:
     """What the runs of these points have in common, of their model and task."""
-    first, *others = [run.summary.get("subject") or {} for point in points for run in point.counted] or [{}]
+    first, *others = [run.summary["subject"] for point in points for run in point.counted] or [{}]
     return {key: text for key, text in first.items() if all(other.get(key) == text for other in others)}
 
 

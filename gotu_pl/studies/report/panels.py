@@ -180,7 +180,7 @@ class Panel:
 
     def _length(self) -> None:
         """Each quantity against the length. The lengths that every run trained on are shaded."""
-        measured = [found for point in self.points for run in point.counted if (found := run.summary.get("by_length"))]
+        measured = [found for point in self.points for run in point.counted if (found := run.summary["by_length"])]
         if not (lengths := sorted({int(length) for by_length in measured for length in by_length})):
             return
         quantities = self.spec.y or ["accuracy.full"]
