@@ -95,7 +95,7 @@ class DegreeCurriculum(LossRule):
 
     @override
     def end_epoch(self, trainer: Trainer) -> None:
-        stage, record = self.plan[self._place], self.history.stages[self._place]
+        stage, record = self.plan[self._place], self._history.stages[self._place]
         radius = {} if stage.radius is None else {"radius": stage.radius}
         log(trainer.lightning_module, {"stage": stage.number, **radius, "samples": stage.samples})
         if self._cooling is None and self._stage_is_over(trainer, stage, record):
@@ -107,11 +107,11 @@ class DegreeCurriculum(LossRule):
                 self._cooling = Cooldown.from_here(trainer)
             else:
                 stop(trainer, "goal" if record["converged"] else "stage_budget")
-        elif self._cooling and self._cooling.left(self._cooldown, trainer) <= 0 and self.history.status is None:
+        elif self._cooling and self._cooling.left(self._cooldown, trainer) <= 0 and self._history.status is None:
             stop(trainer, "goal" if record["converged"] else "stage_budget")
 
     def _stage_is_over(self, trainer: Trainer, stage: Stage, record: dict[str, Any]) -> bool:
-        add_epoch(record, trainer.global_step - self._began[0], self.history.seconds - self._began[1])
+        add_epoch(record, trainer.global_step - self._began[0], self._history.seconds - self._began[1])
         if (loss := self._rule_for(stage).epoch_loss(trainer)) is None:
             return False
         is_spent = record["epochs"] >= (self.max_epochs_per_stage or math.inf)
@@ -163,7 +163,7 @@ class DegreeCurriculum(LossRule):
     @override
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.prepare(data_of(trainer, "DegreeCurriculum"))
-        done = [(record["radius"], record["samples"]) for record in self.history.stages]
+        done = [(record["radius"], record["samples"]) for record in self._history.stages]
         if done != [(stage.radius, stage.samples) for stage in self.plan[: len(done)]]:
             raise InputError("curriculum: the checkpoint was trained on other stages than these.")
         data_of(trainer).stage = self.plan[self._place]
@@ -173,7 +173,7 @@ class DegreeCurriculum(LossRule):
         super().on_train_batch_start(trainer, pl_module, batch, batch_idx)
         if self._train_loss.batches == 0:
             self._open_stage(trainer)  # after some resumptions, Lightning leaves out `on_train_epoch_start`
-            self._began, self._met = (trainer.global_step, self.history.seconds), None
+            self._began, self._met = (trainer.global_step, self._history.seconds), None
             self._recent.begin_epoch(trainer)
         if self._cooling is not None:
             self._cooling.set_rates(self._cooldown, trainer)
@@ -189,7 +189,7 @@ class DegreeCurriculum(LossRule):
                 end_the_epoch(trainer)
         elif self._window and self._has_window(trainer, stage):
             loss = self._recent.mean_of_last(self._window, trainer)
-            epochs, goes_on = self.history.stages[self._place]["epochs"] + 1, self._cooldown or not stage.is_last
+            epochs, goes_on = self._history.stages[self._place]["epochs"] + 1, self._cooldown or not stage.is_last
             if loss is not None and (goes_on or may_end) and self.should_advance(stage, loss, epochs):
                 self._met = loss
                 end_the_epoch(trainer)
@@ -200,9 +200,9 @@ class DegreeCurriculum(LossRule):
 
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        note_unlearnt_stages(trainer, self.history, self.plan, self.max_epochs_per_stage)
-        if self._cooling and (left := self._cooling.left(self._cooldown, trainer)) > 0 and not self.history.status:
-            self.history.notes.setdefault("stages", f"Training ended {left:,} steps before the cool-down would have.")
+        note_unlearnt_stages(trainer, self._history, self.plan, self.max_epochs_per_stage)
+        if self._cooling and (left := self._cooling.left(self._cooldown, trainer)) > 0 and not self._history.status:
+            self._history.notes.setdefault("stages", f"Training ended {left:,} steps before the cool-down would have.")
 
     @override
     def state_dict(self) -> dict[str, Any]:
@@ -217,10 +217,10 @@ class DegreeCurriculum(LossRule):
         self._cooling = Cooldown(**state_dict["cooling"]) if state_dict.get("cooling") else None
 
     def _has_window(self, trainer: Trainer, stage: Stage) -> bool:
-        return self._window is not None and self._rule_for(stage).monitor is None and _has_steps(trainer)
+        return self._window is not None and self._rule_for(stage)._monitor is None and _has_steps(trainer)
 
     def _open_stage(self, trainer: Trainer) -> None:
-        if len(records := self.history.stages) <= self._place:
+        if len(records := self._history.stages) <= self._place:
             records.append(new_record(self.plan[self._place]))
             # A new stage raises the loss, which is no plateau: its epochs are compared with each other alone.
             for scheduler in (config.scheduler for config in trainer.lr_scheduler_configs):
@@ -229,7 +229,7 @@ class DegreeCurriculum(LossRule):
 
     def _rule_for(self, stage: Stage) -> LossRule:
         """Whose loss ends the stage: a `StopAtLoss` with a monitor brings its own for the last."""
-        return self._stopper if stage.is_last and self._stopper and self._stopper.monitor else self
+        return self._stopper if stage.is_last and self._stopper and self._stopper._monitor else self
 
 
 def _has_steps(trainer: Trainer) -> bool:

@@ -9,7 +9,7 @@ from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.callbacks.measure import add_basic_callbacks
+from gotu_pl.callbacks.measure import add_basic_callbacks, unseen_scores
 from gotu_pl.callbacks.placement import AfterEpoch, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
 from gotu_pl.errors import InputError, did_you_mean
@@ -23,9 +23,9 @@ class LossRule(Callback, ABC):
     """
 
     def __init__(self, monitor: str | None) -> None:
-        self.monitor = monitor
+        self._monitor = monitor
         self._train_loss = TrainLoss()
-        self.history = self._train_loss.history
+        self.history = self._history = self._train_loss.history
         self._waits_for_logs = self._has_validated = False
         self._stale: Tensor | None = None
         self._of_steps: list[tuple[Tensor, int]] = []
@@ -36,27 +36,33 @@ class LossRule(Callback, ABC):
 
     def epoch_loss(self, trainer: Trainer) -> float | None:
         """The loss to decide by; None if the epoch was cut short, diverged, or did not log the monitored name."""
-        loss = self._returned_loss() if self.monitor is None else self._logged_loss(trainer, self.monitor)
-        usable = self._train_loss.epoch_is_whole(trainer) and self.history.status != "diverged"
+        loss = self._returned_loss() if self._monitor is None else self._logged_loss(trainer, self._monitor)
+        usable = self._train_loss.epoch_is_whole(trainer) and self._history.status != "diverged"
         return loss if usable and loss is not None and math.isfinite(loss) else None
 
     @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         add_basic_callbacks(trainer, stage)
         self._train_loss, self._has_validated = train_loss_of(trainer), False
-        self.history = self._train_loss.history
-        self._waits_for_logs = any(rule.monitor is not None for rule in callbacks_of(trainer, LossRule))
+        if self.history is self._history:  # a subclass may use the name for something of its own
+            self.history = self._train_loss.history
+        self._history = self._train_loss.history
+        self._waits_for_logs = any(rule._monitor is not None for rule in callbacks_of(trainer, LossRule))
         if stage == "fit" and self._waits_for_logs:
             add_last(trainer, AfterEpoch(self._end_epoch_that_ran))
 
     @override
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._history.shown.add_selection(unseen_scores(trainer, [self._monitor]))
+
+    @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
-        if batch_idx == 0 and self.monitor is not None:
-            self._stale, self._of_steps = trainer.callback_metrics.get(self.monitor), []
+        if batch_idx == 0 and self._monitor is not None:
+            self._stale, self._of_steps = trainer.callback_metrics.get(self._monitor), []
 
     @override
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        value = None if self.monitor is None else trainer.callback_metrics.get(self.monitor)
+        value = None if self._monitor is None else trainer.callback_metrics.get(self._monitor)
         if value is not None and value is not self._stale:
             self._of_steps.append((value, self._train_loss.size))
 

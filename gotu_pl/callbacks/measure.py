@@ -1,7 +1,7 @@
 """When a model is measured during a fit: one pass at a time, shared by all who log from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -105,8 +105,8 @@ class Measure(Callback):
         self._stage = getattr(measured_data(trainer), "stage", None)
         # A checkpoint callback has no say in the last weights, only in those that it saves.
         steering = [each for each in callbacks_of(trainer, Callback) if not isinstance(each, Checkpoint)]
-        monitors = unseen_monitors(trainer, [*steering, *trainer.lr_scheduler_configs])
-        train_loss_of(trainer).history.shown.add_selection(monitors)
+        monitors = [getattr(each, "monitor", None) for each in [*steering, *trainer.lr_scheduler_configs]]
+        train_loss_of(trainer).history.shown.add_selection(unseen_scores(trainer, monitors))
         # A resumed fit has logged this step already, but its monitors start empty.
         self._log(trainer, self._everyone(trainer), partial(log_now, trainer, to_loggers=trainer.global_step == 0))
 
@@ -179,11 +179,10 @@ class Measure(Callback):
             write(values)
 
 
-def unseen_monitors(trainer: Trainer, watchers: Sequence[object]) -> list[str]:
-    """The scores of the unseen set that these callbacks or schedulers have as their `monitor`."""
+def unseen_scores(trainer: Trainer, monitors: Iterable[object]) -> list[str]:
+    """Those of the monitored names under which a score of the unseen set is logged."""
     if (data := measured_data(trainer)) is None or not data.evaluation_set.unseen.any():
         return []
-    monitors = (getattr(each, "monitor", None) for each in watchers)
     return [name for name in monitors if isinstance(name, str) and is_unseen_score(name)]
 
 

@@ -128,8 +128,9 @@ class TrainLoss(Callback):
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        vars(self.history).update(vars(History.saved_in(checkpoint)))  # in place, since other callbacks hold it
-        self.history.end(None)
+        if trainer.state.fn == "fit":  # a test of the best checkpoint leaves the fit's history
+            vars(self.history).update(vars(History.saved_in(checkpoint)))  # in place, since other callbacks hold it
+            self.history.end(None)
 
     def _forget_epoch(self) -> None:
         self._sums: dict[str, Tensor] = {}

@@ -12,7 +12,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, Timer, WeightAveraging
 from typing_extensions import override
 
-from gotu_pl.callbacks.measure import measurement_of, unseen_monitors
+from gotu_pl.callbacks.measure import measurement_of, unseen_scores
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.config.identity import Identity
@@ -130,6 +130,7 @@ class Checkpointer(Checkpoint):
     @override
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         history = train_loss_of(trainer).history
+        monitors = [getattr(each, "monitor", None) for each in trainer.checkpoint_callbacks]
         make_plain(checkpoint, pl_module)
         if self._saving and self._unaveraged and "current_model_state" in checkpoint:
             checkpoint["current_model_state"] = self._unaveraged
@@ -142,7 +143,7 @@ class Checkpointer(Checkpoint):
             "code": self.identity.code,
             **shape_of(pl_module, data_of(trainer).model_domain),
             # The scores by which a ModelCheckpoint has chosen these weights, if it is one that is saving them.
-            "chosen_by": [] if self._saving else unseen_monitors(trainer, trainer.checkpoint_callbacks),
+            "chosen_by": [] if self._saving else unseen_scores(trainer, monitors),
         }
         checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))
 

@@ -34,7 +34,7 @@ def print_measured(console: Console, summary: Summary, *, in_full: bool = False)
     for part in _parts(summary, in_full):
         console.print()
         console.print(part, soft_wrap=isinstance(part, str))
-    if summary["by_length"]:
+    if summary.get("by_length"):
         console.print()
         console.print(_by_length(summary["by_length"], None if in_full else _MOST_LENGTHS), soft_wrap=False)
 

@@ -40,7 +40,9 @@ def test_all_outputs_are_trained_and_the_main_one_alone_is_measured(train):
     assert [logged["loss/train"], logged["loss/seen"]] == pytest.approx([errors[:, 2].mean().item()] * 2)
     assert logged["loss/auxiliary"] == pytest.approx(errors[:, :2].mean().item())
     torch.testing.assert_close(spy.gradient, torch.autograd.grad(errors.mean(), next(model.parameters()))[0])
-    assert measure_model(model, data.task).summary() == measure_model(lambda x: model(x)[:, 2], data.task).summary()
+    whole, main = (measure_model(each, data.task).summary() for each in (model, lambda x: model(x)[:, 2]))
+    measured = set(main) - {"shown", "notes"}  # only the module has a record of its training
+    assert {name: whole[name] for name in measured} == {name: main[name] for name in measured}
 
 
 def test_a_prefix_without_a_label_has_no_gradient(train):

@@ -34,7 +34,7 @@ def test_the_summary_is_true_of_the_checkpoint(fit):
     outputs = MLP.load_from_checkpoint(folder / "checkpoints/last.ckpt")(points).detach()
     labels, unseen = points[:, 0] * points[:, 1], points[:, :2].sum(1) == -2
     assert (outcome.code, outcome.err) == (0, "")
-    assert [summary[key] for key in ("format", "status", "epochs", "steps")] == [1, "out_of_budget", 4, 12]
+    assert [summary[key] for key in ("format", "status", "epochs", "steps")] == [2, "out_of_budget", 4, 12]
     assert 0 < summary["train_seconds"] < summary["seconds"]
     assert summary["loss"]["unseen"] == pytest.approx(((outputs - labels) ** 2)[unseen].mean().item(), rel=1e-5)
     expected = {"1": outputs.mean().item(), "x0*x1": (outputs * labels).mean().item()}
