@@ -61,7 +61,8 @@ class Section:
 
     def _known(self) -> dict[str, type]:
         at_home = {name: getattr(self.home, name) for name in dir(self.home)}
-        candidates = {**{kind.__name__: kind for kind in (*_subclasses(self.base), gotu_pl.SOAP)}, **at_home}
+        foreign = [kind for kind in _subclasses(self.base) if not kind.__module__.startswith("gotu_pl.")]
+        candidates = {kind.__name__: kind for kind in (*foreign, gotu_pl.SOAP)} | at_home
         return {
             name: kind
             for name, kind in candidates.items()

@@ -6,7 +6,7 @@ None of this is in the module's own hooks, so that a subclass can override them 
 import multiprocessing
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -26,17 +26,60 @@ from gotu_pl.measure.outputs import Outputs, outputs_of
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.initialization import Initialization
 from gotu_pl.models.memory import WithinMemory
-from gotu_pl.models.other_lengths import check_data
+from gotu_pl.models.other_lengths import check_data, check_lengths
 from gotu_pl.theory import Domain
-
-Model = Any  # a GotuModule, which is defined on top of this file
 
 NO_FLOAT64 = "Apple's GPU (mps) has no float64, which this model's solver, weights or precision need."
 _DOUBLE = {torch.float64, torch.complex128}
 
 
+class LateNetwork(LightningModule):
+    """The part of `GotuModule` that this file works with: a network that is built once its domain is known."""
+
+    # The domains that the network is for. One for roots of unity gets complex points, and returns complex outputs.
+    takes_real_inputs = True
+    takes_complex_inputs = False
+    # What the data labels, which `build_network` may read: `count` targets, and with `running` at each position.
+    wanted_outputs = Outputs()
+    network: nn.Module
+    domain: Domain | None
+    history: History
+    trained_on: GotuDataModule | None
+    _initialization: Initialization
+
+    def build_network(self, domain: Domain) -> nn.Module | None:
+        """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
+
+        For data of several lengths, the domain is that of the longest. For `auxiliary` and `running` targets the
+        outputs are (n, *self.wanted_outputs.shape(length)).
+
+        A subclass that makes its layers elsewhere, and has a `forward` of its own, leaves this out.
+        """
+        return None
+
+    def build(self, domain: Domain) -> Self:
+        """Make the network for this domain, or else check that it takes its points. A Trainer does this by itself."""
+        if self.domain is None:
+            _make_network(self, domain)
+            self.domain = domain
+        elif self.domain != domain:
+            check_lengths(self, self.domain, [domain])
+        return self
+
+    def _needs_a_domain(self) -> bool:
+        """Whether a fit on plain loaders must work out the domain from their points."""
+        raise NotImplementedError
+
+    def _begin_fit(self, trainer: Trainer) -> None:
+        """Get ready for this trainer's data, once the network is built."""
+        raise NotImplementedError
+
+
 class Builder(Callback):
-    """Gets a GotuModule ready before any other callback sees it, and completes its checkpoints."""
+    """Gets a GotuModule ready before any other callback sees it, and completes its checkpoints.
+
+    A Trainer keeps its callbacks, and may be given another kind of module next, which this leaves alone.
+    """
 
     @classmethod
     def join(cls, trainer: Trainer) -> None:
@@ -45,8 +88,8 @@ class Builder(Callback):
             add_first(trainer, cls())
 
     @override
-    def setup(self, trainer: Trainer, pl_module: Model, stage: str) -> None:
-        if not _is_ours(pl_module):
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        if not isinstance(pl_module, LateNetwork):
             return
         check_device(trainer, pl_module)
         add_basic_callbacks(trainer, stage)
@@ -59,24 +102,20 @@ class Builder(Callback):
             pl_module.double()
 
     @override
-    def on_fit_start(self, trainer: Trainer, pl_module: Model) -> None:
-        if _is_ours(pl_module):
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if isinstance(pl_module, LateNetwork):
             pl_module._begin_fit(trainer)
 
     @override
-    def on_train_start(self, trainer: Trainer, pl_module: Model) -> None:
-        if _is_ours(pl_module):  # only now has the last checkpoint been loaded: LearningRateFinder loads one too
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Only now has the last checkpoint been loaded: LearningRateFinder loads one too.
+        if isinstance(pl_module, LateNetwork):
             pl_module.history = train_loss_of(trainer).history
 
     @override
-    def on_save_checkpoint(self, trainer: Trainer, pl_module: Model, checkpoint: dict[str, Any]) -> None:
-        if _is_ours(pl_module):
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        if isinstance(pl_module, LateNetwork):
             describe_in(checkpoint, pl_module)
-
-
-def _is_ours(module: LightningModule) -> bool:
-    """A Trainer keeps its callbacks, and may be given another kind of module next."""
-    return hasattr(module, "_begin_fit")
 
 
 def trainer_of(module: LightningModule) -> Trainer | None:
@@ -99,7 +138,7 @@ def check_device(trainer: Trainer, model: LightningModule) -> None:
         raise InputError(f"{NO_FLOAT64} Set the Trainer's accelerator to cpu.")
 
 
-def build_for(model: Model, data: GotuDataModule) -> Model:
+def build_for(model: LateNetwork, data: GotuDataModule) -> LateNetwork:
     """Build the model for this data, or else check that it takes the data's lengths."""
     if model.domain is None:
         model.wanted_outputs = data.labelled
@@ -109,13 +148,13 @@ def build_for(model: Model, data: GotuDataModule) -> Model:
     return model
 
 
-def shape_of(model: Model, domain: Domain | None) -> dict[str, Any]:
+def shape_of(model: LightningModule, domain: Domain | None) -> dict[str, Any]:
     """What `build_to_load` needs, in plain values."""
     outputs = outputs_of(model)
     return {"domain": domain and domain.spec} | ({"outputs": asdict(outputs)} if outputs.are_several else {})
 
 
-def make_network(model: Model, domain: Domain, initialization: Initialization) -> None:
+def _make_network(model: LateNetwork, domain: Domain) -> None:
     """Give the model its `network` for this domain, with its initial weights."""
     name = type(model).__name__
     if not (model.takes_complex_inputs if domain.is_complex else model.takes_real_inputs):
@@ -129,21 +168,21 @@ def make_network(model: Model, domain: Domain, initialization: Initialization) -
         network = model.build_network(domain)
     if not isinstance(network, nn.Module | None):
         raise InputError(f"{name}.build_network must return an nn.Module, not {network!r}.")
-    initialization.apply(model if network is None else network)
+    model._initialization.apply(model if network is None else network)
     if network is not None:
         model.network = network.to(model.device)
 
 
-def describe_in(checkpoint: dict[str, Any], model: Model) -> None:
+def describe_in(checkpoint: dict[str, Any], model: LateNetwork) -> None:
     """Add what loading needs, in values that load without running code."""
     make_plain(checkpoint, model)
     model.history.save_in(checkpoint)
     checkpoint["gotu"].update(shape_of(model, model.domain))
 
 
-def build_to_load(model: Model, saved: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
+def build_to_load(model: LightningModule, saved: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
     """Build for a saved domain, if there is one. Without a Trainer to set it, take the weights' precision too."""
-    if saved.get("domain") is not None:
+    if isinstance(model, LateNetwork) and saved.get("domain") is not None:
         if model.domain is None:
             model.wanted_outputs = Outputs(**saved.get("outputs", {}))
         model.build(Domain.from_spec(saved["domain"]))
@@ -152,7 +191,7 @@ def build_to_load(model: Model, saved: Mapping[str, Any], weights: Mapping[str, 
         model.double()
 
 
-def let_state_dicts_build(model: Model) -> None:
+def let_state_dicts_build(model: LateNetwork) -> None:
     """Keep the domain in a state dict's metadata, beside its keys, so that an unbuilt model can load it.
 
     A state dict is also all that `ddp_notebook` and `ddp_spawn` hand back, so theirs adds the history and the data.
@@ -161,7 +200,7 @@ def let_state_dicts_build(model: Model) -> None:
     model.register_load_state_dict_pre_hook(_read_metadata)
 
 
-def _write_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
+def _write_metadata(model: LateNetwork, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
     metadata.update(shape_of(model, model.domain))
     trainer = trainer_of(model)
     if trainer is not None and trainer.state.finished and multiprocessing.parent_process() is not None:
@@ -169,7 +208,9 @@ def _write_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metad
         metadata.update(cause=model.history.cause, data=getattr(measured_data(trainer), "token", None))
 
 
-def _read_metadata(model: Model, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
+def _read_metadata(
+    model: LateNetwork, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any], *_: Any
+) -> None:
     if model.domain is None:
         if any(True for _ in model.parameters()):  # layers from the constructor, whose weights are now trained ones
             model._initialization = Initialization(None, 1)
