@@ -1,6 +1,5 @@
 """Optimizers and schedulers, from a factory or from the plain values of a config."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Literal
@@ -8,17 +7,19 @@ from typing import Any, Literal
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import LRSchedulerConfigType, OptimizerLRScheduler
-from torch import nn
 from torch.optim import Optimizer, lr_scheduler
-from typing_extensions import override
 
+from gotu_pl.data.module import data_in_use
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import import_object
-from gotu_pl.models.late_network import trainer_of
+from gotu_pl.models.late_network import LateNetwork, trainer_of
+from gotu_pl.models.solvers.muon import MuonWithAdamW, hidden_matrices
+from gotu_pl.theory import Domain
 
 # A callable such as partial(Adam, lr=1e-3), or {"class_path": "Adam", "init_args": {"lr": 1e-3}}.
 Factory = Callable[..., Any] | Mapping[str, Any]
 
+_MUON = getattr(torch.optim, "Muon", ())  # since torch 2.9
 _STEPWISE = (lr_scheduler.OneCycleLR, lr_scheduler.CyclicLR)
 _TAKE_A_FUNCTION = ("lr_lambda", "scale_fn")
 
@@ -31,57 +32,35 @@ def configure(
     monitor: str = "loss/train",
 ) -> OptimizerLRScheduler:
     """What the module's `configure_optimizers` returns for these factories."""
-    trainer = trainer_of(module)
-    scaled = trainer is not None and trainer.precision == "16-mixed"
-    # Lightning cannot clip the gradients of a fused optimizer under a loss scaler.
-    made = make_optimizer(optimizer, module, may_fuse=not (scaled and trainer and trainer.gradient_clip_val))
-    if scaled and isinstance(made, torch.optim.SGD) and made.defaults["fused"]:
-        # Fused SGD leaves its momentum uninitialized if the scaler skips the first step, as it often does.
-        made = make_optimizer(partial(_callable(optimizer, torch.optim), fused=False), module)
+    made = _make_optimizer(optimizer, module)
     if scheduler is None:
         return made
     return {"optimizer": made, "lr_scheduler": make_scheduler(scheduler, made, interval, monitor)}
 
 
-def make_optimizer(factory: Factory, module: nn.Module, *, may_fuse: bool = True) -> Optimizer:
-    """An optimizer of the module's trainable parameters: fused where it can be, unless the factory decides that."""
-    parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    build = _callable(factory, torch.optim)
-    options = inspect.signature(build).parameters
-    undecided = "fused" in options and options["fused"].default is None
-    undecided = undecided and not any(
-        options[name].default for name in ("foreach", "differentiable") if name in options
+def _make_optimizer(factory: Factory, module: LightningModule) -> Optimizer:
+    """The optimizer of the module's trainable parameters. It is never fused unasked: those kernels take other steps."""
+    parameters: list[torch.Tensor] = [parameter for parameter in module.parameters() if parameter.requires_grad]
+    build = as_callable(factory, torch.optim)
+    kind = build.func if isinstance(build, partial) else build
+    if isinstance(kind, type) and issubclass(kind, _MUON):
+        return MuonWithAdamW(build, parameters, hidden_matrices(module, _domain_for_muon(module)))
+    optimizer, trainer = build(parameters), trainer_of(module)
+    if kind is torch.optim.SGD and optimizer.defaults["fused"] and trainer and trainer.precision == "16-mixed":
+        # Fused SGD leaves its momentum uninitialized if the loss scaler skips the first step, as it often does.
+        return build(parameters, fused=False)
+    return optimizer
+
+
+def _domain_for_muon(module: LightningModule) -> Domain:
+    if isinstance(module, LateNetwork) and module.domain is not None:
+        return module.domain
+    if (trainer := trainer_of(module)) is not None and (data := data_in_use(trainer)) is not None:
+        return data.model_domain
+    raise InputError(
+        "Muon leaves the readout to AdamW, and finding that layer takes points of a domain. "
+        "Call model.build(domain) first, or write configure_optimizers."
     )
-    supported = all(each.is_floating_point() and each.device.type in ("cpu", "cuda") for each in parameters)
-    # Of the fused kernels, only these exist on both kinds of device.
-    known = getattr(build, "func", build) in (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW)
-    try:
-        return build(parameters, fused=True) if may_fuse and undecided and supported and known else build(parameters)
-    except ValueError:
-        # Muon and its kind refuse all but matrices. Any other complaint comes again.
-        matrices, others = ([each for each in parameters if (each.dim() == 2) is wanted] for wanted in (True, False))
-        if not (matrices and others):
-            raise
-    return _WithAdamW(build(matrices), others)
-
-
-class _WithAdamW(Optimizer):
-    """An optimizer of matrices, and AdamW at its rate and decay for the other parameters, as one with two groups."""
-
-    def __init__(self, of_matrices: Optimizer, others: list[nn.Parameter]) -> None:
-        shared = {name: of_matrices.defaults[name] for name in ("lr", "weight_decay") if name in of_matrices.defaults}
-        self._parts = of_matrices, torch.optim.AdamW(others, **shared)
-        super().__init__([*of_matrices.param_groups, *self._parts[1].param_groups], of_matrices.defaults)
-
-    @override
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        with torch.enable_grad():
-            loss = None if closure is None else closure()
-        # Loading a checkpoint replaces the groups and the state.
-        for part, groups in zip(self._parts, (self.param_groups[:-1], self.param_groups[-1:]), strict=True):
-            part.param_groups, part.state = groups, self.state
-            part.step()
-        return loss
 
 
 def make_scheduler(
@@ -99,7 +78,7 @@ def make_scheduler(
 
 
 def _scheduler(factory: Factory, optimizer: Optimizer) -> Any:
-    build = _callable(factory, lr_scheduler)
+    build = as_callable(factory, lr_scheduler)
     given = build.keywords if isinstance(build, partial) else {}
     made = {name: import_object(given[name]) for name in _TAKE_A_FUNCTION if isinstance(given.get(name), str)}
     if "schedulers" in given:  # SequentialLR and ChainedScheduler
@@ -108,7 +87,8 @@ def _scheduler(factory: Factory, optimizer: Optimizer) -> Any:
     return build(optimizer, **made)
 
 
-def _callable(factory: Factory, home: Any) -> Callable[..., Any]:
+def as_callable(factory: Factory, home: Any) -> Callable[..., Any]:
+    """The factory as a function. A class that is named without its module is looked for in the module `home`."""
     if isinstance(factory, str):
         factory = {"class_path": factory}
     if not isinstance(factory, Mapping):

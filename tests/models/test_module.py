@@ -127,12 +127,12 @@ def test_torch_optimizers_lower_the_loss(train, name):
     assert rows[3]["loss/seen"] < rows[0]["loss/seen"]
 
 
-def test_adam_is_fused_unless_the_user_decides():
+def test_adam_is_fused_only_if_the_user_asks():
     def fused(**arguments):
         model = MLP([2], optimizer=partial(torch.optim.Adam, **arguments)).build(BooleanCube(2))
         return model.configure_optimizers().defaults["fused"]
 
-    assert [fused(), fused(fused=False), fused(foreach=True)] == [True, False, None]
+    assert [fused(), fused(fused=False), fused(fused=True)] == [None, False, True]
 
 
 HALVING = {"class_path": "StepLR", "init_args": {"step_size": 1, "gamma": 0.5}}

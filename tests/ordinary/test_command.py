@@ -93,7 +93,7 @@ def test_the_configs_optimizer_serves_such_a_module_as_in_lightningcli(fit):
         ([*STRANGER, "--model=own.Bare", "--optimizer=null"], "Bare has no configure_optimizers"),
         ([*STRANGER, "--data.dimension=7"], "Stranger.forward must map points (n, 7)"),
         (["--trainer.logger=own.Absent"], "pip install no_such_package"),
-        (["--model=RandomFeatures", "--optimizer=Muon"], "only supports 2D"),
+        (["--model=RandomFeatures", "--optimizer=Muon"], "RandomFeatures has none"),
         (["--coefficients.task=x0"], "The task is that of `data`"),
     ],
 )

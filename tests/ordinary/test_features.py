@@ -144,7 +144,7 @@ def test_a_measurement_is_of_the_weights_at_its_call_and_stays_so(train):
     assert earlier.loss_by_weight() == expected
 
 
-def test_muon_gets_the_matrices_and_adamw_the_rest_also_after_resuming(train):
+def test_muon_gets_the_hidden_matrices_and_adamw_the_rest_also_after_resuming(train):
     muon, halving = (
         partial(torch.optim.Muon, lr=0.02, weight_decay=0.3),
         {"class_path": "StepLR", "init_args": {"step_size": 1, "gamma": 0.5}},
@@ -152,8 +152,8 @@ def test_muon_gets_the_matrices_and_adamw_the_rest_also_after_resuming(train):
     model = MLP([8], optimizer=muon, lr_scheduler=halving).build(BooleanCube(4))
     network, resumed = copy.deepcopy(model.network), copy.deepcopy(model)
     parts = (
-        muon([network[0].weight, network[2].weight]),
-        torch.optim.AdamW([network[0].bias, network[2].bias], weight_decay=0.3),
+        muon([network[0].weight]),
+        torch.optim.AdamW([network[0].bias, *network[2].parameters()], weight_decay=0.3),
     )
     for epoch in range(4):
         network.zero_grad()

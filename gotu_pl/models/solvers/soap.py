@@ -89,6 +89,7 @@ class SOAP(Optimizer):
         rotated = [_rotated(gradient, state["bases"]) for _, gradient, state in started]
         moves = list(map(torch.zeros_like, rotated))
         means, squares, largest, steps = ([state[name] for *_, state in started] for name in _OF_ADAM)
+        # Adam moves our own contiguous tensors here, and not the weights, so the fused kernel takes the same step.
         fused = group["fused"] is not False and not group["foreach"] and all(each.is_cpu for each in moves)
         options = {name: group[name] for name in ("lr", "eps", "amsgrad", "foreach")}
         options.update(beta1=group["betas"][0], beta2=group["betas"][1], weight_decay=0, maximize=False, fused=fused)
