@@ -1,11 +1,17 @@
-"""Meets the errors that a run's settings can cause before the run has a folder."""
+"""Meets the errors that a run's settings can cause before the run has a folder.
+
+Nothing here may refuse what would train. A user's hook can change what a part does, so a part is tried only where no
+such hook would have run before it.
+"""
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from functools import partial
 
 import torch
-from lightning import LightningModule, Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities.seed import isolate_rng
 from lightning.pytorch.utilities.types import LRSchedulerConfigType
 from torch import Tensor, nn
@@ -16,6 +22,7 @@ from gotu_pl.callbacks.measure import PeriodicMeasurement, expect_outputs
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import at_precision, on_device
@@ -23,11 +30,19 @@ from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
-from gotu_pl.models.optimization import make_optimizer, make_scheduler
+from gotu_pl.models.optimization import as_callable, make_scheduler
 from gotu_pl.models.other_lengths import check_data
 from gotu_pl.models.solvers.optimizers import Solver
 
 _OF_TORCH = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
+_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+# Hooks in which a user may make layers, or what `forward` needs.
+_SETUP_HOOKS = ("prepare_data", "setup", "configure_model", "on_fit_start")
+# Hooks in which a user may skip or change a batch, or put a layer in evaluation mode.
+_TRAINING_HOOKS = (
+    *("train", "training_step", "train_dataloader", "on_before_batch_transfer", "on_after_batch_transfer"),
+    *("on_train_start", "on_train_epoch_start", "on_train_batch_start"),
+)
 _LARGE = 2**25  # bytes of weights, from which a batch of activations may not fit
 
 
@@ -51,7 +66,8 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         callback.prepare(data)
     trainer.strategy.connect(model)
     model.trainer = trainer
-    stages = [None, *(stage for curriculum in curricula for stage in curriculum.plan)]
+    stages: list[Stage | None] = [stage for curriculum in curricula for stage in curriculum.plan]
+    stages = stages or [None]
     batches = [1 if getattr(model, "full_batch", False) else data.batches_in(stage) for stage in stages]
     _check_pace(trainer, min(batches))
     if isinstance(model, GotuModule):
@@ -62,17 +78,20 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         if isinstance(model, GotuModule):
             model.prepare(data)
             model.check_trainer(trainer)
-        # Either hook may make layers.
-        if elsewhere in (None, "auto", "cpu") and not _defines(model, "setup", "configure_model"):
+        hooked = [model, data, *callbacks_of(trainer, Callback)]
+        is_complete = not any(_defines(each, *_SETUP_HOOKS) for each in hooked)
+        if is_complete and elsewhere in (None, "auto", "cpu"):
             if not isinstance(model, GotuModule):
                 check_data(model, data.model_domain, data)
             _try_forward(model, data)
             _try_penalty(model, data)
+            if not any(_defines(each, *_TRAINING_HOOKS) for each in hooked):
+                _check_batch_norm(trainer, model, data, stages)
         state = 0
         # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
         if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):
             with as_input_error("optimizer or lr_scheduler: ", also=_OF_TORCH):
-                optimizer = model.configure_optimizers()
+                optimizer = model.configure_optimizers() if is_complete else None
                 if isinstance(optimizer, Solver):
                     state = optimizer.matrices * len(optimizer.weights)
                 elif not model.full_batch:
@@ -81,9 +100,14 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
             _check_memory(trainer, model, state)
 
 
-def _defines(model: LightningModule, *hooks: str) -> bool:
-    """Whether the user has written one of these hooks."""
-    return any(not getattr(model, hook).__module__.startswith(("gotu_pl.", "lightning.")) for hook in hooks)
+def _is_users(code: object) -> bool:
+    """Whether a class or a function comes from anywhere but this package, Lightning and torch."""
+    return not getattr(code, "__module__", "").startswith(("gotu_pl.", "lightning.", "torch."))
+
+
+def _defines(owner: object, *hooks: str) -> bool:
+    """Whether the user has written one of these hooks of a module, a DataModule or a callback."""
+    return any(_is_users(getattr(owner, hook)) for hook in hooks if hasattr(owner, hook))
 
 
 def _bytes(tensors: Iterable[Tensor]) -> int:
@@ -120,11 +144,46 @@ def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:
             warnings.warn(f"{name} has no gradient at the first step, so it changes nothing there.", stacklevel=1)
 
 
+def _check_batch_norm(
+    trainer: Trainer, model: LightningModule, data: GotuDataModule, stages: list[Stage | None]
+) -> None:
+    """Batch normalisation cannot train on one value for each channel, as a batch of one sample may give it."""
+    layers = [layer for layer in model.modules() if isinstance(layer, _BATCH_NORMS) and layer.training]
+    if not layers or data.lengths or trainer.world_size > 1:  # the sizes of their batches are not known here
+        return
+    for stage in stages:
+        samples = len(data.sample[0]) if stage is None else stage.samples
+        batches = _batches_used(trainer, data.batches_in(stage))
+        if trainer.max_steps != -1:
+            batches = min(batches, trainer.max_steps * trainer.accumulate_grad_batches)
+        last_size = min(data.batch_size, samples - (batches - 1) * data.batch_size)
+        if last_size == 1 and _gets_single_values(layers, model, data):
+            raise InputError(
+                f"An epoch of {samples:,} samples in batches of {data.batch_size:,} ends with a batch of one, on which "
+                "batch normalisation cannot train. Change data.batch_size, or the number of samples."
+            )
+
+
+def _gets_single_values(layers: Sequence[nn.Module], model: LightningModule, data: GotuDataModule) -> bool:
+    """Whether one of these layers gets one value for each point and channel, and not a sequence of them."""
+    points, sizes = data.sample[0][[0, -1, 0]], []
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(lambda _, __, output: sizes.append(output[:, 0].numel())))
+        ModelFunction(model, data.task.domain)(points)
+    return len(points) in sizes
+
+
+def _batches_used(trainer: Trainer, batches: int) -> int:
+    """How many of an epoch's batches `limit_train_batches` leaves."""
+    limit = trainer.limit_train_batches
+    return min(limit, batches) if isinstance(limit, int) else int(limit * batches)
+
+
 def _check_pace(trainer: Trainer, fewest_batches: int) -> None:
     counts = {name: getattr(trainer, name) for name in ("check_val_every_n_epoch", "accumulate_grad_batches")}
     require_at_least(1, **{f"trainer.{name}": value for name, value in counts.items()})
-    limit, interval = trainer.limit_train_batches, trainer.val_check_interval
-    batches = min(limit, fewest_batches) if isinstance(limit, int) else int(limit * fewest_batches)
+    batches, interval = _batches_used(trainer, fewest_batches), trainer.val_check_interval
     if batches == 0:
         raise InputError(f"trainer.limit_train_batches leaves nothing of an epoch of {fewest_batches} batches.")
     if isinstance(interval, int) and trainer.check_val_every_n_epoch is not None and not 0 < interval <= batches:
@@ -137,20 +196,28 @@ def _check_pace(trainer: Trainer, fewest_batches: int) -> None:
 def _try_steps(model: GotuModule, trainer: Trainer, most_batches: int) -> int:
     """Step the optimizer and the scheduler on a stand-in, since torch checks many arguments only when it uses them.
 
-    Returns how many numbers the optimizer keeps for each weight.
+    Returns how many numbers the optimizer keeps for each weight, or 0 if that is not known.
     """
-    stand_in = nn.ParameterList([torch.ones(2, 2, device=model.device)])
-    optimizer = make_optimizer(model.optimizer_factory or model.default_optimizer, stand_in)
+    stand_in = nn.Parameter(torch.ones(2, 2, device=model.device))
+    factory = as_callable(model.optimizer_factory or model.default_optimizer, torch.optim)
+    # A user's optimizer may need more than `step`, such as `train()` or second derivatives.
+    if _is_users(factory.func if isinstance(factory, partial) else factory):
+        return 0
+    optimizer = factory([stand_in])
+    # A user's network may have the sparse gradients that the stand-in lacks.
+    if isinstance(optimizer, torch.optim.SparseAdam) and _is_users(type(model)):
+        return 0
 
     def closure() -> Tensor:
-        loss = stand_in[0].square().sum()
+        loss = stand_in.square().sum()
         loss.backward()
         return loss
 
-    optimizer.step(closure)  # type: ignore[arg-type]
-    if model.lr_scheduler_factory is not None:
-        _try_schedule(make_scheduler(model.lr_scheduler_factory, optimizer, model.lr_interval), trainer, most_batches)
-    return sum(getattr(each, "shape", None) == (2, 2) for each in optimizer.state[stand_in[0]].values())
+    optimizer.step(closure)
+    if model.lr_scheduler_factory and model.automatic_optimization and not _defines(model, "lr_scheduler_step"):
+        schedule = make_scheduler(model.lr_scheduler_factory, optimizer, model.lr_interval)
+        _try_schedule(schedule, trainer, _batches_used(trainer, most_batches))
+    return sum(getattr(each, "shape", None) == (2, 2) for each in optimizer.state[stand_in].values())
 
 
 def _try_schedule(config: LRSchedulerConfigType, trainer: Trainer, most_batches: int) -> None:
@@ -169,5 +236,7 @@ def _try_schedule(config: LRSchedulerConfigType, trainer: Trainer, most_batches:
                 f"Set trainer.max_steps to {scheduler.total_steps}."
             )
         return
-    for _ in range(min(getattr(scheduler, "step_size", 1), 1000) or 1):
-        scheduler.step()
+    if not _is_users(type(scheduler)):
+        # StepLR first uses its `gamma` after `step_size` steps.
+        for _ in range(min(getattr(scheduler, "step_size", 1), 1000) or 1):
+            scheduler.step()
