@@ -17,6 +17,7 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from gotu_pl.config.sections import SECTIONS, Section, class_path
 from gotu_pl.config.shipped import find_file, is_study
+from gotu_pl.config.storing import writable
 from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping, read_value
 from gotu_pl.data.boolean import TableDataModule
@@ -25,7 +26,6 @@ from gotu_pl.importing import import_path, is_import_path, look_for_modules_in
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
 _TEXT = ("target", "seen", "unseen", "label", "reference", "run_dir", "project", "entity")
-UNWRITABLE = "Unable to serialize instance"
 _NULL = ("null", "None", "~")
 # A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
 _FORMAT_PATTERN = re.compile(r"(\{[\w/.-]+(:[^\s{}]*)?\}[^{}]*)+")
@@ -82,9 +82,11 @@ class MergedConfig:
         self._plain: dict[str, Any] = {}
         self._classes: dict[str, type] = {}
         self._sections: dict[str, dict[str, dict[str, Any]] | None] = {"coefficients": _empty()}
-        look_for_modules_in(Path.cwd())
+        self._data_options: list[str] = []  # such as data.seen: those given since the last task file
         self.name = next((Path(text).stem for key, text in options if key == "config"), "run")
         for key, text in options:
+            if key.startswith("data.") or (key == "data" and text.startswith("{")):
+                self._data_options.append(key)
             if key == "config":
                 self._add_file(text)
             elif key.rpartition(".")[2] in _TEXT:
@@ -115,7 +117,7 @@ class MergedConfig:
             raise InputError(f"{name} describes one section, not a run. For a task, write --data {name}.")
         if is_study(content):
             raise InputError(f"{name} describes a study, not a run. Write gotu sweep --config {name}.")
-        for key, value in _writable(content).items():
+        for key, value in writable(content).items():
             self._set(str(key), value)
 
     def _set(self, key: str, value: Any) -> None:
@@ -129,9 +131,9 @@ class MergedConfig:
             raise InputError(f"{value} is a table, not a task file. Write --data TableDataModule --data.path {value}.")
         if isinstance(value, str) and _is_file_name(value):
             content = self._read(value)
-            value = content.get(first, content)
             if first == "data":
-                self._forget_task()
+                self._forget_task(value)
+            value = content.get(first, content)
         if value is None:
             self._sections[first] = None
             self._classes.pop(first, None)
@@ -140,7 +142,10 @@ class MergedConfig:
         else:
             raise InputError(f"{first} must be null, a class's name, a YAML file or a mapping, not {value!r}.")
 
-    def _forget_task(self) -> None:
+    def _forget_task(self, task_file: str) -> None:
+        if dropped := [f"--{key}" for key in self._data_options if not key.endswith(".batch_size")]:
+            tell(f"data: {task_file} replaces the whole task, and drops {', '.join(dropped)}. Give options after it.")
+        self._data_options = []
         earlier = (self._sections.get("data") or _empty())["init_args"]
         self._sections["data"] = _empty() | {"init_args": {k: v for k, v in earlier.items() if k == "batch_size"}}
         self._classes.pop("data", None)
@@ -203,13 +208,6 @@ class MergedConfig:
 
 def _empty() -> dict[str, dict[str, Any]]:
     return {"init_args": {}, "dict_kwargs": {}}
-
-
-def _writable(value: Any) -> Any:
-    """Without what jsonargparse writes for a default that is an object, such as a device. The default comes back."""
-    if isinstance(value, Mapping):
-        return {key: _writable(item) for key, item in value.items() if not str(item).startswith(UNWRITABLE)}
-    return list(map(_writable, value)) if isinstance(value, list) else value
 
 
 def _is_file_name(text: str) -> bool:

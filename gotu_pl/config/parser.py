@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -11,6 +12,7 @@ from jsonargparse import Namespace
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.model_helpers import is_overridden
+from pathlib import Path
 from typing_extensions import override
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
@@ -21,10 +23,12 @@ from gotu_pl.config.checkpoint_config import with_checkpoints_config
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.merging import MergedConfig, split_options, tell
 from gotu_pl.config.sections import SECTIONS, class_path
+from gotu_pl.config.storing import KeyPath, differences, leave_out, with_text_restored, writable
 from gotu_pl.config.wandb_options import WandbOptions
-from gotu_pl.config.yaml_reader import read_value
+from gotu_pl.config.yaml_reader import as_yaml, read_value
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
+from gotu_pl.importing import look_for_modules_in
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
@@ -43,7 +47,8 @@ class GotuCLI(LightningCLI):
     Attributes:
         name: The first config file's name.
         rivals: The predictors that the config names.
-        stored: The complete config as plain values: what config.yaml holds.
+        stored: The complete config as plain values.
+        written: What config.yaml holds: `stored`, without the defaults that would not read back.
         callbacks: Ours, in the order in which they run.
     """
 
@@ -95,6 +100,7 @@ class GotuCLI(LightningCLI):
 
     @override
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        look_for_modules_in(Path.cwd())
         with as_input_error():
             if any(word in ("-h", "--help") or word.partition("=")[0].endswith(".help") for word in args):
                 parser.parse_args(_help_request(args))
@@ -111,11 +117,33 @@ class GotuCLI(LightningCLI):
             self._settle_open_values()
             dumped = yaml.safe_load(parser.dump(self.config, skip_unset=False, skip_validation=True))
         self.name, self.rivals = layers.name, self.config.rivals or []
+        dumped = with_text_restored(dumped, self.config)
         self.stored = {key: _public(key, value) for key, value in dumped.items() if key not in _NOT_STORED}
         self.stored["run_dir"] = None  # so that the file reproduces the run, wherever the folder is moved
+        self.written = self._as_written(parser)
         if "print_config" in flags:
-            print(yaml.safe_dump({**self.stored, "run_dir": self.config.run_dir}, sort_keys=False), end="")
+            print(as_yaml({**self.written, "run_dir": self.config.run_dir}), end="")
             parser.exit()
+
+    def _as_written(self, parser: LightningArgumentParser) -> dict[str, Any]:
+        """What config.yaml is to hold. If that would read back as another config, the run could not be opened again."""
+
+        def changed_on_reading(config: Mapping[str, Any]) -> list[KeyPath]:
+            sections = [key for key in config if key != "run_dir"]
+            with as_input_error("The run's config.yaml could not be read again: "):
+                reread = parser.parse_object(MergedConfig([(key, as_yaml(config[key])) for key in sections]).merged())
+            return [path for key in sections for path in differences(self.config[key], reread[key], (key,))]
+
+        written = writable(self.stored)
+        changed = changed_on_reading(written)
+        for path in changed:  # such as a default that is a class, of which jsonargparse would read an instance
+            leave_out(written, path)
+        if changed and (changed := changed_on_reading(written)):
+            raise InputError(
+                f"{'.'.join(map(str, changed[0]))} would not read back the same from the run's config.yaml. A config "
+                "holds text, finite numbers, lists and mappings, and names classes and functions by import path."
+            )
+        return written
 
     def _settle_open_values(self) -> None:
         config, trainer = self.config, self.config.trainer
@@ -158,14 +186,6 @@ class GotuCLI(LightningCLI):
         return dict(vars(section))
 
 
-def build_data(path: str) -> GotuDataModule:
-    """The DataModule of a task file or of a run's config."""
-    parser = LightningArgumentParser(exit_on_error=False)
-    parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
-    with as_input_error():
-        return parser.instantiate(parser.parse_object({"data": MergedConfig([("data", path)]).merged()["data"]})).data
-
-
 def _rivals(value: Any) -> list[str] | None:
     """A list of names, however they were typed. Each must be that of a predictor."""
     names = ["all"] * value if isinstance(value, bool) else value
@@ -188,7 +208,6 @@ def _help_request(arguments: Sequence[str]) -> list[str]:
     for word, following in zip(words, [*words[1:], "--"], strict=True):
         section = SECTIONS.get(word.removeprefix("--").removesuffix(".help"))
         if word.endswith(".help"):
-            MergedConfig([])  # puts the current folder on the import path
             if following.startswith("-"):
                 return [word]
             return [word, class_path(section.find(following)) if section else following]

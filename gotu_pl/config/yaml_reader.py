@@ -1,4 +1,4 @@
-"""The one reader of YAML, for files and for values on the command line."""
+"""The one reader of YAML, for files and for values on the command line, and the writer that goes with it."""
 
 import json
 import math
@@ -59,6 +59,21 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor("number", _Loader.construct_number)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Also quotes the text that PyYAML would read as text and `_Loader` would not, such as 1e-3."""
+
+
+_Dumper.add_implicit_resolver("number", _NUMBER, None)
+_Dumper.add_implicit_resolver(f"{_TAG}null", re.compile(r"None\Z"), None)
+
+
+def as_yaml(value: Any) -> str:
+    """The YAML text that reads back as this plain value."""
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    # `read_mapping` takes a no-break space for a space, unless it is escaped.
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False) if "\xa0" in text else text
 
 
 def read_value(text: str, where: str) -> Any:

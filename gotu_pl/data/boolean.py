@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.data.tasks import hamming_ball_task, seen_domain_task
+from gotu_pl.theory import BooleanCube, Region, Task
 
 if TYPE_CHECKING:
     Table = Any
@@ -34,7 +34,7 @@ class SeenDomainDataModule(GotuDataModule):
         unseen: str | Callable[[Tensor], Tensor] | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(seen_domain_task(dimension, target, seen, unseen), **kwargs)
+        super().__init__(Task(BooleanCube(dimension), target, seen, unseen), **kwargs)
 
 
 class HammingBallDataModule(GotuDataModule):
@@ -50,7 +50,8 @@ class HammingBallDataModule(GotuDataModule):
         self, dimension: int, target: str | int | float | Callable[[Tensor], Tensor], radius: int, **kwargs: Any
     ) -> None:
         check_arguments(HammingBallDataModule, locals())
-        super().__init__(hamming_ball_task(dimension, target, radius), **kwargs)
+        cube = BooleanCube(dimension)
+        super().__init__(Task(cube, target, Region.ball(cube, radius)), **kwargs)
 
 
 class TableDataModule(GotuDataModule):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.data.tasks import real_task, roots_of_unity_task
+from gotu_pl.theory import Alphabet, Gaussian, RootsOfUnity, Task
 
 
 class RealDataModule(GotuDataModule):
@@ -31,7 +31,8 @@ class RealDataModule(GotuDataModule):
         unseen: str | Callable[[Tensor], Tensor] | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(real_task(dimension, target, alphabet, seen, unseen), **kwargs)
+        domain = Gaussian(dimension) if alphabet is None else Alphabet(dimension, alphabet)
+        super().__init__(Task(domain, target, seen, unseen), **kwargs)
 
 
 class RootsOfUnityDataModule(GotuDataModule):
@@ -55,4 +56,4 @@ class RootsOfUnityDataModule(GotuDataModule):
         **kwargs: Any,
     ) -> None:
         check_arguments(RootsOfUnityDataModule, locals())
-        super().__init__(roots_of_unity_task(dimension, target, order, seen, unseen), **kwargs)
+        super().__init__(Task(RootsOfUnity(dimension, order), target, seen, unseen), **kwargs)

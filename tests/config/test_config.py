@@ -193,3 +193,9 @@ def test_a_local_file_comes_before_the_shipped_one(printed):
 
 def test_a_task_is_read_from_a_task_file_or_a_config(tiny):
     assert [read_task(name).seen.size for name in ("data/f3.yaml", tiny)] == [7 * 2**12, 48]
+
+
+def test_a_task_file_says_which_typed_options_it_drops(fit):
+    typed = "--data.label_noise=0.5", "--data.batch_size=8"
+    assert "drops --data.label_noise." in fit(*typed, "--data=data/f2.yaml", "--print_config").err
+    assert "drops" not in fit("--data=data/f2.yaml", *typed, "--print_config").err
