@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gotu_pl.config.merging import UNWRITABLE, tell
+from gotu_pl.config.merging import tell
+from gotu_pl.config.storing import UNWRITABLE
 
 _LOGGERS = {
     "lightning": logging.WARNING,

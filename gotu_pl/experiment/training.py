@@ -5,15 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, ProgressBar
 from lightning.pytorch.loggers import WandbLogger
+from torch.nn.parameter import is_lazy
 
 from gotu_pl.callbacks.measure import Measure, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
 from gotu_pl.config.identity import BUDGET, Identity
 from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.yaml_reader import as_yaml
 from gotu_pl.errors import InputError, Interrupted, RunError
 from gotu_pl.experiment.checkpointing import Checkpointer, check_budget, check_checkpoint
 from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
@@ -79,7 +80,7 @@ class Training:
 
     def _run_and_write(self, checkpoint: Path | None, step: int) -> int:
         cli, folder = self.cli, self.folder
-        config = yaml.safe_dump(cli.stored, sort_keys=False, allow_unicode=True)
+        config = as_yaml(cli.written)
         run_id = folder.begin(str(self.identity), self.budget, config, self.identity.sources, fresh=cli.config.fresh)
         self._introduce(step)
         loggers = self.trainer.loggers[:-1]
@@ -189,7 +190,8 @@ class Training:
 
     def _introduce(self, step: int) -> None:
         data, model = self.cli.datamodule, self.cli.model
-        size, processes = sum(parameter.numel() for parameter in model.parameters()), self.trainer.world_size
+        size = sum(parameter.numel() for parameter in model.parameters() if not is_lazy(parameter))
+        processes = self.trainer.world_size
         where = self.trainer.strategy.root_device.type + (f", in {processes} processes" if processes > 1 else "")
         self.console.print(task_line(data.task))
         self.console.print(f"{type(model).__name__} with {size:,} parameters, on {where}.")

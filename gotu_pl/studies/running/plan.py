@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from lightning import LightningModule
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
@@ -21,6 +20,7 @@ from gotu_pl.config.identity import Identity
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.wandb_options import WandbOptions
+from gotu_pl.config.yaml_reader import as_yaml
 from gotu_pl.errors import InputError
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
@@ -119,7 +119,7 @@ class Plan:
         for each in points:
             for path in (self.folder.config(each.key), self.folder.log(each.key)):
                 path.parent.mkdir(exist_ok=True)
-            write_text(self.folder.config(each.key), yaml.safe_dump(each.config, sort_keys=False, allow_unicode=True))
+            write_text(self.folder.config(each.key), as_yaml(each.config))
 
     def _add(self, point: Point) -> None:
         arguments = [*(as_option(*setting) for setting in point.settings), *self._overrides]
@@ -144,7 +144,7 @@ class Plan:
         self._lengths.update(cli.datamodule.lengths)
         self._compared |= {each.name for each in read_predictors(cli.rivals)}
         theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
-        self._points[key] = _Checked(point, key, cli.stored, theory, jobs)
+        self._points[key] = _Checked(point, key, cli.written, theory, jobs)
 
     def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
         slug = re.sub(r"[^A-Za-z0-9.]+", "_", point_name(point.labels))[:_LONGEST_SLUG].strip("_.") or "run"
