@@ -4,8 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -19,23 +18,15 @@ _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.full, torch.eye, torch
 _EXHAUSTED = re.compile("out of memory|allocate memory|Invalid buffer size|calculation overflowed|Overflow when")
 
 
-def host_memory(root: Path = Path("/")) -> float:
-    """The bytes of this machine, or the fewer that a container or a Slurm job is allowed."""
-    limits = [math.inf]
-    with suppress(AttributeError, OSError):  # Windows has neither, and only Linux has control groups
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        for kind, group in re.findall(r":(memory|):/(.*)", (root / "proc/self/cgroup").read_text()):
-            for each in (Path(group), *Path(group).parents):
-                with suppress(OSError, ValueError):
-                    name = "memory.limit_in_bytes" if kind else "memory.max"
-                    limits.append(int((root / "sys/fs/cgroup" / kind / each / name).read_text()))
-    return min(limits)
+def host_memory() -> float:
+    """The bytes of this machine, where the system tells them. A container or a Slurm job may be allowed fewer."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
 
 
 def require_memory(size: int, limit: float) -> None:
     """Refuse a model that takes more bytes than there are."""
     if size > limit:
-        amounts = f"at least {size / 1e9:,.1f} GB of memory, and there are {limit / 1e9:,.1f} GB"
+        amounts = f"at least {size / 1e9:,.1f} GB of memory, and this machine has {limit / 1e9:,.1f} GB"
         raise LimitError(f"This model needs {amounts}. Make the network smaller.")
 
 

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from gotu_pl import MLP, InputError
-from gotu_pl.models.memory import host_memory
 from gotu_pl.theory import BooleanCube
 
 OWN = """
@@ -78,14 +77,3 @@ def test_counting_changes_no_draw():
 def test_running_out_during_the_fit_is_a_short_message(fit, small_machine):
     outcome = fit("--model=own.GreedyLater", "--model.widths=[4]")
     assert (outcome.code, "error: Out of memory" in outcome.err) == (1, True)
-
-
-@pytest.mark.parametrize(
-    ("line", "file"), [("0::/job/step", "job/memory.max"), ("5:memory:/job/step", "memory/job/memory.limit_in_bytes")]
-)
-def test_the_limit_of_a_job_counts(tmp_path, line, file):
-    files = {"proc/self/cgroup": f"6:cpu:/other\n{line}\n", f"sys/fs/cgroup/{file}": "4096\n"}
-    for name, text in {**files, "sys/fs/cgroup/job/step/memory.max": "max\n"}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert host_memory(tmp_path) == 4096
