@@ -176,3 +176,12 @@ def test_nor_through_another_function_of_any_origin(fit, gotu, tiny, precision):
     for name in (["run"], [f"--config={tiny}", "--ckpt_path=copy.ckpt"]):
         assert gotu("validate", *name, "--model=sub.Same").code == 0
         assert "gives other outputs" in gotu("validate", *name, "--model=sub.Squashed").err
+
+
+def test_without_a_run_folder_predict_writes_only_a_new_file(fit, gotu, tiny):
+    (fit("--run_dir=run").folder / "checkpoints/last.ckpt").rename("alone.ckpt")
+    command = "predict", f"--config={tiny}", "--ckpt_path=alone.ckpt"
+    assert gotu(*command).code == 0
+    Path("predictions.csv").write_text("edited")
+    refused = gotu(*command)
+    assert (refused.code, "--out" in refused.err, Path("predictions.csv").read_text()) == (2, True, "edited")
