@@ -10,6 +10,7 @@ import torch
 from scipy.linalg import hadamard
 from scipy.optimize import linprog, minimize
 from torch import nn
+from torch.nn.utils import prune
 
 from gotu_pl import MLP, InputError, LimitError, MeanField, RandomFeatures, Recurrent, Transformer
 from gotu_pl.theory import Alphabet, BooleanCube, Gaussian, RootsOfUnity, Task, infinite_width_limit, read_predictor
@@ -222,9 +223,14 @@ NETWORKS = {
     "too few features": lambda cube: RandomFeatures(6).build(cube),
     "transformer": lambda cube: Transformer(width=8, depth=2, heads=2, head_width=4, mlp_width=8).build(cube),
     "tied": lambda cube: Tied(),
+    "weight norm": lambda cube: nn.Sequential(nn.utils.weight_norm(nn.Linear(5, 24)), nn.Tanh(), nn.Linear(24, 1)),
+    "pruned": lambda cube: nn.Sequential(
+        prune.l1_unstructured(nn.Linear(5, 24), "bias", 9), nn.Tanh(), nn.Linear(24, 1)
+    ),
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*weight_norm. is deprecated")
 @pytest.mark.parametrize("name", NETWORKS)
 def test_empirical_ntk_is_least_squares_on_the_jacobian(name):
     torch.manual_seed(0)
@@ -234,7 +240,7 @@ def test_empirical_ntk_is_least_squares_on_the_jacobian(name):
         found = predicted("empirical_ntk", task, network)
     assert next(network.parameters()).dtype == torch.float32
     x, seen, labels = dense(task)
-    outputs = network.double()(torch.tensor(x))
+    outputs = network.double()(torch.tensor(x)).flatten()
     trained = [each for each in network.parameters() if each.requires_grad]
     rows = (torch.autograd.grad(each, trained, retain_graph=True) for each in outputs)
     jacobian, first = np.array([np.concatenate([g.flatten() for g in row]) for row in rows]), outputs.detach().numpy()

@@ -28,7 +28,7 @@ def empirical_ntk(task: Task, start: nn.Module) -> Function:
     if task.domain.is_complex:
         raise LimitError(f"A network is linearised on real domains alone, and not on {task.domain}.")
     with torch.inference_mode(False), torch.enable_grad():
-        network = copy.deepcopy(start).cpu().double().eval()
+        network = _copied(start).cpu().double().eval()
         if not _trainable(network):
             raise LimitError("The network has no trainable parameter.")
         layers = _factoring_layers(network, task.seen.sample(8, stream(0, "layers")))
@@ -68,8 +68,15 @@ def _fit(
     return function
 
 
+def _copied(network: nn.Module) -> nn.Module:
+    """A deep copy. `weight_norm` and pruning leave computed tensors on a layer, which torch copies only if detached."""
+    held = (each for layer in network.modules() for each in (*vars(layer).values(), *layer.buffers(recurse=False)))
+    detached = {id(each): each.detach().clone() for each in held if isinstance(each, Tensor) and not each.is_leaf}
+    return copy.deepcopy(network, detached)
+
+
 def _moved(network: nn.Module, step: Sequence[Tensor], scale: float) -> nn.Module:
-    moved = copy.deepcopy(network)
+    moved = _copied(network)
     for parameter, change in zip(_trainable(moved), step, strict=True):
         parameter.detach().add_(change, alpha=scale)
     return moved
@@ -92,11 +99,7 @@ def _gram(network: nn.Module, layers: Sequence[nn.Linear], others: Sequence[Tens
 
 def _factoring_layers(network: nn.Module, points: Tensor) -> list[nn.Linear]:
     """The linear layers whose gradient at a point is found to be input × output gradient: none that is used twice."""
-    layers = [
-        layer
-        for layer in network.modules()
-        if type(layer) is nn.Linear and all(each.requires_grad for each in layer.parameters())
-    ]
+    layers = [layer for layer in network.modules() if type(layer) is nn.Linear and _is_trained_directly(layer)]
     weights = torch.arange(1.0, len(points) + 1).double().sqrt()
     factors, kept = _factors(network, layers, points), []
     for layer, (inputs, gradients) in factors.items():
@@ -105,6 +108,12 @@ def _factoring_layers(network: nn.Module, points: Tensor) -> list[nn.Linear]:
         if not shared and (true - (gradients.T * weights) @ inputs).norm() <= _STEP * true.norm():
             kept.append(layer)
     return kept
+
+
+def _is_trained_directly(layer: nn.Linear) -> bool:
+    """Whether the weight and the bias are trainable parameters, and not frozen or computed from others."""
+    tensors = [layer.weight] if layer.bias is None else [layer.weight, layer.bias]
+    return all(isinstance(each, nn.Parameter) and each.requires_grad for each in tensors)
 
 
 def _factors(network: nn.Module, layers: Sequence[nn.Linear], points: Tensor) -> dict[Any, tuple[Tensor, Tensor]]:
