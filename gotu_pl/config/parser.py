@@ -12,7 +12,6 @@ from jsonargparse import Namespace
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.model_helpers import is_overridden
-from pathlib import Path
 from typing_extensions import override
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
@@ -184,6 +183,15 @@ class GotuCLI(LightningCLI):
         """The `trainer` section, with the objects that it names built."""
         section: Namespace = self.config_init.trainer
         return dict(vars(section))
+
+
+def build_data(path: str) -> GotuDataModule:
+    """The DataModule of a task file or of a run's config."""
+    look_for_modules_in(Path.cwd())
+    parser = LightningArgumentParser(exit_on_error=False)
+    parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
+    with as_input_error():
+        return parser.instantiate(parser.parse_object({"data": MergedConfig([("data", path)]).merged()["data"]})).data
 
 
 def _rivals(value: Any) -> list[str] | None:

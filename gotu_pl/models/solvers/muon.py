@@ -1,7 +1,7 @@
 """torch's Muon for the hidden layers and AdamW for all else, which is the use that Muon's documentation asks for."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -108,7 +108,7 @@ def _readouts(module: LightningModule, domain: Domain) -> list[nn.Module]:
     return list(readouts)
 
 
-def _parameters(layers: list[nn.Module]) -> list[Tensor]:
+def _parameters(layers: Sequence[nn.Module]) -> list[Tensor]:
     return list(nn.ModuleList(layers).parameters())
 
 
