@@ -14,6 +14,16 @@ class_only_method = _restricted_classmethod
 NO_INSTANTIATOR: dict[str, Any] = {"_instantiator": None}
 
 
+def keep_batch_counts_whole() -> None:
+    """Make the parser read `limit_train_batches: 1` as one batch, and not as the share 1.0.
+
+    The parser tries a union's types in turn. `typing` caches unions whatever their order, so Lightning's annotation
+    has `float` first if torchmetrics was imported before it.
+    """
+    for stage in ("train", "val", "test", "predict"):
+        Trainer.__init__.__annotations__[f"limit_{stage}_batches"] = int | float | None
+
+
 def epochs_done(trainer: Trainer) -> int:
     """Unlike `current_epoch`, this counts an epoch from its closing hooks on."""
     return int(trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]

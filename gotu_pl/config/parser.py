@@ -28,6 +28,7 @@ from gotu_pl.config.yaml_reader import as_yaml, read_value
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import look_for_modules_in
+from gotu_pl.lightning_internals import keep_batch_counts_whole
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
@@ -94,6 +95,7 @@ class GotuCLI(LightningCLI):
         )
         parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
         parser.add_class_arguments(WandbOptions, "wandb")
+        keep_batch_counts_whole()
         parser.add_lightning_class_args(Trainer, "trainer")
         parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
 

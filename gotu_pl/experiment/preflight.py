@@ -21,7 +21,7 @@ from gotu_pl.callbacks.curriculum import DegreeCurriculum
 from gotu_pl.callbacks.measure import PeriodicMeasurement, expect_outputs
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
-from gotu_pl.data.module import GotuDataModule
+from gotu_pl.data.module import GotuDataModule, takes_full_batches
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
@@ -68,7 +68,7 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
     model.trainer = trainer
     stages: list[Stage | None] = [stage for curriculum in curricula for stage in curriculum.plan]
     stages = stages or [None]
-    batches = [1 if getattr(model, "full_batch", False) else data.batches_in(stage) for stage in stages]
+    batches = [1 if takes_full_batches(model) else data.batches_in(stage) for stage in stages]
     _check_pace(trainer, min(batches))
     if isinstance(model, GotuModule):
         check_device(trainer, build_for(model, data))
