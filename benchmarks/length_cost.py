@@ -18,12 +18,12 @@ REPEATS, EPOCHS = 5, 2
 
 
 def bare_step() -> float:
-    """The config's LSTM on ready batches of each length, with clipping and fused Adam, and no drawing or logging."""
+    """The config's LSTM on ready batches of each length, with clipping and Adam, and no drawing or logging."""
     bits = [torch.randint(2, (128, length)) for length in range(1, 41)]
     batches = [(nn.functional.one_hot(each).float(), (1.0 - 2 * each).prod(1, keepdim=True)) for each in bits]
     lstm, readout = nn.LSTM(2, 32, batch_first=True), nn.Linear(32, 1)
     parameters = [*lstm.parameters(), *readout.parameters()]
-    optimizer, steps = torch.optim.Adam(parameters, lr=3e-3, fused=True), torch.randperm(160 * EPOCHS).tolist()
+    optimizer, steps = torch.optim.Adam(parameters, lr=3e-3), torch.randperm(160 * EPOCHS).tolist()
     began = time.perf_counter()
     for step in steps:
         x, y = batches[step % 40]

@@ -20,12 +20,12 @@ REPEATS, EPOCHS = 25, 3
 
 
 def bare_step() -> float:
-    """Pre-sliced tensors and fused Adam, with no shuffling and no logging."""
+    """Pre-sliced tensors and Adam, with no shuffling and no logging."""
     points = torch.randint(2, (100_000, 30)) * 2.0 - 1
     batches = list(zip(points.split(256), points.prod(1, keepdim=True).split(256), strict=True)) * EPOCHS
     hidden = (layer for pair in pairwise([30, 128, 128, 128, 64]) for layer in (nn.Linear(*pair), nn.ReLU()))
     network = nn.Sequential(*hidden, nn.Linear(64, 1))
-    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3, weight_decay=1e-3, fused=True)
+    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3, weight_decay=1e-3)
     began = time.perf_counter()
     for x, y in batches:
         optimizer.zero_grad()

@@ -17,6 +17,7 @@ from gotu_pl.callbacks.placement import AfterEpoch, callbacks_of
 from gotu_pl.data.module import data_in_use
 from gotu_pl.lightning_internals import epochs_done, waive_minimums
 from gotu_pl.runs.endings import Cause
+from gotu_pl.runs.upgrade import upgrade_optimizers
 
 
 class TrainLoss(Callback):
@@ -131,6 +132,7 @@ class TrainLoss(Callback):
         if trainer.state.fn == "fit":  # a test of the best checkpoint leaves the fit's history
             vars(self.history).update(vars(History.saved_in(checkpoint)))  # in place, since other callbacks hold it
             self.history.end(None)
+            upgrade_optimizers(checkpoint)
 
     def _forget_epoch(self) -> None:
         self._sums: dict[str, Tensor] = {}

@@ -36,6 +36,14 @@ def upgraded_entry(entry: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"exposure": {}, "chosen_by": [], **entry, "history": history, "cause": cause}
 
 
+def upgrade_optimizers(checkpoint: Mapping[str, Any]) -> None:
+    """Format 1 fused optimizers unasked. Loading their state would do so again, and fused kernels can lose steps."""
+    for state in checkpoint.get("optimizer_states", ()) if checkpoint.get("gotu", {}).get("format") == 1 else ():
+        for group in state.get("param_groups", ()):
+            if group.get("fused"):
+                group["fused"] = None
+
+
 def _record_from_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
     return record
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 import gotu_pl
 
@@ -37,3 +38,13 @@ def test_a_stored_fit_is_withdrawn_where_the_labels_variance_refutes_it(workdir,
     path.write_text(json.dumps(stored))
     summary = gotu_pl.load_run("run").summary
     assert (summary["fitted"], summary["leakage_reliable"]) == (fitted, fitted)
+
+
+def test_an_optimizer_that_was_fused_unasked_goes_on_as_torchs_own(gotu, workdir):
+    def fused():
+        return torch.load("run/checkpoints/last.ckpt")["optimizer_states"][0]["param_groups"][0]["fused"]
+
+    shutil.copytree(HERE / "version1_more_fields/augmented", workdir / "run")
+    assert fused() is True
+    assert gotu("fit", "--ckpt_path=run/checkpoints/last.ckpt").summary["epochs"] == 6
+    assert fused() is None
