@@ -3,21 +3,15 @@
 import importlib
 import pkgutil
 import re
-import site
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from gotu_pl.errors import InputError
+from gotu_pl.reloading import copies_are_needed, is_run_folder, was_defined_in
 
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
-_sources: "WeakKeyDictionary[ModuleType, bytes]" = WeakKeyDictionary()  # of the user's modules, as first seen
 
 
 def is_import_path(text: str) -> bool:
@@ -25,51 +19,21 @@ def is_import_path(text: str) -> bool:
     return _IMPORT_PATH.fullmatch(text) is not None
 
 
+def import_paths_in(value: Any) -> Iterator[str]:
+    """The import paths anywhere in a config, also those that follow a name, as in `random_features:my.activation`."""
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from import_paths_in(item)
+    elif isinstance(value, str):
+        yield from filter(is_import_path, map(str.strip, re.split("[:,]", value)))
+
+
 def import_object(path: str) -> Any:
     """The object at `module.name`. This runs the module, so the path must be trusted."""
-    name = path.partition(".")[0]
     try:
-        _forget_if_outdated(name)
-        found = pkgutil.resolve_name(path)
-        _forget_if_outdated(name)  # notes the source of a module that is new
+        return pkgutil.resolve_name(path)
     except Exception as error:
         raise InputError(f"Cannot import '{path}': {type(error).__name__}: {error}") from error
-    return found
-
-
-def users_file(module: ModuleType | None) -> Path | None:
-    """The file of a module that is not installed."""
-    file = getattr(module, "__file__", None)
-    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return Path(file) if file and not any(Path(file).is_relative_to(folder) for folder in installed) else None
-
-
-def _forget_if_outdated(name: str) -> None:
-    """In a notebook, a single-file module outlives edits to its file, and a run's copy of it must win over both."""
-    module = sys.modules.get(name)
-    if module is None or (file := users_file(module)) is None or file.name != f"{name}.py":
-        return
-    with suppress(OSError):
-        loaded, spec = (
-            _sources.get(module) or _sources.setdefault(module, file.read_bytes()),
-            PathFinder.find_spec(name),
-        )
-        if spec and spec.origin and (Path(spec.origin).read_bytes() != loaded or not file.exists()):
-            del sys.modules[name]
-            Path(str(spec.cached)).unlink()  # Python would trust it after an edit of equal length within one second
-
-
-@contextmanager
-def undoing_imports_from(folder: Path) -> Iterator[None]:
-    """Afterwards, the names of this folder's modules mean what they meant before."""
-    path, modules = list(sys.path), {file.stem: sys.modules.get(file.stem) for file in folder.glob("*.py")}
-    try:
-        yield
-    finally:
-        sys.path[:] = path
-        for name, module in modules.items():
-            sys.modules.pop(name, None)
-            sys.modules.update({name: module} if module else {})
 
 
 def read_function(source: Any, role: str, named: Mapping[str, Any], forms: str, otherwise: Callable[[str], Any]) -> Any:
@@ -105,13 +69,15 @@ def import_path(value: Any) -> str | None:
         package = ".".join(parts[:length])
         if getattr(sys.modules.get(package), name, None) is value:
             return f"{package}.{name}"
-    return None
+    return f"{module}.{name}" if was_defined_in(value, module, name) else None
 
 
 def look_for_modules_in(*folders: Path) -> None:
     """Let import paths name files in these folders, the last first. A console script does not search them by itself."""
-    for folder in (str(folder.resolve()) for folder in folders):
-        if folder in sys.path:
-            sys.path.remove(folder)
-        sys.path.insert(0, folder)
     importlib.invalidate_caches()
+    for folder in map(Path.resolve, folders):
+        if is_run_folder(folder) and not copies_are_needed(folder):
+            continue
+        if str(folder) in sys.path:
+            sys.path.remove(str(folder))
+        sys.path.insert(0, str(folder))

@@ -1,23 +1,23 @@
 """Which runs are the same experiment."""
 
 import hashlib
-import json
-import re
 import secrets
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from glob import escape
 from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import QUOTED, copy_name
-from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.data.tables.formats import format_of, table_bytes
 from gotu_pl.errors import InputError
-from gotu_pl.importing import import_object, is_import_path, users_file
+from gotu_pl.importing import import_paths_in, is_import_path
+from gotu_pl.own_code import Source, needed_for, prefixes, read_own_code
+from gotu_pl.reloading import forget_outdated, outdated_modules
+from gotu_pl.runs.fingerprint import fingerprint, single_batch_keys, with_single_batches
 from gotu_pl.runs.folder import RunFolder
 
 BUDGET = ("max_epochs", "max_steps", "max_time")
@@ -30,104 +30,146 @@ _INCIDENTAL_TO_TRAINER = (
     *("enable_progress_bar", "enable_model_summary", "enable_checkpointing"),
     *("logger", "log_every_n_steps", "profiler", "default_root_dir"),
 )
-# Lightning reads 1 here as one batch or epoch, and 1.0 as all of them.
-_COUNT_OR_SHARE = re.compile(r'"(limit_\w+_batches|overfit_batches|val_check_interval|swa_epoch_start)": 1[,}]')
 
 
 @dataclass(frozen=True)
 class Identity:
-    """A config less its budgets, devices, display and W&B, plus the contents of the user's modules and table.
+    """A config less its budgets, devices, display and W&B, plus the contents of the user's own code and table.
 
     Only values that differ from their defaults count, so a release that adds an option keeps every identity.
+    As text, an identity is what its run folder and its checkpoints record.
 
     Args:
-        base: A hash of all this but the seed and `wholes`.
-        wholes: The Trainer's keys that are 1, where 1.0 would mean something else.
+        digest: A hash of all this but the seed.
         seed: The seed.
-        sources: The contents of the table, and of those modules that are single files, by their names in a run folder.
-        code: A hash of each of the user's modules that has a file, by its name.
+        sources: The files of which a run folder keeps a copy, by their paths within it.
+        code: A hash of each of the user's modules, by its name.
+        indirect: The modules that no value of the config leads straight to, such as one that another imports.
+        direct_name: A name for the experiment that leaves the `indirect` modules out. A folder that has no record
+            of those has this as an alias.
+        recorded: What the run's folder records, if it knows the experiment only by an alias.
     """
 
-    base: str
-    wholes: tuple[str, ...]
+    digest: str
     seed: int
     sources: Mapping[str, bytes]
     code: Mapping[str, str]
+    indirect: tuple[str, ...]
+    direct_name: str
+    recorded: str | None = None
 
     @classmethod
     def of(cls, config: Mapping[str, Any], defaults: Mapping[str, Any]) -> "Identity":
-        """The identity of a complete config, given the parser's defaults."""
-        essence = {key: value for key, value in config.items() if key not in _INCIDENTAL and value is not None}
-        trainer = {key: value for key, value in config["trainer"].items() if key not in _INCIDENTAL_TO_TRAINER}
-        essence["trainer"] = _changed(trainer, defaults["trainer"])
-        for key, section in SECTIONS.items():
-            if key in essence:
-                own_defaults = section.defaults(section.find(essence[key]["class_path"]))
-                essence[key] = {**essence[key], "init_args": _changed(essence[key].get("init_args", {}), own_defaults)}
-        table = _table_by_contents(essence.get("data"))
-        named = dict(essence)
-        if table:
-            named["data"] = {**essence["data"], "init_args": essence["data"]["init_args"] | dict.fromkeys(QUOTED)}
-        files = dict(_user_modules(named))
-        # Latin-1 keeps any bytes; line ends are evened out so that a checkout on Windows is the same experiment.
-        # Nothing shows whether a notebook's code has changed, so each run that names some is another experiment.
-        code = {
-            name: path.read_text(encoding="latin-1") if path else secrets.token_hex() for name, path in files.items()
-        }
-        single = {path.name: path.read_bytes() for name, path in files.items() if path and path.name == f"{name}.py"}
-        hashes = {name: file_hash(path) for name, path in files.items() if path}
-        base = _hash([_comparable(essence), code])
-        return cls(base, _wholes(config), config["seed_everything"], single | table, hashes)
+        """The identity of a complete config whose objects have just been built, given the parser's defaults."""
+        settings, table = _settings(config, defaults)
+        modules = read_own_code(_import_paths(config))
+        texts = _as_loaded(modules)
+
+        paths = _import_paths(settings)
+        counted = {name: texts[name] for name in needed_for(paths, modules)}
+        if "__main__" not in counted and any(path.startswith("__main__.") for path in paths):
+            counted["__main__"] = secrets.token_hex()  # a notebook has no file that would show a change
+        plain_rivals = list(filter(is_import_path, settings.get("rivals", [])))
+        named = {_module_of(path, counted) for path in _import_paths(settings | {"rivals": plain_rivals})}
+        direct = {name: text for name, text in counted.items() if name in named}
+
+        seed, single_batches = config["seed_everything"], single_batch_keys(config["trainer"])
+        digest, direct_digest = (
+            with_single_batches(fingerprint([_comparable(settings), code]), single_batches)
+            for code in (counted, direct)
+        )
+        return cls(
+            digest,
+            seed,
+            sources={each.copy_name: each.content for each in modules.values() if not each.is_script} | table,
+            code={name: source_hash(modules[name].content) for name in counted if name in modules},
+            indirect=tuple(sorted(counted.keys() - direct.keys())),
+            direct_name=" ".join([f"{direct_digest}-seed{seed}", *single_batches]),
+        )
 
     @property
-    def digest(self) -> str:
-        """A hash of all but the seed."""
-        return _hash([self.base, self.wholes]) if self.wholes else self.base
-
-    def __str__(self) -> str:
+    def name(self) -> str:
+        """The digest and the seed."""
         return f"{self.digest}-seed{self.seed}"
 
-    def placed(self, run_dir: str | None, name: str) -> tuple["Identity", RunFolder]:
-        """The run's folder, by default one for a config of this name, and the identity by which that knows it.
+    def __str__(self) -> str:
+        return self.recorded or self.name
 
-        A folder may have recorded an identity without its `wholes`, and then only its config tells 1 from 1.0.
-        """
+    def placed(self, run_dir: str | None, config_name: str) -> tuple["Identity", RunFolder]:
+        """This identity as its run folder records it, and that folder: `run_dir`, or else one under runs/."""
+        folder = RunFolder(run_dir or Path("runs", f"{config_name}-{self.digest[:8]}-seed{self.seed}"))
+        candidates = [folder]
+        # A folder that may hold other code than this is taken only if the user names it.
+        if not run_dir and not folder.path.exists() and not self.indirect:
+            candidates = list(
+                map(RunFolder, sorted(Path("runs").glob(f"{escape(config_name)}-????????-seed{self.seed}")))
+            )
+        for candidate in candidates:
+            with suppress(InputError):  # a damaged record matters only in the run's own folder, which is read below
+                record = candidate.record() or {}
+                if {self.name, self.direct_name} & set(record.get("aliases", [])):
+                    return replace(self, recorded=record["identity"]), candidate
+        if (folder.record() or {}).get("aliases"):
+            raise folder.taken()
+        return self, folder
 
-        def folder_of(identity: Identity) -> RunFolder:
-            return RunFolder(run_dir or Path("runs", f"{name}-{identity.digest[:8]}-seed{self.seed}"))
 
-        folder = folder_of(bare := replace(self, wholes=()))
-        if folder.config.is_file() and (folder.record() or {}).get("identity") == str(bare):
-            if (wholes := _wholes(read_mapping(folder.config))) == self.wholes:
-                return bare, folder
-            if not self.wholes:
-                raise InputError(f"{folder.path} holds a run whose {wholes[0]} is 1, not 1.0. Choose another run_dir.")
-        return self, folder_of(self)
-
-
-def file_hash(path: Path) -> str:
+def source_hash(content: bytes) -> str:
     """A hash of a source file, whatever its line ends."""
-    return _hash(path.read_text(encoding="latin-1"))
+    return fingerprint(_text(content))
 
 
-def _hash(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+def _text(content: bytes) -> str:
+    """Latin-1 keeps any bytes. Line ends are evened out, so that a checkout on Windows is the same experiment."""
+    return content.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _wholes(config: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple(_COUNT_OR_SHARE.findall(json.dumps(config.get("trainer"), sort_keys=True)))
+def _as_loaded(modules: Mapping[str, Source]) -> dict[str, str]:
+    """Each module's text. A script that may have changed while it ran gets a random one, so that its run is new."""
+    texts = {name: _text(source.content) for name, source in modules.items()}
+    for name in sorted(outdated_modules(modules)):
+        if not modules[name].is_script:
+            forget_outdated(modules)
+            raise InputError(
+                f"{modules[name].file}, or a file that it imports, was edited after its import. Try again."
+            )
+        texts[name] = secrets.token_hex()
+    return texts
 
 
-def _table_by_contents(data: dict[str, Any] | None) -> dict[str, bytes]:
-    """Replace a table's path by a hash of its contents, and return those. Where the file lies makes no difference."""
-    if data is None or not issubclass(SECTIONS["data"].find(data["class_path"]), TableDataModule):
-        return {}
-    if (path := data["init_args"].get("path")) is None:
-        return {}
-    content = table_bytes(path)
+def _module_of(path: str, modules: Mapping[str, str]) -> str | None:
+    return next((name for name in reversed(prefixes(path)) if name in modules), None)
+
+
+def _settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The values that tell experiments apart, and the table's contents by the name of its copy."""
+    settings = {key: value for key, value in config.items() if key not in _INCIDENTAL and value is not None}
+    trainer = {key: value for key, value in config["trainer"].items() if key not in _INCIDENTAL_TO_TRAINER}
+    settings["trainer"] = _changed(trainer, defaults["trainer"])
+    for key, section in SECTIONS.items():
+        if key in settings:
+            own_defaults = section.defaults(section.find(settings[key]["class_path"]))
+            settings[key] = {**settings[key], "init_args": _changed(settings[key].get("init_args", {}), own_defaults)}
+    data = settings["data"]
+    if not _is_table(data) or data["init_args"].get("path") is None:
+        return settings, {}
+    # A table counts by its contents, wherever the file lies.
+    content = table_bytes(data["init_args"]["path"])
     evened = content if format_of(content) in ("npz", "parquet") else content.replace(b"\r\n", b"\n")
     data["init_args"]["path"] = hashlib.sha256(evened).hexdigest()
-    return {copy_name(content): content}
+    return settings, {copy_name(content): content}
+
+
+def _import_paths(config: Mapping[str, Any]) -> list[str]:
+    """A table's name, headings and cells may look like import paths, as may a W&B project, and are none."""
+    sections = {key: value for key, value in config.items() if key not in _INCIDENTAL}
+    if _is_table(data := config["data"]):
+        sections["data"] = {**data, "init_args": data["init_args"] | dict.fromkeys(("path", *QUOTED))}
+    return list(import_paths_in(sections))
+
+
+def _is_table(data: Mapping[str, Any]) -> bool:
+    return issubclass(SECTIONS["data"].find(data["class_path"]), TableDataModule)
 
 
 def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -140,18 +182,3 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_comparable(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _user_modules(value: Any) -> Iterator[tuple[str, Path | None]]:
-    """The modules that import paths in the config lead to, apart from installed ones. A notebook has no file."""
-    if isinstance(value, Mapping | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _user_modules(item)
-    elif isinstance(value, str) and is_import_path(value) and not value.startswith("gotu_pl."):
-        with suppress(InputError):  # text that merely looks like a path
-            import_object(value)
-        name = value
-        while name and name not in sys.modules:
-            name = name.rpartition(".")[0]
-        if (file := users_file(sys.modules.get(name))) is not None or name == "__main__":
-            yield name, file

@@ -4,7 +4,8 @@ import html
 import shlex
 import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -13,10 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas
 
+from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError, Interrupted
-from gotu_pl.importing import undoing_imports_from
+from gotu_pl.importing import import_paths_in, look_for_modules_in
 from gotu_pl.measure.any_model import measure_on
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.reloading import forget_outdated, leaving_no_copies_imported
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.theory import Task
 
@@ -62,13 +65,15 @@ class Run:
         """The domain, the target and the seen set."""
         from gotu_pl.config.task_file import read_task
 
-        with undoing_imports_from(self.folder):
+        with self._own_code():
             return read_task(str(self._files.config))
 
     @cached_property
     def measurement(self) -> Measurement:
         """What `model` does on the run's evaluation set."""
-        return replace(measure_on(self.model, self._saved.cli.datamodule.evaluation_set), start=self._saved.start)
+        saved = self._saved
+        with self._own_code():
+            return replace(measure_on(self.model, saved.cli.datamodule.evaluation_set), start=saved.start)
 
     def plot(self) -> "Figure":
         """The run's figures as the panels of one pyplot figure."""
@@ -101,6 +106,14 @@ class Run:
             shown["leakage"] = f"{summary['leakage']:.3f}" + " (not reliable)" * (not summary["leakage_reliable"])
         return shown
 
+    @contextmanager
+    def _own_code(self) -> Iterator[None]:
+        """In this block, an import of one of the user's modules gives the code that the run had."""
+        with leaving_no_copies_imported():
+            look_for_modules_in(Path.cwd(), self.folder)
+            forget_outdated(import_paths_in(read_mapping(self._files.config)))
+            yield
+
     @cached_property
     def _saved(self) -> "SavedRun":
         from lightning.pytorch.utilities.seed import isolate_rng
@@ -108,7 +121,7 @@ class Run:
         from gotu_pl.experiment.quiet import quiet_frameworks
         from gotu_pl.experiment.saved_run import SavedRun
 
-        with quiet_frameworks(), isolate_rng(), undoing_imports_from(self.folder):
+        with quiet_frameworks(), isolate_rng(), leaving_no_copies_imported():
             return SavedRun(self.folder, [])
 
 
@@ -147,7 +160,7 @@ def fit(
         arguments += shlex.split(overrides) if isinstance(overrides, str) else map(str, overrides)
     elif overrides is not None:
         raise InputError(f"overrides must be a mapping, such as {{'optimizer.lr': 0.01}}, not {overrides!r}.")
-    with quiet_frameworks():
+    with quiet_frameworks(), leaving_no_copies_imported():
         training = Training(GotuCLI([*arguments, *([] if run_dir is None else options({"run_dir": run_dir}))]), started)
         code = training.run()
     if code == Interrupted(signal.SIGINT).exit_code:

@@ -12,10 +12,10 @@ from gotu_pl.config.parser import GotuCLI
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import LimitError
 from gotu_pl.experiment.quiet import quiet_frameworks
-from gotu_pl.importing import undoing_imports_from
 from gotu_pl.measure.any_model import measure_on
 from gotu_pl.models.late_network import build_for
 from gotu_pl.models.module import GotuModule
+from gotu_pl.reloading import leaving_no_copies_imported
 from gotu_pl.runs.folder import RunFolder
 
 _ROUNDING = 1e-4
@@ -36,7 +36,7 @@ def make_layers(model: LightningModule, data: GotuDataModule) -> None:
 
 def network_at_start(folder: RunFolder) -> LightningModule:
     """The run's model before its first step. It must have the loss that the run logged then."""
-    with quiet_frameworks(), isolate_rng(), undoing_imports_from(folder.path):
+    with quiet_frameworks(), isolate_rng(), leaving_no_copies_imported():
         cli = GotuCLI([f"--config={folder.config}", "--trainer.logger=false"])
         make_layers(cli.model, cli.datamodule)
         loss = measure_on(cli.model, cli.datamodule.evaluation_set).scores["loss"]["seen"].value

@@ -32,7 +32,11 @@ class RunFolder:
         return read_versioned(self._summary)
 
     def record(self) -> dict[str, Any] | None:
-        """The contents of run.json (`identity`, `budget`, `wandb_id`), or None if no run has begun here."""
+        """The contents of run.json, or None if no run has begun here.
+
+        It has `identity`, `budget` and `wandb_id`. If an earlier release began the run, `identity` may say less than
+        today's would. Then `aliases` has today's names for the experiment, and only those decide whose folder this is.
+        """
         return read_versioned(self._record)
 
     def state(self) -> list[int | None]:
@@ -51,15 +55,26 @@ class RunFolder:
             raise InputError(f"run_dir: {self.path} is a file, not a folder.")
         record = self.record()
         if record is not None and record.get("identity") != identity:
-            raise InputError(
-                f"{self.path} holds a different experiment (see its config.yaml), and is left as it is. "
-                "Choose another run_dir, or leave it out to get a folder for each experiment."
-            )
+            raise self.taken()
         if record is None and any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             raise InputError(f"run_dir: {self.path} is not empty and is not a run folder. Choose another.")
 
+    def taken(self) -> InputError:
+        """The error for a folder that holds another experiment."""
+        return InputError(
+            f"{self.path} holds a different experiment (see its config.yaml and its copies of your code), and is left "
+            "as it is. Choose another run_dir, or leave it out to get a folder for each experiment."
+        )
+
     def begin(
-        self, identity: str, budget: Mapping[str, Any], config: str, sources: Mapping[str, bytes], *, fresh: bool
+        self,
+        identity: str,
+        budget: Mapping[str, Any],
+        config: str,
+        sources: Mapping[str, bytes],
+        *,
+        fresh: bool,
+        alias: str,
     ) -> str:
         """Get ready for training, and return the run's W&B id.
 
@@ -67,8 +82,9 @@ class RunFolder:
             identity: What `check_owner` compares.
             budget: The limits on epochs, steps and time that this attempt has.
             config: The text of config.yaml.
-            sources: The user's own modules by file name, which are kept beside the config that names them.
+            sources: The user's own code and table, by their paths within the folder.
             fresh: Whether to discard an earlier attempt.
+            alias: Today's name for the experiment. It is recorded if it is not `identity`.
         """
         # The checkpoint goes first and the record last: a kill in between then leaves a run that is merely unfinished.
         stale = [self.checkpoint, self.metrics.path] if fresh else []
@@ -76,8 +92,10 @@ class RunFolder:
             path.unlink(missing_ok=True)
         earlier = None if fresh else self.record()
         wandb_id = earlier["wandb_id"] if earlier else secrets.token_hex(4)
-        write_versioned(self._record, {"identity": identity, "budget": budget, "wandb_id": wandb_id})
+        aliases = {"aliases": [alias]} if alias != identity else {}
+        write_versioned(self._record, {"identity": identity, **aliases, "budget": budget, "wandb_id": wandb_id})
         for name, content in {self.config.name: config.encode(), **sources}.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             with replacing(self.path / name) as draft:
                 draft.write_bytes(content)
         return wandb_id

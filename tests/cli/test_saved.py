@@ -126,10 +126,7 @@ def test_weights_never_go_through_edited_source(fit, gotu, tiny, module, has_has
         refused = gotu("validate", f"--config={tiny}", model, name)
         assert (refused.code, f"{module} has been edited" in refused.err) == (2, True), refused.err
     by_folder = gotu("validate", "run", "--json")
-    if module == "net":
-        assert json.loads(by_folder.out)["loss"]["full"] == outcome.summary["loss"]["full"]
-    else:
-        assert (by_folder.code, "copy" in by_folder.err) == (2, False)
+    assert json.loads(by_folder.out)["loss"]["full"] == outcome.summary["loss"]["full"]
 
 
 READ_ONLY = """

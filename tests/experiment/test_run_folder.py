@@ -1,4 +1,5 @@
 import itertools
+import json
 import sys
 from pathlib import Path
 
@@ -20,6 +21,11 @@ class Wide(GotuModule):
     def build_network(self, domain):
         return nn.Sequential(nn.Linear(domain.dimension, self.width), nn.GELU(), nn.Linear(self.width, 1))
 """
+
+
+def as_format_1(folder):
+    record = folder / "run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 1}))
 
 
 def contents(folder):
@@ -154,11 +160,20 @@ def test_one_batch_and_all_batches_are_two_experiments(fit):
 
 def test_a_folder_whose_identity_does_not_tell_them_apart_goes_on_as_what_it_is(fit, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("gotu_pl.config.identity._wholes", lambda _: ())
+        patch.setattr("gotu_pl.config.identity.single_batch_keys", lambda _: [])
         folder = fit("--trainer.limit_train_batches=1").folder
-    assert "is 1, not 1.0" in fit("--trainer.limit_train_batches=1.0").err
+    as_format_1(folder)
+    assert "different experiment" in fit("--trainer.limit_train_batches=1.0").err
     longer = fit("--trainer.limit_train_batches=1", "--trainer.max_epochs=5")
     assert (longer.folder, "Resuming from step 4" in longer.out) == (folder, True)
+    assert "already finished" in fit("--trainer.limit_train_batches=1", "--trainer.max_epochs=5").out
+    assert "different experiment" in fit("--trainer.limit_train_batches=1.0").err
+
+
+def test_a_folder_of_format_1_whose_identity_tells_them_apart_is_recognised(fit):
+    as_format_1(fit("--trainer.limit_train_batches=1", "--run_dir=run").folder)
+    assert "already finished" in fit("--trainer.limit_train_batches=1", "--run_dir=run").out
+    assert "different experiment" in fit("--trainer.limit_train_batches=1.0", "--run_dir=run").err
 
 
 def test_each_epochs_row_has_the_rate_that_it_was_trained_at(fit):
