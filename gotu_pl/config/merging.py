@@ -22,7 +22,8 @@ from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping, read_value
 from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.errors import InputError, clipped, did_you_mean
-from gotu_pl.importing import import_path, is_import_path, look_for_modules_in
+from gotu_pl.importing import import_path, import_paths_in, is_import_path, look_for_modules_in
+from gotu_pl.reloading import forget_outdated
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
 _TEXT = ("target", "seen", "unseen", "label", "reference", "run_dir", "project", "entity")
@@ -104,6 +105,7 @@ class MergedConfig:
             self._set("optimizer", default)
             self._set("optimizer", given)
         sections = {key: self._checked(SECTIONS[key]) for key in self._sections}
+        forget_outdated(import_paths_in([self._plain, sections]))
         return {**self._plain, **sections}
 
     def _read(self, name: str) -> dict[str, Any]:
@@ -156,6 +158,7 @@ class MergedConfig:
         for group, name, value in _arguments(section, update):
             _set_plain(given[group], name.split("."), value)
         if "class_path" in update:
+            forget_outdated(import_paths_in(update["class_path"]))
             kind = section.find(update["class_path"])
             if self._classes.get(section.key, kind) is not kind:
                 self._carry_over(section, kind, current, given["init_args"])

@@ -24,6 +24,7 @@ from gotu_pl.experiment.progress import Progress
 from gotu_pl.experiment.start import network_at_start
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
+from gotu_pl.experiment.unrecorded_code import check_unrecorded_code
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.calling import on_device
 from gotu_pl.measure.explain.rivals import SCORES
@@ -61,6 +62,8 @@ class Training:
         """Train, resume, or reprint a finished run. Returns the exit code, which only the first process reports."""
         seen = self.folder.state()
         self.folder.check_owner(str(self.identity))
+        if not self.cli.config.fresh:
+            check_unrecorded_code(self.identity, self.folder)
         if (summary := self._finished()) is not None:
             self.console.print("This run has already finished. --fresh starts it over.")
             print_summary(self.console, summary, self.folder)
@@ -81,7 +84,10 @@ class Training:
     def _run_and_write(self, checkpoint: Path | None, step: int) -> int:
         cli, folder = self.cli, self.folder
         config = as_yaml(cli.written)
-        run_id = folder.begin(str(self.identity), self.budget, config, self.identity.sources, fresh=cli.config.fresh)
+        identity = self.identity
+        run_id = folder.begin(
+            str(identity), self.budget, config, identity.sources, fresh=cli.config.fresh, alias=identity.name
+        )
         self._introduce(step)
         loggers = self.trainer.loggers[:-1]
         theirs = next((logger for logger in loggers if isinstance(logger, WandbLogger)), None)
