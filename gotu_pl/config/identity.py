@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from glob import escape
@@ -63,28 +63,20 @@ class Identity:
         """The identity of a complete config whose objects have just been built, given the parser's defaults."""
         settings, table = _settings(config, defaults)
         modules = read_own_code(_import_paths(config))
-        texts = _as_loaded(modules)
-
-        paths = _import_paths(settings)
-        counted = {name: texts[name] for name in needed_for(paths, modules)}
-        if "__main__" not in counted and any(path.startswith("__main__.") for path in paths):
-            counted["__main__"] = secrets.token_hex()  # a notebook has no file that would show a change
-        plain_rivals = list(filter(is_import_path, settings.get("rivals", [])))
-        named = {_module_of(path, counted) for path in _import_paths(settings | {"rivals": plain_rivals})}
-        direct = {name: text for name, text in counted.items() if name in named}
-
+        texts = _texts_as_loaded(modules, _import_paths(settings))
+        direct = {name: texts[name] for name in _named_directly(settings, texts)}
         seed, single_batches = config["seed_everything"], single_batch_keys(config["trainer"])
-        digest, direct_digest = (
-            with_single_batches(fingerprint([_comparable(settings), code]), single_batches)
-            for code in (counted, direct)
-        )
+
+        def digest(code: Mapping[str, str]) -> str:
+            return with_single_batches(fingerprint([_comparable(settings), code]), single_batches)
+
         return cls(
-            digest,
+            digest(texts),
             seed,
             sources={each.copy_name: each.content for each in modules.values() if not each.is_script} | table,
-            code={name: source_hash(modules[name].content) for name in counted if name in modules},
-            indirect=tuple(sorted(counted.keys() - direct.keys())),
-            direct_name=" ".join([f"{direct_digest}-seed{seed}", *single_batches]),
+            code={name: source_hash(modules[name].content) for name in texts if name in modules},
+            indirect=tuple(sorted(texts.keys() - direct.keys())),
+            direct_name=" ".join([f"{digest(direct)}-seed{seed}", *single_batches]),
         )
 
     @property
@@ -99,11 +91,10 @@ class Identity:
         """This identity as its run folder records it, and that folder: `run_dir`, or else one under runs/."""
         folder = RunFolder(run_dir or Path("runs", f"{config_name}-{self.digest[:8]}-seed{self.seed}"))
         candidates = [folder]
-        # A folder that may hold other code than this is taken only if the user names it.
+        # A folder with an alias may have another name. If it may also hold other code, the user must name it.
         if not run_dir and not folder.path.exists() and not self.indirect:
-            candidates = list(
-                map(RunFolder, sorted(Path("runs").glob(f"{escape(config_name)}-????????-seed{self.seed}")))
-            )
+            pattern = f"{escape(config_name)}-????????-seed{self.seed}"
+            candidates = [RunFolder(path) for path in sorted(Path("runs").glob(pattern))]
         for candidate in candidates:
             with suppress(InputError):  # a damaged record matters only in the run's own folder, which is read below
                 record = candidate.record() or {}
@@ -124,21 +115,30 @@ def _text(content: bytes) -> str:
     return content.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _as_loaded(modules: Mapping[str, Source]) -> dict[str, str]:
-    """Each module's text. A script that may have changed while it ran gets a random one, so that its run is new."""
-    texts = {name: _text(source.content) for name, source in modules.items()}
-    for name in sorted(outdated_modules(modules)):
-        if not modules[name].is_script:
-            forget_outdated(modules)
-            raise InputError(
-                f"{modules[name].file}, or a file that it imports, was edited after its import. Try again."
-            )
-        texts[name] = secrets.token_hex()
+def _texts_as_loaded(modules: Mapping[str, Source], paths: list[str]) -> dict[str, str]:
+    """The text of each module that these paths lead to.
+
+    A notebook, and a script that was edited while it ran, have no file that shows their code. They get a random text,
+    so that each of their runs is a new experiment.
+    """
+    outdated = outdated_modules(modules)
+    if files := [modules[name].file for name in sorted(outdated) if not modules[name].is_script]:
+        forget_outdated(modules)
+        raise InputError(f"{files[0]}, or a file that it imports, was edited after its import. Try again.")
+    texts = {
+        name: secrets.token_hex() if name in outdated else _text(source.content)
+        for name, source in needed_for(paths, modules).items()
+    }
+    if any(path.startswith("__main__.") for path in paths):
+        texts.setdefault("__main__", secrets.token_hex())
     return texts
 
 
-def _module_of(path: str, modules: Mapping[str, str]) -> str | None:
-    return next((name for name in reversed(prefixes(path)) if name in modules), None)
+def _named_directly(settings: dict[str, Any], modules: Mapping[str, str]) -> Iterator[str]:
+    """For each value that is an import path and nothing more, the innermost of these modules on that path."""
+    rivals = list(filter(is_import_path, settings.get("rivals", [])))
+    for path in _import_paths(settings | {"rivals": rivals}):
+        yield from [name for name in prefixes(path) if name in modules][-1:]
 
 
 def _settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, bytes]]:
