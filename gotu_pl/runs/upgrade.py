@@ -7,8 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from gotu_pl.measure.verdicts import why_not_fitted
 from gotu_pl.runs.endings import Cause
+from gotu_pl.runs.fingerprint import single_batch_keys, with_single_batches
 
 _NOT_RECORDED = "The release that wrote this run did not record it."
 _LATER_FIELDS = ("fitted", "on_unseen", "by_length", "augmentation", "shown")
@@ -45,7 +48,17 @@ def upgrade_optimizers(checkpoint: Mapping[str, Any]) -> None:
 
 
 def _record_from_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
-    return record
+    """The identity of format 1 leaves out imported files, so the folder is known by an `Identity.direct_name`.
+
+    Only the later release told 1 batch from a share of 1.0. Nothing shows which one began the run, so both count.
+    """
+    try:
+        keys = single_batch_keys(yaml.safe_load((folder / "config.yaml").read_bytes())["trainer"])
+    except (OSError, yaml.YAMLError, KeyError, TypeError):  # whatever builds the config reports its damage
+        keys = []
+    digest, _, seed = record["identity"].partition("-")
+    digests = {digest, with_single_batches(digest, keys)}
+    return record | {"aliases": [" ".join([f"{each}-{seed}", *keys]) for each in sorted(digests)]}
 
 
 def _summary_from_1(stored: dict[str, Any]) -> dict[str, Any]:
