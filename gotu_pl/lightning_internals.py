@@ -89,3 +89,8 @@ def init_arguments(logger: WandbLogger) -> dict[str, Any]:
     if logger._offline:  # it would set WANDB_MODE, for every later run of this process too
         logger._offline, logger._wandb_init["mode"] = False, "offline"
     return logger._wandb_init
+
+
+def metric_prefix(logger: WandbLogger) -> str:
+    """The logger's `prefix`, under which the server knows each column. It has no public attribute."""
+    return logger._prefix

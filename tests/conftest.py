@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.wandb_server import server  # noqa: F401
+
 TINY = """\
 data:
   class_path: SeenDomainDataModule

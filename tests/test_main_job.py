@@ -11,7 +11,7 @@ def test_the_curriculum_learns_30_parity_and_as_many_plain_steps_do_not(gotu_pro
     outcome = gotu_process("fit", "--config", "configs/curriculum_parity30.yaml")
     summary = outcome.summary
     assert (outcome.code, outcome.err) == (0, "Using the packaged configs/curriculum_parity30.yaml.\n")
-    assert "wandb sync" in outcome.out
+    assert "gotu sync" in outcome.out
     assert summary["status"] == "converged"
     assert summary["stages"][-1]["samples"] == 100_000
     assert summary["accuracy"]["full"] >= 0.995

@@ -20,6 +20,7 @@ _COMMANDS = {
     "inspect": "show the spectrum and measures of a run's model, beside the theory",
     "sweep": "run a study, which is a grid of runs over seeds, and report it",
     "report": "make a study's figures, tables and page from its folder",
+    "sync": "upload what Weights & Biases lacks of a run",
     "dashboard": "upload a study's runs to Weights & Biases, and create its dashboard",
     "list": "show the shipped configs, tasks, presets and studies",
 }

@@ -75,8 +75,8 @@ class RunFolder:
         *,
         fresh: bool,
         alias: str,
-    ) -> str:
-        """Get ready for training, and return the run's W&B id.
+    ) -> None:
+        """Get ready for training.
 
         Args:
             identity: What `check_owner` compares.
@@ -98,7 +98,6 @@ class RunFolder:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             with replacing(self.path / name) as draft:
                 draft.write_bytes(content)
-        return wandb_id
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         """Write summary.json, which marks the run as ended."""

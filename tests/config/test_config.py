@@ -180,7 +180,7 @@ def test_paths_may_be_in_any_script(gotu, tiny):
     config = Path(tiny).rename("実験 [а]/café.yaml")
     outcome = gotu("fit", "--config", config, "--wandb.mode=offline")
     assert outcome.folder.name.startswith("café-")
-    assert "wandb sync 'runs/café-" in outcome.out
+    assert "gotu sync 'runs/café-" in outcome.out
     assert gotu("validate", outcome.folder).code == 0
 
 
