@@ -4,8 +4,8 @@ import argparse
 
 
 def run(arguments: list[str]) -> int:
-    """Upload the offline runs of the study, or of each study, in a folder, and print its dashboard's address."""
-    description = "Upload a sweep's offline runs to Weights & Biases, create its dashboard, and print the address."
+    """Upload what W&B lacks of the study, or of each study, in a folder, and print its dashboard's address."""
+    description = "Upload what Weights & Biases lacks of a sweep, create its dashboard, and print the address."
     parser = argparse.ArgumentParser(prog="gotu dashboard", description=description)
     parser.add_argument("folder", metavar="DIR", help="the --out of gotu sweep")
     parser.add_argument("--entity", help="the W&B team or user (that of the runs, or else the account's)")

@@ -22,7 +22,7 @@ def is_number(value: Any) -> bool:
 class MetricsLogger(DummyLogger):
     """Writes metrics.csv, once `open` is called. Its `experiment` ignores all, so code for W&B runs without W&B.
 
-    A row's `step` and `epoch` count those that are done. Lightning's number an epoch's end by its last batch, from 0.
+    A row's `step` and `epoch` count those that are done, whereas Lightning gives the index of the last one, from 0.
     """
 
     def __init__(self, folder: RunFolder) -> None:
@@ -33,19 +33,22 @@ class MetricsLogger(DummyLogger):
         self._row: Row = {}
         self._written: Row = {}  # the file's last row
 
-    def open(self, trainer: Trainer, step: int, listener: Callable[[Row], None]) -> list[Row]:
-        """Go on at this step (-1 for a new run), and return the rows before. The listener gets each further row."""
+    def open(self, trainer: Trainer, step: int, listener: Callable[[Row], None]) -> None:
+        """Go on at this step (-1 for a new run). The listener gets every row but the last, which may still grow."""
         self._trainer, self._listener = trainer, listener
         rows = self._folder.metrics.trim(step)
         self._row = self._written = rows.pop() if rows else {}
-        return rows
+        for row in rows:
+            listener(row)
 
     @override
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
         if (trainer := self._trainer) is None or trainer.global_step < self._row.get("step", 0):
             return  # a resumed fit has not loaded its step yet
-        if trainer.global_step != self._row.get("step"):
-            self.close()
+        if self._row and trainer.global_step != self._row["step"]:
+            self.flush()
+            self._listener(self._row)
+            self._row = {}
         numbers = {name: float(value) for name, value in metrics.items() if is_number(value)}
         counts = {name: int(numbers[name]) for name in COUNTS if numbers.get(name, 0.5).is_integer()}
         self._row = {**self._row, **numbers, **counts, "step": trainer.global_step, "epoch": epochs_done(trainer)}
@@ -58,13 +61,6 @@ class MetricsLogger(DummyLogger):
             else:
                 self._folder.metrics.append(self._row)
             self._written = self._row
-
-    def close(self) -> None:
-        """End the row of the latest step."""
-        self.flush()
-        if self._row:
-            self._listener(self._row)
-        self._row = {}
 
     @property
     @override

@@ -7,7 +7,6 @@ from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, ProgressBar
-from lightning.pytorch.loggers import WandbLogger
 from torch.nn.parameter import is_lazy
 
 from gotu_pl.callbacks.measure import Measure, measurement_of
@@ -25,9 +24,9 @@ from gotu_pl.experiment.start import network_at_start
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.experiment.unrecorded_code import check_unrecorded_code
+from gotu_pl.experiment.wandb_copy import WandbCopy
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.calling import on_device
-from gotu_pl.measure.explain.rivals import SCORES
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.measured import add_rivals
 from gotu_pl.measure.summary.summary import Summary
@@ -68,7 +67,11 @@ class Training:
             self.console.print("This run has already finished. --fresh starts it over.")
             print_summary(self.console, summary, self.folder)
             if is_agents_trial() and self.trainer.is_global_zero:
-                self._log_again(summary)
+                wandb = self._open_wandb(summary["steps"])  # the agent judges the trial by what it logs
+                self._log_config()
+                self._close_wandb(wandb, summary, _exit_code(summary))
+            elif (copy := WandbCopy(self.folder.path)).is_pending:
+                self.console.print(f"W&B has not confirmed every row. {copy.upload_hint}")
             return _exit_code(summary) if self.trainer.is_global_zero else 0
         preflight(self.trainer, self.cli.model, self.cli.datamodule)
         checkpoint, step = self._starting_point()
@@ -85,43 +88,36 @@ class Training:
         cli, folder = self.cli, self.folder
         config = as_yaml(cli.written)
         identity = self.identity
-        run_id = folder.begin(
-            str(identity), self.budget, config, identity.sources, fresh=cli.config.fresh, alias=identity.name
-        )
+        folder.begin(str(identity), self.budget, config, identity.sources, fresh=cli.config.fresh, alias=identity.name)
         self._introduce(step)
-        loggers = self.trainer.loggers[:-1]
-        theirs = next((logger for logger in loggers if isinstance(logger, WandbLogger)), None)
-        wandb = WandbRun(cli.config_init.wandb, folder.path, run_id, self._study, theirs)
+        wandb = self._open_wandb(step)
         summary: dict[str, Any] = {}
-        figures, exit_code = [], 1
+        exit_code = 1
         try:
-            if line := wandb.start():
-                self.console.print(line)
-            self.trainer.loggers = wandb.among(loggers, self.logger)
             self._log_config()
-            wandb.catch_up(self.logger.open(self.trainer, step, wandb.log_row))
+            self.logger.open(self.trainer, step, wandb.log_row)
             results, exit_code = self._fit_and_summarize(checkpoint)
-            self.logger.close()
-            figures = draw_figures(folder, results.as_dict())
+            self.logger.flush()
+            draw_figures(folder, results.as_dict())
             results.set("seconds", self.checkpointer.seconds)
             summary = results.as_dict()
             folder.write_summary(summary)
             print_summary(self.console, summary, folder)
         finally:
-            if line := wandb.finish(summary, figures, exit_code, _tables(summary)):
-                self.console.print(line)
+            self._close_wandb(wandb, summary, exit_code)
         return exit_code
 
-    def _log_again(self, summary: Mapping[str, Any]) -> None:
-        """Give an agent's W&B run what the finished run logged."""
-        theirs = [logger for logger in self.trainer.loggers if isinstance(logger, WandbLogger)][:1]
-        run_id = (self.folder.record() or {})["wandb_id"]
-        wandb = WandbRun(self.cli.config_init.wandb, self.folder.path, run_id, self._study, *theirs)
-        wandb.start()
-        self.trainer.loggers = wandb.among(theirs, self.logger)
-        self._log_config()
-        wandb.catch_up(self.folder.metrics.read())
-        if line := wandb.finish(summary, list(filter(Path.exists, self.folder.figures.values())), _exit_code(summary)):
+    def _open_wandb(self, step: int) -> WandbRun:
+        wandb = WandbRun(
+            self.cli.config_init.wandb, WandbCopy(self.folder.path), self._study, self.trainer.loggers[:-1]
+        )
+        if line := wandb.start(step):
+            self.console.print(line)
+        self.trainer.loggers = wandb.trainer_loggers(self.logger)
+        return wandb
+
+    def _close_wandb(self, wandb: WandbRun, summary: Mapping[str, Any], exit_code: int) -> None:
+        if line := wandb.finish(summary, exit_code, self.folder.figures.values()):
             self.console.print(line)
 
     def _log_config(self) -> None:
@@ -204,12 +200,6 @@ class Training:
         for line in (*data.remarks(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
-
-
-def _tables(summary: Mapping[str, Any]) -> dict[str, Any]:
-    found = ((name, rival or {}) for name, rival in summary.get("rivals", {}).items())
-    rows = [[name, *map(rival.get, SCORES), ", ".join(rival.get("tied_with", ()))] for name, rival in found]
-    return {"rivals": {"columns": ["predictor", *SCORES, "tied_with"], "data": rows}} if rows else {}
 
 
 def _exit_code(summary: Mapping[str, Any]) -> int:

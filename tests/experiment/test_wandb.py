@@ -9,6 +9,7 @@ import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from gotu_pl.experiment import wandb_run
+from gotu_pl.experiment.wandb_copy import WandbCopy
 
 
 def as_dict(items):
@@ -20,7 +21,9 @@ def config_in(stored):
 
 
 def synced_folder(outcome):
-    return outcome.out.rpartition("To upload: wandb sync ")[2].strip()
+    assert f"To upload: gotu sync {outcome.folder}" in outcome.out
+    copy = WandbCopy(outcome.folder)
+    return max((outcome.folder / copy.record["files"]).glob(f"wandb/offline-run-*-{copy.run_id}*"))
 
 
 @pytest.fixture
@@ -47,8 +50,9 @@ def test_without_credentials_the_run_is_offline_and_has_everything(fit, records,
 
 
 def test_a_continued_run_has_its_whole_history_under_one_id(fit, records, history):
-    first, second = fit("--wandb.mode=offline"), fit("--wandb.mode=offline", "--trainer.max_epochs=6")
-    assert len({run_in(records(synced_folder(each))).run_id for each in (first, second)}) == 1
+    first = run_in(records(synced_folder(fit("--wandb.mode=offline"))))
+    second = fit("--wandb.mode=offline", "--trainer.max_epochs=6")
+    assert run_in(records(synced_folder(second))).run_id == first.run_id
     assert [row["epoch"] for row in history(second) if "epoch" in row] == list(range(7))
 
 
@@ -60,7 +64,7 @@ def test_a_server_that_never_answers_costs_neither_the_run_nor_its_copy(fit, mon
         outcome = fit("--wandb.mode=auto")
     assert outcome.code == 0
     assert "online failed" in outcome.out
-    assert history(outcome)[4]["loss/full"] == outcome.summary["loss"]["full"]
+    assert history(outcome)[-1]["loss/full"] == outcome.summary["loss"]["full"]
 
 
 def test_a_client_that_cannot_start_does_not_cost_the_run(fit):
@@ -102,7 +106,7 @@ def test_an_agents_trial_that_finds_its_run_finished_logs_what_is_stored(fit, mo
     trial = fit(logger)
     logged = list(records(synced_folder(trial)))
     assert ("already finished" in trial.out, trial.summary, run_in(logged).run_id) == (True, stored, "agents12")
-    losses = [row["loss/unseen"] for row in history(trial) if "interpolator/leakage" not in row]
+    losses = [row["loss/unseen"] for row in history(trial) if "step" in row]
     assert losses == pytest.approx(first.metrics["loss/unseen"].tolist())
     assert as_dict(item for record in logged for item in record.summary.update)["leakage"] == stored["leakage"]
     assert config_in(logged)["data"]["init_args"]["target"] == "x0*x1"
@@ -183,5 +187,5 @@ def test_a_run_that_the_caller_has_opened_gets_the_rows_and_stays_open(fit):
 
     with wandb.init(mode="offline", settings=wandb.Settings(x_disable_stats=True, x_disable_meta=True)) as run:
         outcome = fit("--wandb.mode=auto")
-        assert wandb.run is run
+        assert (wandb.run is run, "not confirmed" in outcome.out) == (True, True)
         assert run.summary["leakage"] == outcome.summary["leakage"]

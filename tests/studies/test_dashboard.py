@@ -1,8 +1,6 @@
-import gzip
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import shlex
 from pathlib import Path
 
 import pandas
@@ -10,7 +8,7 @@ import pytest
 
 from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.report.dashboard import offline_runs, shown_runs, workspaces
+from gotu_pl.studies.report.dashboard import shown_runs, workspaces
 
 
 @pytest.mark.figures
@@ -21,7 +19,8 @@ seeds: 2
 set: {wandb.mode: offline, rivals: zero, spectrum.every_n_epochs: 1, curriculum: {leap: 3, max_epochs_per_stage: 2}}
 """
     assert "gotu dashboard out" in sweep(text).out
-    waiting = list(offline_runs(Results(StudyFolder("out"))))
+    folders = [*(run.folder.path for run in Results(StudyFolder("out")).runs), Path("out")]
+    waiting = [next(folder.glob("wandb/offline-run-*")) for folder in folders]
     stored = [list(records(folder)) for folder in waiting]
     runs = [next(record.run for record in each if record.HasField("run")) for each in stored]
     assert [(run.run_group, run.job_type) for run in runs] == [
@@ -49,9 +48,6 @@ set: {wandb.mode: offline, rivals: zero, spectrum.every_n_epochs: 1, curriculum:
     run_set = view._to_model().spec.section.run_sets[0]
     assert [key.name for key in run_set.grouping] == ["jobType"]
     assert shown_runs(Results(StudyFolder("out"))) == [run.run_id for run in runs]
-
-    Path(f"{next(waiting[0].glob('*.wandb'))}.synced").touch()
-    assert list(offline_runs(Results(StudyFolder("out")))) == waiting[1:]
 
 
 def logged_study(*points):
@@ -86,74 +82,35 @@ def test_without_an_account_it_says_how_to_get_one(sweep, gotu_process):
     assert "wandb login" in outcome.err
 
 
-class Wandb(BaseHTTPRequestHandler):
-    """As much of W&B's API as an upload and a saved view need. It refuses the operation `server.refused`."""
-
-    def log_message(self, *arguments):
-        pass
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
-        request = json.loads(body) if "graphql" in self.path else {"query": ""}
-        given, project = request.get("variables") or {}, {"id": "p", "name": "gotu", "entity": {"name": "me"}}
-        address = f"http://127.0.0.1:{self.server.server_port}/file"
-        known = {
-            "upsertBucket": {"bucket": {"id": "b", "name": given.get("name"), "config": "{}", "project": project}},
-            "upsertView": {"view": {"id": "v", "name": given.get("name")}},
-            "createRunFiles": {"files": [{"name": name, "uploadUrl": address} for name in given.get("files") or []]},
-            "createArtifact": {"artifact": {"id": "a", "state": "COMMITTED", "artifactSequence": {"id": "s"}}},
-            "viewer": {"id": "u", "entity": "me", "username": "me", "flags": "{}", "teams": {"edges": []}},
-            "serverInfo": {"features": []},
-            "project": project,
-        }
-        data = {name: answer for name, answer in known.items() if re.search(rf"\b{name}\s*[({{]", request["query"])}
-        self.server.calls += [(name, given) for name in data]
-        refused = self.server.refused in data
-        reply = json.dumps({"errors": [{"message": "permission denied"}]} if refused else {"data": data}).encode()
-        self.send_response(403 if refused else 200)
-        self.send_header("Content-Length", str(len(reply)))
-        self.end_headers()
-        self.wfile.write(reply)
-
-    do_PUT = do_POST
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Wandb) as server:
-        server.calls, server.refused = [], None
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("WANDB_API_KEY", "a" * 40)
-        yield server
-        server.shutdown()
-
-
 def test_a_point_that_wandb_would_average_in_part_has_no_line_and_is_named(gotu, server):
     many = [f"many-seed{seed}" for seed in range(101)]
     logged_study(["whole-seed0"], many, ["part-seed0", "part-seedunlogged"], ["old-seed0", "new-seed1"])
+    server.job_types["report"], server.histories["report"] = "report", [{"_step": 0, "step": 0}]
     outcome = gotu("dashboard", "out")
     (view,) = (given for name, given in server.calls if name == "upsertView")
     assert re.findall(r"\w+seed\w+", view["spec"]) == ["wholeseed0"]
     assert re.findall(r"No line for a (\d)", outcome.out) == ["1", "2", "3"]
 
 
-def test_runs_are_uploaded_once_and_refusals_are_errors(sweep, gotu_process, server):
-    sweep("seeds: 1\nset: {wandb.mode: offline}")
-    for server.refused, message in {
-        "upsertBucket": "2 of the runs were not",
-        "upsertView": "permission denied",
-    }.items():
-        outcome = gotu_process("dashboard", "out")
-        assert (outcome.code, "Traceback" in outcome.err) == (1, False)
-        assert message in outcome.err.partition("gotu: error")[2]
-    uploaded = {given["name"] for name, given in server.calls if name == "upsertBucket" and given.get("name")}
+@pytest.mark.parametrize("mode", ["offline", "online"])
+def test_the_sweeps_closing_command_brings_every_row_once_and_refusals_are_errors(sweep, gotu, server, mode):
+    study = f"seeds: 1\nset: {{wandb.mode: {mode}}}"
+    server.room = 0
+    said, _, command = sweep(study).out.splitlines()[-1].partition(" To upload: gotu ")
+    assert said == "W&B has not confirmed 2 of 2 runs and reports."
+    for server.room, server.refused, message in [(1, None, "not received every"), (99, "upsertView", "denied")]:
+        outcome = gotu(*shlex.split(command))
+        assert (outcome.code, message in outcome.err.partition("gotu: error")[2]) == (1, True)
     server.calls, server.refused = [], None
-    outcome = gotu_process("dashboard", "out")
-    assert outcome.code == 0, outcome.err
-    assert "0 offline runs to upload" in outcome.out
-    assert "/me/gotu?nw=" in outcome.out
-    (view,) = (given for name, given in server.calls if name == "upsertView")
-    assert len(uploaded) == 2
-    assert all(run in view["spec"] for run in uploaded)
+    outcome = gotu(*shlex.split(command))
+    assert (outcome.code, "/me/gotu?nw=" in outcome.out) == (0, True), outcome.err
+    assert "upsertBucket" not in dict(server.calls)
+    results = Results(StudyFolder("out"))
+    run, report = shown_runs(results)
+    assert server.rows(run) == results.runs[0].folder.metrics.read() != []
+    assert (server.job_types[report], ["tables/means" in line for line in server.histories[report]]) == (
+        "report",
+        [True],
+    )
+    assert all(each in dict(server.calls)["upsertView"]["spec"] for each in (run, report))
+    assert "W&B has all 2 runs and reports." in sweep(study).out

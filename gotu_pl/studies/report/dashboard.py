@@ -1,18 +1,24 @@
-"""A study in Weights & Biases: its offline runs uploaded, and a dashboard over them."""
+"""A study in Weights & Biases: its runs and its report uploaded, and a dashboard over them."""
 
-import subprocess
-import sys
+import importlib.util
+import secrets
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError, RunError
+from gotu_pl.experiment.wandb_copy import SECONDS_FOR_AN_ANSWER, WandbCopy
+from gotu_pl.experiment.wandb_run import WandbRun
+from gotu_pl.experiment.wandb_sync import logged_in, reopened, replay_offline_runs, send_missing_rows
+from gotu_pl.runs.lock import locked
 from gotu_pl.studies.analysis.results import PointResult, Results
+from gotu_pl.studies.report.page import Report
+from gotu_pl.studies.report.tables import runs_table
 from gotu_pl.studies.spec.study import point_name
 
-_RUNS_IN_A_SYNC = 100
-_SECONDS_FOR_AN_ANSWER = 30
 _MOST_LINES = 50
 _MOST_RUNS = 100  # a grouped plot averages so many and drops the rest, and wandb-workspaces cannot set that limit
 
@@ -46,7 +52,7 @@ def _view(results: Results, name: str, groups: Sequence[Sequence[str]], entity: 
 
     def lines(title: str, **options: Any) -> Any:
         title += " (mean of the seeds that reach each step)"
-        return panels.LinePlot(title=title, x="step", max_runs_to_show=_MOST_LINES, **options)
+        return panels.LinePlot(title=title, x="trainer/global_step", max_runs_to_show=_MOST_LINES, **options)
 
     def media(paths: Iterable[Path]) -> list[Any]:
         return [panels.MediaBrowser(media_keys=[f"figures/{stem}"]) for stem in dict.fromkeys(p.stem for p in paths)]
@@ -100,58 +106,69 @@ def shown_runs(results: Results) -> list[str]:
 
 
 def _ids(folders: Sequence[Path]) -> list[str]:
-    return [attempt.name.rpartition("-")[2] for attempt in _last_attempts(folders)]
+    return [copy.run_id for copy in _copies(folders)]
 
 
-def offline_runs(results: Results) -> list[Path]:
-    """What is still to upload."""
-    attempts = _last_attempts([*(run.folder.path for run in results.runs), results.folder.path])
-    return [each for each in attempts if each.name.startswith("offline-") and not any(each.glob("*.synced"))]
+def _copies(folders: Iterable[Path]) -> list[WandbCopy]:
+    return [copy for copy in map(WandbCopy, folders) if copy.was_logged and copy.key]
 
 
-def _last_attempts(folders: Sequence[Path]) -> Iterator[Path]:
-    """The last W&B run in a folder holds the whole history."""
-    for folder in folders:
-        if attempts := list(folder.glob("wandb/*run-*_*-*")):
-            yield max(attempts, key=lambda path: path.name.removeprefix("offline-"))
+def _ended_runs(results: Results) -> list[Path]:
+    return [run.folder.path for run in results.runs if run.summary]
+
+
+def log_report(report: Report, run: WandbRun | None = None) -> None:
+    """Send a report's figures and tables, by default to a new W&B run in its study's group."""
+    results = report.results
+    options, study = WandbOptions(**results.manifest["wandb"]), {"name": results.name, "label": "report"}
+    run = run or WandbRun(options, WandbCopy(results.folder.path, secrets.token_hex(4)), study)
+    run.start()
+    tables = {"means": report.means, "claims": report.claims, "runs": runs_table(results)}
+    run.finish({}, 0, report.figures, {name: asdict(table) for name, table in tables.items()})
+
+
+def closing_line(studies: Sequence[Results], out: Path) -> str | None:
+    """What a sweep says of W&B, for all of its runs and reports. None if W&B is disabled."""
+    copies = [copy for results in studies for copy in _copies([*_ended_runs(results), results.folder.path])]
+    command = f"gotu dashboard {shlex.quote(str(out))}"
+    if pending := sum(copy.is_pending for copy in copies):
+        return f"W&B has not confirmed {pending} of {len(copies)} runs and reports. To upload: {command}"
+    return f"W&B has all {len(copies)} runs and reports. To create their dashboard: {command}" if copies else None
 
 
 def publish(studies: Sequence[Results], entity: str | None, project: str | None) -> Iterator[str]:
-    """Upload each study's offline runs and create its dashboard, and yield a line on each step."""
-    try:
-        import wandb_workspaces  # noqa: F401
-    except ImportError:
-        raise InputError("gotu dashboard needs wandb-workspaces: install gotu_pl with its extra `dashboard`.") from None
-    import wandb
-    from wandb.sdk.lib.service.service_connection import WandbApiFailedError
+    """Upload what the server lacks of each study, then create the dashboards, and yield a line on each step."""
+    with logged_in("gotu dashboard") as settings:
+        import wandb
 
-    try:
-        if not wandb.login(prompt=False, verify=False):
-            raise InputError("gotu dashboard needs a W&B account: run `wandb login`, or set WANDB_API_KEY.")
-        account = wandb.Api(timeout=_SECONDS_FOR_AN_ANSWER).default_entity
+        account, places = wandb.Api(timeout=SECONDS_FOR_AN_ANSWER).default_entity, []
         for results in studies:
             chosen = WandbOptions(**results.manifest["wandb"]).place(*results.manifest.get("wandb_place", ()))
-            place = entity or chosen[0] or str(account), project or chosen[1]
-            if not shown_runs(results):
-                raise InputError(f"No finished run of {results.name} was logged to W&B, so there is nothing to show.")
-            waiting = offline_runs(results)
-            yield f"{results.name}: {len(waiting)} offline run{'s' * (len(waiting) != 1)} to upload."
-            if (entity or project) and len(waiting) < len(shown_runs(results)):
-                yield "Runs that were uploaded earlier stay where they are. If that is elsewhere, the means lack them."
-            for start in range(0, len(waiting), _RUNS_IN_A_SYNC):
-                _sync(waiting[start : start + _RUNS_IN_A_SYNC], *place)
-            if left := offline_runs(results):  # wandb sync exits with 0 even then
-                raise RunError(f"{len(left)} of the runs were not uploaded. The same command tries them again.")
+            places.append((entity or chosen[0] or str(account), project or chosen[1]))
+            yield from _upload(results, *places[-1], settings)
+        if importlib.util.find_spec("wandb_workspaces") is None:
+            raise InputError("The dashboard itself needs wandb-workspaces: install gotu_pl with its extra `dashboard`.")
+        for results, place in zip(studies, places, strict=True):
             for point in filter(_obstacle, results.points):
                 yield f"No line for {point_name(point.labels) or results.name}: {_obstacle(point)}. See the report."
             for view in workspaces(results, *place):
                 yield f"The dashboard of {view.name}: {view.save().url}"
-    except (wandb.Error, WandbApiFailedError) as error:
-        raise RunError(f"W&B: {str(error).rstrip('.')}. The runs on disk are as they were.") from None
 
 
-def _sync(folders: Sequence[Path], entity: str, project: str) -> None:
-    options = f"--entity={entity}", f"--project={project}"
-    subprocess.run(
-        [sys.executable, "-m", "wandb", "sync", *options, "--", *map(str, folders)], stdin=subprocess.DEVNULL
-    )
+def _upload(results: Results, entity: str, project: str, settings: Any) -> Iterator[str]:
+    if not shown_runs(results):
+        raise InputError(f"No finished run of {results.name} was logged to W&B, so there is nothing to show.")
+    runs, reports = _copies(_ended_runs(results)), _copies([results.folder.path])
+    replay_offline_runs([*runs, *reports], entity, project, settings)
+    for copy in runs:
+        with locked(copy.folder.path):
+            send_missing_rows(copy, settings)
+        if copy.is_pending:
+            raise RunError(f"W&B has not received every row of {copy.folder.path}. The same command tries again.")
+    yield f"{results.name}: W&B has every row of {len(runs)} run{'s' * (len(runs) != 1)}."
+    for copy in reports:
+        copy.update(confirmed=copy.ask_server(settings).last_line >= 0 and not copy.record.get("cut_off"))
+        if copy.is_pending:
+            log_report(Report(results.folder), reopened(copy))
+        if copy.is_pending:
+            yield f"{results.name}: W&B has not confirmed the report's figures and tables. Run this again to retry."
