@@ -1,12 +1,10 @@
 """One `gotu sweep`: check every run, carry out those that are not finished, and report."""
 
-import secrets
 import signal
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from types import FrameType
@@ -14,15 +12,14 @@ from types import FrameType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from gotu_pl.config.shipped import find_file, shipped_files
-from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError, Interrupted
-from gotu_pl.experiment.wandb_run import WandbRun
 from gotu_pl.runs.lock import locked
 from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.terminal import terminal
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.report.page import Report, report_all
-from gotu_pl.studies.report.tables import runs_table, tally
+from gotu_pl.studies.report.dashboard import closing_line, log_report
+from gotu_pl.studies.report.page import report_all
+from gotu_pl.studies.report.tables import tally
 from gotu_pl.studies.running.job import Job
 from gotu_pl.studies.running.plan import Plan
 from gotu_pl.studies.running.slurm import Slurm, on_its_own
@@ -96,7 +93,11 @@ class Sweep:
                     self._follow(ended, len(left))
             reports = report_all(self._out, folders, self._console)
             changed = {job.folder.path for job in left}
-            self._log([report for report in reports if report.results.folder.path in changed])
+            for report in reports:
+                if report.results.folder.path in changed:
+                    log_report(report)
+            if line := closing_line([report.results for report in reports], self._out):
+                self._console.print(line)
         if missing := sum(not job.folder.is_finished(job.name) for job in self._jobs):
             self._console.print(f"{missing} of the runs failed or did not finish. The same command tries them again.")
         return int(missing > 0)
@@ -131,17 +132,3 @@ class Sweep:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
-
-    def _log(self, reports: Sequence[Report]) -> None:
-        """Give each report a W&B run of its own, in its study's group."""
-        lines = []
-        for report in reports:
-            results = report.results
-            options, study = WandbOptions(**results.manifest["wandb"]), {"name": results.name, "label": "report"}
-            run = WandbRun(options, results.folder.path, secrets.token_hex(4), study)
-            run.start()
-            shown = {"means": report.means, "claims": report.claims, "runs": runs_table(results)}
-            lines.append(run.finish({}, report.figures, 0, {name: asdict(table) for name, table in shown.items()}))
-        offline = f"W&B ran offline. To upload the runs and create their dashboard: gotu dashboard {self._out}"
-        for line in dict.fromkeys(offline if "wandb sync" in line else line for line in lines if line):
-            self._console.print(line)
