@@ -2,6 +2,7 @@
 
 import copy
 from functools import partial
+from itertools import pairwise
 
 import pytest
 import torch
@@ -118,8 +119,15 @@ def test_a_doubtful_readout_is_named_and_an_unknown_one_refused():
 
 
 @needs_muon
-def test_a_state_in_which_muon_has_every_matrix_goes_on_so():
-    network = nn.Sequential(nn.Linear(4, 6, bias=False), nn.ReLU(), nn.Linear(6, 1, bias=False))
+def test_a_new_run_with_no_hidden_matrix_is_refused(fit):
+    outcome = fit("--model=DeepLinear", "--model.depth=1", "--optimizer=Muon")
+    assert (outcome.code, "hidden layers, and this network has none" in outcome.err) == (2, True), outcome.err
+
+
+@needs_muon
+@pytest.mark.parametrize("sizes", [(4, 6, 1), (4, 1)])
+def test_a_state_in_which_muon_has_every_matrix_goes_on_so(sizes):
+    network = nn.Sequential(*(nn.Linear(*pair, bias=False) for pair in pairwise(sizes)))
     model = MLP([6], optimizer=MUON).build(CUBE)
     model.network = network
     muon = torch.optim.Muon(network.parameters(), lr=0.02)

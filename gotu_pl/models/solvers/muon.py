@@ -31,7 +31,7 @@ class MuonWithAdamW(Optimizer):
 
     def __init__(self, make_muon: Callable[..., Optimizer], parameters: list[Tensor], hidden: list[Tensor]) -> None:
         self._parameters = parameters
-        muon = make_muon(hidden)
+        muon = make_muon([{"params": hidden}])  # torch takes an empty group, and no empty list
         others = {"params": _without(parameters, hidden)}
         adamw = torch.optim.AdamW([others], lr=muon.defaults["lr"], weight_decay=muon.defaults["weight_decay"])
         self._optimizers = muon, adamw
@@ -39,6 +39,9 @@ class MuonWithAdamW(Optimizer):
 
     @override
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        # Refused only now, since a checkpoint in which Muon has trained the readout fills this group as it loads.
+        if not self.param_groups[0]["params"]:
+            raise InputError("Muon trains the matrices of hidden layers, and this network has none. Use AdamW.")
         with torch.enable_grad():
             loss = None if closure is None else closure()
         # Loading a checkpoint replaces the groups and the state, so each step hands them out anew.
@@ -69,10 +72,9 @@ def hidden_matrices(module: LightningModule, domain: Domain) -> list[Tensor]:
     layers = [layer for layer in module.modules() if isinstance(layer, _LAYERS)]
     # A single row is a readout too, also where the network uses it without calling its layer.
     matrices = [each for each in _parameters(layers or [module]) if each.dim() == 2 and len(each) > 1]
-    hidden = _without([each for each in matrices if each.requires_grad], _parameters(readouts + embeddings))
-    if not hidden:
-        raise InputError(f"Muon trains the matrices of hidden layers, and {type(module).__name__} has none. Use AdamW.")
-    return hidden
+    if not any(each.requires_grad and each.dim() == 2 for each in module.parameters()):
+        raise InputError(f"Muon trains matrices, and {type(module).__name__} has none. Use AdamW.")
+    return _without([each for each in matrices if each.requires_grad], _parameters(readouts + embeddings))
 
 
 def _readouts(module: LightningModule, domain: Domain) -> list[nn.Module]:
