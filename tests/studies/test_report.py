@@ -82,7 +82,7 @@ def test_a_seed_that_lies_off_the_line_counts(report):
     (check,) = checks(report, [({}, runs)], at_most=0.2)
     assert (check["measured"][0]["mean"], check["verdict"]) == (pytest.approx(0.3), "undecided")
     assert "0.3 ± 0.35‡" in Path("out/report.html").read_text()
-    assert re.search("It is undecided.*Some seeds lie far off the line", Path("out/report.html").read_text())
+    assert re.search("It is undecided.*In some seeds the leakage is not reliable", Path("out/report.html").read_text())
 
 
 def test_an_interval_that_straddles_the_bound_says_how_many_seeds_would_decide(report):
@@ -171,6 +171,12 @@ def test_a_study_without_claims_opens_with_what_was_measured(report):
     assert "has a loss of 9, and goes 0.25 of the way from the interpolator" in Path("out/report.html").read_text()
 
 
+@pytest.mark.parametrize("fitted", [True, False])
+def test_a_leakage_that_is_not_reliable_is_no_finding(report, fitted):
+    report([({}, leaks(0.999, 0.999, loss={"unseen": 9}, leakage_reliable=False, fitted=fitted))])
+    assert "the model has a loss of 9." in Path("out/report.html").read_text()
+
+
 def test_no_loss_is_drawn_below_0_and_a_log_axis_marks_what_it_leaves_out(report, drawn):
     points = [({"k": k}, [{"loss": {"full": loss}} for loss in losses]) for k, losses in (("1", (0, 0)), ("2", (1, 9)))]
     report(points, figure=[{"y": "loss.full"}, {"y": "loss.full", "yscale": "log"}])
@@ -207,8 +213,6 @@ def test_a_model_keeps_its_colour_from_figure_to_figure(report, drawn):
     )
     assert second.items() <= first.items()
     assert len({first[model] for model in ("mine", "yours", "MLP")}) == 3
-    report(points[2:], figure={"y": "leakage"})
-    assert drawn[-1].legends[0].legend_handles[1].get_color() == first["MLP"]
 
 
 @pytest.mark.filterwarnings("error:Glyph")

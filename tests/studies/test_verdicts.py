@@ -110,6 +110,15 @@ def test_rounding_neither_makes_nor_breaks_an_ordering(verdicts, line, verdict):
     assert verdicts("loss.seen", [{"increasing_in": "k"}], *(losses(each, each) for each in line)) == [verdict]
 
 
+def test_an_ordering_needs_more_than_half_of_its_seeds_in_pairs(verdicts):
+    """Four seeds of six have fitted at each point: the same four, or only two of them."""
+    low, high = ([{"leakage": value, "fitted": True}] * 4 for value in (0.1, 0.9))
+    unfitted = [{"leakage": 0.5, "fitted": False}] * 2
+    assert verdicts("leakage", [{"increasing_in": "k"}], low + unfitted, high + unfitted) == ["holds"]
+    assert verdicts("leakage", [{"increasing_in": "k"}], low + unfitted, unfitted + high) == ["undecided"]
+    assert "only 2 of the seeds can be paired" in page()
+
+
 def test_a_point_that_is_named_and_absent_holds_nothing(report):
     points = [({"net": net, "k": k}, losses(int(k), int(k))) for net, k in ("a1", "a2", "a3", "b1", "b2")]
     tests = [

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
+from gotu_pl.errors import clipped
 from gotu_pl.studies.analysis.margins import Margin, Outcome, Sample, Verdict, decide
 from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult, Statistic, is_majority
 from gotu_pl.studies.spec.quantities import is_theory
@@ -74,12 +75,16 @@ def expected_at(claim: Claim, point: PointResult) -> dict[str, float | None]:
 def judge_at(claim: Claim, points: Sequence[PointResult]) -> Outcome:
     """The verdict at one point, or of an ordering along these points."""
     for point, quantity in product(points, claim.quantities):
-        if outcome := _of_missing_seeds(claim, point, quantity):
+        if outcome := _verdict_from_missing_seeds(claim, point, quantity):
             return outcome
     if len(points) < 2 if claim.axis else None in expected_at(claim, points[0]).values():
         return Outcome("undecided", "There is nothing to compare it with.")
-    look = min((point.look for point in points), key=lambda each: each.error_rate)
-    outcome = decide(_margins(claim, points, PointResult.judged_runs), look, is_ordering=bool(claim.axis))
+    margins = _margins(claim, points, PointResult.judged_runs)
+    pairs = min(len(margin.values) for margin in margins)
+    if not is_majority(pairs, min(len(point.runs) for point in points)):
+        return Outcome("undecided", f"Differences are paired by seed, and only {pairs} of the seeds can be paired.")
+    look = min((point.look for point in points), key=lambda each: (each.error_rate, each.seeds))
+    outcome = decide(margins, look, is_ordering=bool(claim.axis))
     if outcome.verdict == "undecided":
         return outcome
     # The seeds that did well must not decide alone.
@@ -116,7 +121,7 @@ def _absent_steps(claim: Claim, points: Sequence[PointResult]) -> list[str]:
     return [text for text in claim.where.get(axis, ()) if all(point.labels[axis] != text for point in points)]
 
 
-def _of_missing_seeds(claim: Claim, point: PointResult, quantity: str) -> Outcome | None:
+def _verdict_from_missing_seeds(claim: Claim, point: PointResult, quantity: str) -> Outcome | None:
     """The verdict, if it follows from the seeds that have no usable value of the quantity."""
     total = len(point.runs)
     diverged = sum(run.status == "diverged" for run in point.runs)
@@ -127,6 +132,8 @@ def _of_missing_seeds(claim: Claim, point: PointResult, quantity: str) -> Outcom
         return Outcome("not fitted", f"{unfitted} of {total} seeds have not fitted the seen set.")
     if diverged:
         return Outcome("undecided", f"{diverged} of {total} seeds diverged.")
+    if dropped := point.dropped_seeds:
+        return Outcome("undecided", f"Seeds were dropped after they had been judged. Put back {clipped(str(dropped))}.")
     if unfinished := sum(not run.is_finished for run in point.runs):
         return Outcome("undecided", f"{unfinished} of {total} seeds have failed or not finished.")
     if without := sum(quantity not in run.values and not run.is_unfit_for(quantity) for run in point.runs):

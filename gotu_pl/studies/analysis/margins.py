@@ -72,13 +72,17 @@ class Margin:
         return half_interval(self.deviation, len(self.values), look.error_rate) <= abs(self.mean)
 
     def seeds_needed(self, look: Look) -> int:
-        """The fewest seeds that would make it clear at a later look, if they had the same mean and deviation."""
+        """The fewest seeds that would make it clear at a later look, if they had the same mean and deviation.
+
+        Where only some of the seeds give a value, the same share of the new ones is expected to.
+        """
         mean, deviation = self.mean, self.deviation
 
         def suffice(seeds: int) -> bool:
-            return half_interval(deviation, seeds, Look(look.first, seeds).error_rate) <= abs(mean)
+            usable = seeds * len(self.values) // look.seeds
+            return half_interval(deviation, usable, Look(look.first, seeds).error_rate) <= abs(mean)
 
-        return bisect_left(range(MOST_SEEDS + 1), True, lo=look.tried + 1, key=suffice)
+        return bisect_left(range(MOST_SEEDS + 1), True, lo=look.seeds + 1, key=suffice)
 
 
 def _equal_but_for_rounding(one: float, other: float) -> bool:
@@ -116,6 +120,6 @@ def _later_look(look: Look) -> str:
     if look.is_first:
         return ""
     return (
-        f"The seeds were changed after a first look at {look.first}, "
+        f"Seeds were added after a first look at {look.first}, "
         f"so the interval is widened to an error rate of {100 * look.error_rate:.2g}%."
     )

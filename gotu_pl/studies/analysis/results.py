@@ -42,7 +42,7 @@ class SeedResult:
 
     @property
     def leakage_reliable(self) -> bool:
-        """Whether the model has fitted, and lies near the line through the interpolator and the target."""
+        """Whether the leakage says where the model has chosen to lie between the interpolator and the target."""
         return bool(self.summary.get("leakage_reliable"))
 
     @property
@@ -81,7 +81,7 @@ class Statistic:
         seeds: How many seeds it is over.
         runs: How many seeds the point has.
         reliable: False where it is over seeds that have not fitted, since none has.
-        off_the_line: For a leakage, how many of its seeds lie far from the line along which it is measured.
+        off_the_line: For a leakage, in how many of its seeds it is not reliable, as when they lie far off the line.
         by_seed: The values.
     """
 
@@ -99,7 +99,7 @@ class Statistic:
         return not self.reliable or not is_majority(self.seeds, self.runs)
 
     @property
-    def margin(self) -> float | None:
+    def ci95(self) -> float | None:
         """Half the width of Student's 95% interval for the mean."""
         return None if self.deviation is None else half_interval(self.deviation, self.seeds)
 
@@ -121,7 +121,12 @@ class PointResult:
     @property
     def look(self) -> Look:
         """Which look at the point this is."""
-        return Look.at([run.seed for run in self.runs], self.earlier_seeds)
+        return Look(first=len(self.earlier_seeds[0] if self.earlier_seeds else self.runs), seeds=len(self.runs))
+
+    @property
+    def dropped_seeds(self) -> list[int]:
+        """The seeds on which the point has been judged, and which it no longer has."""
+        return sorted({seed for seeds in self.earlier_seeds for seed in seeds} - {run.seed for run in self.runs})
 
     @property
     def counted(self) -> list[SeedResult]:
@@ -216,5 +221,5 @@ class Results:
         return (
             f"Means are over the runs that {counted}; no other run enters them. A leakage, and any claim about the "
             "unseen set, takes only the seeds that have fitted the seen set; † marks a mean where none has. ‡ marks a "
-            "leakage with a seed that lies far off the line through the interpolator and the target."
+            "leakage that is not reliable in some seed, whose summary.json says why."
         )

@@ -7,16 +7,16 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from gotu_pl.drawing.labels import caption
-from gotu_pl.drawing.legend import COLOURS, Legend
+from gotu_pl.drawing.legend import Legend
 from gotu_pl.drawing.plot import Plot
 from gotu_pl.drawing.style import figure_style
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.studies.analysis.results import PointResult, Results
 from gotu_pl.studies.report.panels import Panel
+from gotu_pl.studies.report.verdicts import count_range
 from gotu_pl.studies.spec.schema import FigureSpec
 from gotu_pl.studies.spec.study import point_name
 
-_MODELS = ("MLP", "Transformer", "random features", "mean-field")
 _LETTERS_AN_INCH = 12
 _LEGEND_INCHES = 2.2
 
@@ -26,7 +26,8 @@ def draw_figures(results: Results) -> list[Path]:
     for stale in results.folder.path.glob("figure*.p[nd][gf]"):
         if stale.stem.removeprefix("figure").isdigit():
             stale.unlink()
-    drawn, palette = [], _colours_of_models(results)
+    drawn = []
+    palette: dict[str, Any] = {}  # shared, so that a line has one colour in all figures
     with figure_style():
         for place, spec in enumerate(results.presentation.figure or _default_figures(results), 1):
             if (figure := make_figure(results, spec, Legend(palette))) is not None:
@@ -77,22 +78,13 @@ def _default_figures(results: Results) -> list[FigureSpec]:
     return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals"), FigureSpec(kind="length")]
 
 
-def _colours_of_models(results: Results) -> dict[str, Any]:
-    """The papers' models have the same colour in every study whose lines they may be."""
-    placed = [{spec.x, spec.rows, spec.columns} for spec in results.presentation.figure] or [set()]
-    line_axes = [axis for axis in results.axes if not all(axis in axes for axes in placed)]
-    labels = {point.labels[axis] for point in results.points for axis in line_axes}
-    return {name: colour for name, colour in zip(_MODELS, COLOURS, strict=False) if name in labels}
-
-
 def _labels_along(axis: str | None, points: Sequence[PointResult]) -> list[dict[str, str]]:
     return [{axis: text} for text in dict.fromkeys(point.labels[axis] for point in points)] if axis else [{}]
 
 
 def _seeds_text(points: Sequence[PointResult]) -> str:
-    counts = [len(point.counted) for point in points if point.counted] or [0]
-    least, most = min(counts), max(counts)
-    return f"{least} to {most} seeds" if least < most else f"{most} seed{'s' * (most != 1)}"
+    count = count_range([len(point.counted) for point in points if point.counted] or [0])
+    return "1 seed" if count == "1" else f"{count} seeds"
 
 
 def _common_subject(points: Sequence[PointResult]) -> dict[str, str]:

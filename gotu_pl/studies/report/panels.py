@@ -93,9 +93,9 @@ class Panel:
         statistics = [point.statistic(quantity, judged=True) for point in points]
         means = np.array([each.mean if each and not each.too_few else math.nan for each in statistics])
         if not np.isnan(means).all():
-            margins = np.array([(each and each.margin) or 0 for each in statistics])
+            errors = np.array([(each and each.ci95) or 0 for each in statistics])
             self.plot.line(xs, means, colour, linestyle="-" if joined else "", marker="o", markersize=4)
-            axes.vlines(xs, *within_range(quantity, means - margins, means + margins), [colour], linewidth=0.8)
+            axes.vlines(xs, *within_range(quantity, means - errors, means + errors), [colour], linewidth=0.8)
         aside = axes.transData + ScaledTranslation(_SEEDS_ASIDE, 0, axes.figure.dpi_scale_trans)
         for x, point, mean in zip(xs, points, means, strict=True):
             self._single_seeds(point, {x: quantity}, colour, has_mean=not math.isnan(mean), transform=aside)

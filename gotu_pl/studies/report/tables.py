@@ -127,8 +127,8 @@ def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
     if is_theory(quantity):
         return number(point.mean(quantity)) or "–"
     text = spread(statistic)
-    if intervals and statistic and statistic.margin is not None:
-        low, high = within_range(quantity, statistic.mean - statistic.margin, statistic.mean + statistic.margin)
+    if intervals and statistic and statistic.ci95 is not None:
+        low, high = within_range(quantity, statistic.mean - statistic.ci95, statistic.mean + statistic.ci95)
         text += f"\n[{number(low)}, {number(high)}]"
     return text
 
@@ -176,5 +176,5 @@ def claims_fields(results: Results, judgements: Sequence[Judgement]) -> dict[str
 
 
 def _check_fields(check: Check) -> dict[str, Any]:
-    measured = [each and {**asdict(each), "ci95": each.margin} for each in check.measured]
+    measured = [each and {**asdict(each), "ci95": each.ci95} for each in check.measured]
     return {**asdict(check), "measured": measured, "verdict": check.verdict.replace(" ", "_")}

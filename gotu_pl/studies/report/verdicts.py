@@ -9,7 +9,7 @@ from gotu_pl.studies.analysis.results import PointResult, Results
 from gotu_pl.studies.spec.study import point_name
 
 _MOST_PLACES = 3
-_OFF_THE_LINE = "Some seeds lie far off the line from the interpolator to the target (‡)."
+_UNRELIABLE_LEAKAGE = "In some seeds the leakage is not reliable (‡), and their summaries say why."
 _OPENINGS = {
     "holds": "It holds",
     "fails": "It fails",
@@ -31,7 +31,7 @@ def verdict_line(judgement: Judgement) -> str:
     if claim.cause and verdict != "holds":
         sentences.append(claim.cause)
     if any(statistic and statistic.off_the_line for check in judgement.checks for statistic in check.measured):
-        sentences.append(_OFF_THE_LINE)
+        sentences.append(_UNRELIABLE_LEAKAGE)
     return " ".join(filter(None, sentences))
 
 
@@ -67,10 +67,12 @@ def _seeds(checks: Sequence[Check]) -> str:
     statistics = [statistic for check in checks for statistic in check.measured if statistic]
     if not statistics:
         return ""
-    measured, planned = _span([each.seeds for each in statistics]), _span([each.runs for each in statistics])
+    measured = count_range([each.seeds for each in statistics])
+    planned = count_range([each.runs for each in statistics])
     count = measured if measured == planned else f"{measured} of {planned}"
     return " (1 seed)" if count == "1" else f" ({count} seeds)"
 
 
-def _span(counts: Sequence[int]) -> str:
+def count_range(counts: Sequence[int]) -> str:
+    """`3`, or `3 to 5` where the counts differ."""
     return f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
