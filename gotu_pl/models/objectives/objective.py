@@ -59,7 +59,7 @@ class Objective:
         """Check the loss against the training sample, and let the regularizers study it."""
         if self._prepared_for != (data.token, data.seed):
             domain = Domain.from_spec(data.model_domain.spec | {"dimension": data.sample[0].shape[1]})
-            self._study(model, domain, data.sample, data.seed, noisy=data.distribution.label_noise > 0)
+            self._prepare_on_sample(model, domain, data.sample, data.seed, noisy=data.distribution.label_noise > 0)
             if self.symmetry and self.symmetry.group == "auto" and data.distribution.is_noisy:
                 message = "symmetry: auto compares labels exactly, so label noise hides symmetries. Name the group."
                 warnings.warn(message, stacklevel=1)
@@ -70,7 +70,7 @@ class Objective:
         if not self.is_square or self.symmetry or self.regularizer or any(self._withheld.values()):
             # Every process must draw the same pairs for the symmetry term.
             seed = model.trainer.strategy.broadcast(torch.initial_seed())
-            self._study(model, domain, sample_of(training_loader(model.trainer)), seed)
+            self._prepare_on_sample(model, domain, sample_of(training_loader(model.trainer)), seed)
         self._prepared_for = None
 
     def of_batch(
@@ -84,7 +84,7 @@ class Objective:
         trainer = model.trainer
         outputs, processes, wanted = model(points), trainer.world_size, cast(Outputs, model.wanted_outputs)
         if wanted.are_several:
-            of_all, of_further = self._of_several(wanted, outputs, points, labels)
+            loss_sum, auxiliary_sum = self._summed_losses(wanted, outputs, points, labels)
             outputs, labels = main_output(model, outputs, points).detach(), labels.flatten(1)[:, -1]
         outputs = one_per_point(outputs, len(points))
         if self.is_square and processes == 1 and not labels.is_complex():
@@ -95,7 +95,7 @@ class Objective:
         if not self.is_square:
             terms = {"train": square(outputs.detach(), labels).sum() * (processes / size), "criterion": total}
         if wanted.are_several:
-            total, terms["auxiliary"] = of_all * (processes / size), of_further * (processes / size)
+            total, terms["auxiliary"] = loss_sum * (processes / size), auxiliary_sum * (processes / size)
         if (symmetry := self.symmetry_term) is not None:
             terms["symmetry"] = self._symmetry_penalty(symmetry, model, points)
             total = total + symmetry.weight * terms["symmetry"]
@@ -104,7 +104,7 @@ class Objective:
             total = total + regularizer.weight * terms["regularizer"]
         return total, {name: term.detach() for name, term in terms.items()}
 
-    def _of_several(self, wanted: Outputs, outputs: Tensor, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _summed_losses(self, wanted: Outputs, outputs: Tensor, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """The sums over samples of the mean loss of all their outputs, and of all but the main one. NaN is no label."""
         outputs = wanted.checked(outputs, points)
         if labels.shape != outputs.shape:
@@ -114,7 +114,9 @@ class Objective:
         sums, counts = losses.sum(1), known.sum(1)
         return (sums / counts).sum(), ((sums - losses[:, -1]).detach() / (counts - 1).clamp(min=1)).sum()
 
-    def _study(self, model: LightningModule, domain: Domain, sample: Samples, seed: int, noisy: bool = False) -> None:
+    def _prepare_on_sample(
+        self, model: LightningModule, domain: Domain, sample: Samples, seed: int, noisy: bool = False
+    ) -> None:
         for name, stored in self._withheld.items():
             if stored:
                 raise InputError(
@@ -136,7 +138,7 @@ class Objective:
     @torch.compiler.disable
     def _symmetry_penalty(symmetry: SymmetryRegularizer, model: LightningModule, like: Tensor) -> Tensor:
         trainer, points = model.trainer, at_precision(like[:0], model.dtype)
-        with _lent(model) as network:
+        with _with_copied_buffers(model) as network:
             return symmetry.penalty(network, trainer.global_step, points, trainer.global_rank, trainer.world_size)
 
     @torch.compiler.disable
@@ -144,7 +146,7 @@ class Objective:
         """The checked term of the user's regularizer, without its weight."""
         if (regularizer := self.regularizer) is None or not len(labels):
             return labels.real.sum()
-        with _lent(model) as network:
+        with _with_copied_buffers(model) as network:
             penalty = regularizer.penalty(network, points, labels, stream(self._seed, "regularizer", model.global_step))
         if not isinstance(penalty, Tensor) or penalty.dim() or penalty.is_complex():
             found = f"{penalty.dtype} of shape {tuple(penalty.shape)}" if isinstance(penalty, Tensor) else repr(penalty)
@@ -153,7 +155,7 @@ class Objective:
 
 
 @contextmanager
-def _lent(model: LightningModule) -> Iterator[nn.Module]:
+def _with_copied_buffers(model: LightningModule) -> Iterator[nn.Module]:
     """The network with copies of its buffers, so that running statistics never learn of a regularizer's points."""
     with ExitStack() as undo:
         for part in model.modules():

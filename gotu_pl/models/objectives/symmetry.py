@@ -70,9 +70,9 @@ class SymmetryRegularizer:
         self._steps = max(1, min(_MOST_STEPS_AT_ONCE, _COORDINATES_AT_ONCE // (self.samples * domain.dimension)))
         self._drawn: tuple[Any, Tensor, list[int]] | None = None
 
-    def pairs(self, step: int, like: Tensor | None = None) -> tuple[Tensor, Tensor, int]:
-        """The points x and gx of a step, each (samples, d), and the sign that g gives the output."""
-        kind = None if like is None else (like.device, like.dtype)
+    def pairs(self, step: int, like: Tensor) -> tuple[Tensor, Tensor, int]:
+        """The points x and gx of a step, each (samples, d) with the device and dtype of `like`; and g's output sign."""
+        kind = like.device, like.dtype
         block, place = divmod(step, self._steps)
         if self._drawn is None or self._drawn[0] != (block, kind):
             assert self._draw is not None
@@ -80,9 +80,8 @@ class SymmetryRegularizer:
             elements = [self._draw(randomness) for _ in range(self._steps)]
             inputs = self._everything.sample(self._steps * self.samples, randomness).split(self.samples)
             both = torch.stack([torch.stack([x, g(x)]) for g, x in zip(elements, inputs, strict=True)])
-            if like is not None:
-                both = both.to(like.dtype)
-                both = (both.pin_memory() if like.is_cuda else both).to(like.device, non_blocking=like.is_cuda)
+            both = both.to(like.dtype)
+            both = (both.pin_memory() if like.is_cuda else both).to(like.device, non_blocking=like.is_cuda)
             self._drawn = (block, kind), both, [g.output for g in elements]
         points, moved = self._drawn[1][place]
         return points, moved, self._drawn[2][place]

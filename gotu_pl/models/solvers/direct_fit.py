@@ -21,7 +21,7 @@ from gotu_pl.models.solvers.optimizers import Solver
 # Of the mean squared label. A loss below this is rounding error.
 _NEGLIGIBLE_LOSS = 1e-10
 _MOST_FEATURES_FOR_QR = 4096  # beyond this it takes many minutes
-_OF_NOISE = " With label noise, a point that is drawn twice can have two labels, and then nothing fits them all."
+_NOISE_HINT = " With label noise, a point that is drawn twice can have two labels, and then nothing fits them all."
 
 
 class DirectFit:
@@ -64,16 +64,16 @@ class DirectFit:
         left = self.steps if trainer.max_steps == -1 else trainer.max_steps - trainer.global_step
         for _ in range(min(self.steps, left)):
             counted.step()
-        self._agree()
+        self._broadcast_state()
         loss, penalty = self._losses(points, labels)
         if self._may_have_missed_a_fit(loss) and len(solver.weights) <= _MOST_FEATURES_FOR_QR:
             share = trainer.global_rank, trainer.world_size
-            solver.weights.copy_(solve_by_qr(self.features, points, labels, self._total, *share))
-            self._agree()
+            solver.weights.copy_(solve_by_qr(self.features, points, labels, self._sum_over_processes, *share))
+            self._broadcast_state()
             loss, penalty = self._losses(points, labels)
         self._terms = {"train": loss} if penalty is None else {"train": loss, "symmetry": penalty}
 
-    def _agree(self) -> None:
+    def _broadcast_state(self) -> None:
         """Take the first process's state: unlike machines round differently, and a line search amplifies that."""
         solver, trainer = self._solver, self.model.trainer
         if trainer.world_size > 1:
@@ -91,10 +91,11 @@ class DirectFit:
             penalty = torch.vdot(weights, self._penalty @ weights).real.clamp(min=0)
             loss = loss - regularizer.weight * penalty
         if trainer.strategy.broadcast(float(loss) < 100 * self._problem.rounding(weights)):
-            loss = self._total(squared_residual(self.features, points, labels, weights)) / self._count
+            loss = self._sum_over_processes(squared_residual(self.features, points, labels, weights)) / self._count
         return loss, penalty
 
     def _may_have_missed_a_fit(self, loss: Tensor | float) -> bool:
+        """Whether the loss that is left may come from eigenvalues that the Gram matrix has rounded away."""
         return self._solver.truncated and self._is_short_of_interpolating(loss)
 
     def _is_short_of_interpolating(self, loss: Tensor | float) -> bool:
@@ -111,7 +112,7 @@ class DirectFit:
         assert loss is not None
         if any(curriculum.max_epochs_per_stage for curriculum in callbacks_of(trainer, DegreeCurriculum)):
             return
-        noise = _OF_NOISE if data and data.distribution.is_noisy and data.train_size is not None else ""
+        noise = _NOISE_HINT if data and data.distribution.is_noisy and data.train_size is not None else ""
         if stage is not None or callbacks_of(trainer, StopAtLoss):
             note = (
                 f"The solver's best fit has a training loss of {loss:.3g}, which is above the threshold. More epochs "
@@ -140,17 +141,18 @@ class DirectFit:
         return solver
 
     def _problem_of(self, points: Tensor, labels: Tensor) -> LeastSquares:
+        """The problem for these samples. It is built again only when a stage or a resampling has changed them."""
         trainer, regularizer = self.model.trainer, self.symmetry
         samples, stage = (self._data.samples_key, self._data.stage) if self._data else (None, None)
         if self._problem is None or self._samples != samples:
-            self._problem = LeastSquares.of(self.features, points, labels, self._count, self._total)
+            self._problem = LeastSquares.of(self.features, points, labels, self._count, self._sum_over_processes)
             if regularizer is not None:
                 if self._penalty is None:
                     share = trainer.global_rank, trainer.world_size
-                    self._penalty = penalty_matrix(self.features, regularizer, points, self._total, *share)
+                    self._penalty = penalty_matrix(self.features, regularizer, points, self._sum_over_processes, *share)
                 self._problem.gram.add_(self._penalty, alpha=regularizer.weight)
             self._samples, self._stage = samples, stage
         return self._problem
 
-    def _total(self, share: Tensor) -> Tensor:
+    def _sum_over_processes(self, share: Tensor) -> Tensor:
         return self.model.trainer.strategy.reduce(share, reduce_op="sum")

@@ -41,10 +41,10 @@ class LeastSquares:
         """The problem with no P, from one process's share of `count` samples. The share may be empty."""
         gram = _empty_gram(features(points[:0]))
         moment, labels = gram.new_zeros(len(gram)), labels.to(gram.dtype)
-        for some, theirs in zip(points.split(_POINTS_AT_ONCE), labels.split(_POINTS_AT_ONCE), strict=True):
-            block = features(some)
+        for rows, targets in zip(points.split(_POINTS_AT_ONCE), labels.split(_POINTS_AT_ONCE), strict=True):
+            block = features(rows)
             _add_to_lower_half(gram, block)
-            moment.addmv_(block.mH, theirs)
+            moment.addmv_(block.mH, targets)
         energy = labels.abs().square().sum()
         return cls(_mirrored(total(gram)).div_(count), total(moment) / count, total(energy) / count)
 
@@ -64,7 +64,7 @@ class LeastSquares:
 def squared_residual(features: Features, points: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     """Σ |⟨φ(x), a⟩ - y|² from the features themselves, which is accurate however small it is."""
     blocks = zip(points.split(_POINTS_AT_ONCE), labels.split(_POINTS_AT_ONCE), strict=True)
-    return torch.stack([(features(some) @ weights - theirs).abs().square().sum() for some, theirs in blocks]).sum()
+    return torch.stack([(features(rows) @ weights - targets).abs().square().sum() for rows, targets in blocks]).sum()
 
 
 def solve_by_qr(features: Features, points: Tensor, labels: Tensor, total: Total, rank: int, processes: int) -> Tensor:
@@ -75,9 +75,9 @@ def solve_by_qr(features: Features, points: Tensor, labels: Tensor, total: Total
     """
     empty = features(points[:0])
     size = empty.shape[1] + 1
-    triangles, rows = empty.new_zeros(processes, size, size), max(_POINTS_AT_ONCE, 2 * size)
-    for some, theirs in zip(points.split(rows), labels.split(rows), strict=True):
-        block = torch.column_stack([features(some), theirs.to(empty.dtype)])
+    triangles, at_once = empty.new_zeros(processes, size, size), max(_POINTS_AT_ONCE, 2 * size)
+    for rows, targets in zip(points.split(at_once), labels.split(at_once), strict=True):
+        block = torch.column_stack([features(rows), targets.to(empty.dtype)])
         triangles[rank] = torch.linalg.qr(torch.cat([triangles[rank], block]), mode="r").R
     stacked = total(triangles).flatten(0, 1).cpu()
     fit = torch.linalg.lstsq(stacked[:, :-1], stacked[:, -1:], _NEGLIGIBLE_SINGULAR_VALUE, driver="gelsd")
@@ -85,7 +85,7 @@ def solve_by_qr(features: Features, points: Tensor, labels: Tensor, total: Total
 
 
 def penalty_matrix(
-    features: Features, regularizer: SymmetryRegularizer, like: Tensor, total: Total, rank: int = 0, processes: int = 1
+    features: Features, regularizer: SymmetryRegularizer, like: Tensor, total: Total, rank: int, processes: int
 ) -> Tensor:
     """The P (N, N) for which aᴴPa estimates the regularizer's expected term, without its weight.
 

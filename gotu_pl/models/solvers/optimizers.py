@@ -73,8 +73,8 @@ class LineSearch(Solver):
     @override
     def advance(self) -> None:
         gradient, size = self._gradient, self.param_groups[0]["lr"]
-        turned = self._gram @ gradient
-        slope, curvature = torch.vdot(gradient, gradient).item().real, torch.vdot(gradient, turned).item().real
+        product = self._gram @ gradient
+        slope, curvature = torch.vdot(gradient, gradient).item().real, torch.vdot(gradient, product).item().real
         if not math.isfinite(curvature) or curvature <= 0 or slope <= self._least_slope:
             self.settled = True
             if not math.isfinite(curvature):
@@ -83,7 +83,7 @@ class LineSearch(Solver):
         while size * curvature > slope / 2:
             size /= 2
         self.weights.sub_(gradient, alpha=size)
-        gradient.sub_(turned, alpha=2 * size)
+        gradient.sub_(product, alpha=2 * size)
         self.param_groups[0]["lr"] = 2 * size
 
 

@@ -88,7 +88,7 @@ class SOAP(Optimizer):
             return
         rotated = [_rotated(gradient, state["bases"]) for _, gradient, state in started]
         moves = list(map(torch.zeros_like, rotated))
-        means, squares, largest, steps = ([state[name] for *_, state in started] for name in _OF_ADAM)
+        means, squares, largest, steps = ([state[name] for *_, state in started] for name in _ADAM_STATE)
         # Adam moves our own contiguous tensors here, and not the weights, so the fused kernel takes the same step.
         fused = group["fused"] is not False and not group["foreach"] and all(each.is_cpu for each in moves)
         options = {name: group[name] for name in ("lr", "eps", "amsgrad", "foreach")}
@@ -101,10 +101,10 @@ class SOAP(Optimizer):
             if (count := int(state["step"])) % group["covariance_every"] == 0:
                 _add_covariances(state["covariances"], gradient, group["covariance_decay"])
             if count % group["basis_every"] == 0:
-                _turn_bases(state)
+                _update_bases(state)
 
 
-_OF_ADAM = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
+_ADAM_STATE = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
 
 
 def _real(parameter: Any) -> tuple[Tensor, Tensor, Tensor]:
@@ -118,7 +118,7 @@ def _first_state(gradient: Tensor, decay: float) -> dict[str, Any]:
     covariances = [gradient.new_zeros(side, side) if 1 < side <= _LONGEST_SIDE else None for side in sides]
     _add_covariances(covariances, gradient, decay)
     bases = [None if each is None else _eigenvectors(each) for each in covariances]
-    moments = {name: gradient.new_zeros(gradient.shape) for name in _OF_ADAM[:3]}
+    moments = {name: gradient.new_zeros(gradient.shape) for name in _ADAM_STATE[:3]}
     return {**moments, "step": torch.zeros((), dtype=torch.float32), "covariances": covariances, "bases": bases}
 
 
@@ -135,7 +135,7 @@ def _add_covariances(covariances: _Bases, gradient: Tensor, decay: float) -> Non
             covariance.addmm_(rows, rows.T, beta=decay, alpha=1 - decay)
 
 
-def _turn_bases(state: dict[str, Any]) -> None:
+def _update_bases(state: dict[str, Any]) -> None:
     """One step of orthogonal iteration, from the largest eigenvalue down. Adam's moments follow their axes."""
     mean = _rotated(state["exp_avg"], bases := state["bases"], back=True)
     for side, covariance in enumerate(state["covariances"]):
@@ -143,7 +143,7 @@ def _turn_bases(state: dict[str, Any]) -> None:
             turned = _ridged(covariance) @ bases[side]
             order = (bases[side] * turned).sum(0).argsort(descending=True)
             bases[side] = torch.linalg.qr(_for_lapack(turned[:, order]))[0].to(covariance).contiguous()
-            state.update({name: state[name].index_select(side, order) for name in _OF_ADAM[1:3]})
+            state.update({name: state[name].index_select(side, order) for name in _ADAM_STATE[1:3]})
     state["exp_avg"] = _rotated(mean, bases)
 
 

@@ -126,7 +126,7 @@ def _verdict_from_missing_seeds(claim: Claim, point: PointResult, quantity: str)
     total = len(point.runs)
     diverged = sum(run.status == "diverged" for run in point.runs)
     unfitted = sum(run.is_unfit_for(quantity) for run in point.runs)
-    if diverged and _caps_a_loss(claim):
+    if diverged and _bounds_a_loss_from_above(claim):
         return Outcome("fails", f"{diverged} of {total} seeds diverged, so the mean loss is not finite.")
     if not is_majority(total - unfitted, total):
         return Outcome("not fitted", f"{unfitted} of {total} seeds have not fitted the seen set.")
@@ -143,7 +143,7 @@ def _verdict_from_missing_seeds(claim: Claim, point: PointResult, quantity: str)
     return None
 
 
-def _caps_a_loss(claim: Claim) -> bool:
+def _bounds_a_loss_from_above(claim: Claim) -> bool:
     """Whether the claim keeps a loss below a bound that stays finite when a run diverges."""
     upper_bounds = [bound for name, bound in claim.bounds.items() if name != "at_least"]
     is_finite = any(not isinstance(bound, str) or is_theory(bound) for bound in upper_bounds)

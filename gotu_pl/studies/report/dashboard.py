@@ -25,7 +25,7 @@ _MOST_RUNS = 100  # a grouped plot averages so many and drops the rest, and wand
 
 def workspaces(results: Results, entity: str, project: str) -> list[Any]:
     """The dashboard, in as many views as it takes for each line to be the mean of all its point's seeds that count."""
-    points = [_ids([run.folder.path for run in point.counted]) for point in results.points if not _obstacle(point)]
+    points = [_ids([run.folder.path for run in point.counted]) for point in results.points if not _why_no_line(point)]
     pages: list[list[list[str]]] = [[]]
     for group in filter(None, [*points, _ids([results.folder.path])]):
         if len(pages[-1]) == _MOST_LINES or sum(map(len, pages[-1])) + len(group) > _MOST_RUNS:
@@ -35,7 +35,7 @@ def workspaces(results: Results, entity: str, project: str) -> list[Any]:
     return [_view(results, name, page, entity, project) for name, page in zip(names, pages, strict=True) if page]
 
 
-def _obstacle(point: PointResult) -> str | None:
+def _why_no_line(point: PointResult) -> str | None:
     """Why W&B would average only some of a point's seeds."""
     folders = [run.folder.path for run in point.counted]
     if len(folders) > _MOST_RUNS:
@@ -149,8 +149,8 @@ def publish(studies: Sequence[Results], entity: str | None, project: str | None)
         if importlib.util.find_spec("wandb_workspaces") is None:
             raise InputError("The dashboard itself needs wandb-workspaces: install gotu_pl with its extra `dashboard`.")
         for results, place in zip(studies, places, strict=True):
-            for point in filter(_obstacle, results.points):
-                yield f"No line for {point_name(point.labels) or results.name}: {_obstacle(point)}. See the report."
+            for point in filter(_why_no_line, results.points):
+                yield f"No line for {point_name(point.labels) or results.name}: {_why_no_line(point)}. See the report."
             for view in workspaces(results, *place):
                 yield f"The dashboard of {view.name}: {view.save().url}"
 

@@ -142,11 +142,11 @@ def _seeds(point: PointResult) -> str:
 def as_csv(table: Table) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in [table.columns, *table.data])
+    csv.writer(text).writerows([_as_plain_text(cell) for cell in row] for row in [table.columns, *table.data])
     return text.getvalue()
 
 
-def _inert(cell: Any) -> Any:
+def _as_plain_text(cell: Any) -> Any:
     formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) and not _PLAIN_NUMBER.match(cell)
     return f"'{cell}" if formula else cell
 

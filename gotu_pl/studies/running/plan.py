@@ -43,7 +43,7 @@ _DRAWS = 256
 
 
 @dataclass(frozen=True)
-class _Checked:
+class _CheckedPoint:
     point: Point
     key: str
     config: dict[str, Any]
@@ -74,7 +74,7 @@ class Plan:
         self._named = [*study.presentation.quantities, *(y for spec in figures for y in spec.y)]
         # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
         self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
-        self._points: dict[str, _Checked] = {}
+        self._points: dict[str, _CheckedPoint] = {}
         look_for_modules_in(*study.folders)
         with redirect_stderr(io.StringIO()) as printed, quiet_frameworks():
             for point in study.points:
@@ -144,7 +144,7 @@ class Plan:
         self._lengths.update(cli.datamodule.lengths)
         self._compared |= {each.name for each in read_predictors(cli.rivals)}
         theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
-        self._points[key] = _Checked(point, key, cli.written, theory, jobs)
+        self._points[key] = _CheckedPoint(point, key, cli.written, theory, jobs)
 
     def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
         slug = re.sub(r"[^A-Za-z0-9.]+", "_", point_name(point.labels))[:_LONGEST_SLUG].strip("_.") or "run"

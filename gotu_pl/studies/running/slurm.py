@@ -20,9 +20,9 @@ from gotu_pl.studies.running.workers import limit_threads, usable_cores
 _DEFAULTS = {"job_name": "gotu", "time": 60, "cpus_per_task": 2, "nodes": 1, "ntasks_per_node": 1}
 # srun does not inherit sbatch's --cpus-per-task, and does inherit an --export that hides submitit's variables.
 _SETUP = ["export SLURM_EXPORT_ENV=ALL ${SLURM_CPUS_PER_TASK:+SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK}"]
-_OF_A_LAUNCHER = "(LOCAL_|NODE_)?RANK|(LOCAL_)?WORLD_SIZE|MASTER_(ADDR|PORT)|TORCHELASTIC_.*"
-_OF_AN_ALLOCATION = "SLURM_(?!CONF|CLUSTERS|JWT).*|(SLURMD|SRUN|SUBMITIT)_.*|SBATCH_(CPU|MEM)_BIND.*"
-_OF_THIS_MACHINE = "(CUDA|ROCR)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL"
+_LAUNCHER_VARIABLES = "(LOCAL_|NODE_)?RANK|(LOCAL_)?WORLD_SIZE|MASTER_(ADDR|PORT)|TORCHELASTIC_.*"
+_ALLOCATION_VARIABLES = "SLURM_(?!CONF|CLUSTERS|JWT).*|(SLURMD|SRUN|SUBMITIT)_.*|SBATCH_(CPU|MEM)_BIND.*"
+_GPU_VARIABLES = "(CUDA|ROCR)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL"
 _ENDED = ("BF", "CA", "CD", "DL", "F", "NF", "OOM", "PR", "RV", "TO")
 _LARGEST_ARRAY = 1000
 _MOST_TIMEOUTS = 100
@@ -31,9 +31,9 @@ _SILENT_POLLS = 30
 
 
 @contextmanager
-def on_its_own(hidden: str = "") -> Iterator[None]:
+def hiding_job_variables(hidden: str = "") -> Iterator[None]:
     """Hide the variables that would make a run one rank of the job around the sweep, and those that match `hidden`."""
-    pattern = "|".join([hidden, _OF_A_LAUNCHER, _OF_AN_ALLOCATION * ("SLURM_JOB_ID" in os.environ)])
+    pattern = "|".join([hidden, _LAUNCHER_VARIABLES, _ALLOCATION_VARIABLES * ("SLURM_JOB_ID" in os.environ)])
     taken = {name: os.environ.pop(name) for name in list(os.environ) if re.fullmatch(pattern, name)}
     try:
         yield
@@ -86,6 +86,7 @@ class Slurm:
             raise RunError("Slurm's squeue does not answer. Nothing was submitted.")
         new = [job for job in jobs if _id_of(job) not in queued]
         waiting = [(job, _id_of(job)) for job in jobs if _id_of(job) in queued]
+        # `full`: the cluster has refused the last array. `silent`: the polls in a row that squeue has not answered.
         size, full, silent = _largest_array(), False, 0
         while new or waiting:
             # The limit on tasks at a time holds for each array, so with one, the arrays take turns.
@@ -120,7 +121,7 @@ class Slurm:
         # sbatch's variables overrule its script, which has the options.
         options = [{"time": "timelimit", "mem": "mem_per_node"}.get(key, key) for key in self._parameters]
         overruling = f"SBATCH_({'|'.join(options).upper()}|ARRAY_INX|SIGNAL|WAIT)"
-        with on_its_own(f"{_OF_THIS_MACHINE}|{overruling}"), redirect_stderr(io.StringIO()):
+        with hiding_job_variables(f"{_GPU_VARIABLES}|{overruling}"), redirect_stderr(io.StringIO()):
             tasks = self._executor(out / "slurm").submit_array([_Task(job) for job in jobs])
         for job, task in zip(jobs, tasks, strict=True):
             job.folder.slurm_id(job.name).write_text(task.job_id, encoding="utf-8")
@@ -157,7 +158,7 @@ def _largest_array() -> int:
 def _queue() -> set[str] | None:
     """The user's jobs that have not ended. submitit's own watcher needs sacct, which not every cluster has."""
     command = ["squeue", "--me", "--all", "--states=all", "--array", "--noheader", "--format=%i %t"]
-    with on_its_own("SQUEUE_.*"):  # they are filters
+    with hiding_job_variables("SQUEUE_.*"):  # they are filters
         listing = subprocess.run(command, capture_output=True, text=True)
     states = (line.strip().partition(" ") for line in listing.stdout.splitlines())
     return None if listing.returncode else {number for number, _, state in states if state not in _ENDED}

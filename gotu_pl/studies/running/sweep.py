@@ -22,9 +22,9 @@ from gotu_pl.studies.report.page import report_all
 from gotu_pl.studies.report.tables import tally
 from gotu_pl.studies.running.job import Job
 from gotu_pl.studies.running.plan import Plan
-from gotu_pl.studies.running.slurm import Slurm, on_its_own
+from gotu_pl.studies.running.slurm import Slurm, hiding_job_variables
 from gotu_pl.studies.running.workers import run_locally
-from gotu_pl.studies.spec.study import Study, refuse_if_of_the_sweep
+from gotu_pl.studies.spec.study import Study, refuse_reserved_key
 
 
 def read_studies(name: str, scale: str, seeds: int | None, model: str | None) -> dict[str, Study]:
@@ -49,12 +49,12 @@ class Sweep:
         slurm: The cluster, or None for this machine.
     """
 
-    @on_its_own()
+    @hiding_job_variables()
     def __init__(self, studies: dict[str, Study], out: str, overrides: Sequence[str], slurm: Slurm | None) -> None:
         self._out, self._slurm, self._console = StudyFolder(out).path, slurm, terminal()
         for option in overrides:
             if option.startswith("--"):
-                refuse_if_of_the_sweep(option[2:].partition("=")[0])
+                refuse_reserved_key(option[2:].partition("=")[0])
         if "." not in studies and StudyFolder(out).manifest() is not None:
             raise InputError(f"{out} holds one study, and a folder of studies needs an --out of its own.")
         self._plans = [
@@ -72,7 +72,7 @@ class Sweep:
             self._console.print(f"{job}: {status.replace('_', ' ')}")
         self._console.print(f"\n{len(statuses):,} in all: {tally(Counter(statuses))}.")
 
-    @on_its_own()
+    @hiding_job_variables()
     def run(self, command: str, workers: int | None) -> int:
         """Run and report, and return the exit code."""
         with ExitStack() as stack:

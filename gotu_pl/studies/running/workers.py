@@ -56,7 +56,7 @@ class _Worker:
         self.start()
 
     def start(self) -> None:
-        self.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle, self._share)
+        self.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_process, self._share)
         self._pid = self.pool.submit(os.getpid)
 
     def send(self, number: int) -> None:
@@ -97,9 +97,9 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None
             worker.pool.shutdown(cancel_futures=True)
 
 
-def _settle(threads: int, gpu: str | None) -> None:
+def _start_process(threads: int, gpu: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep passes Ctrl-C on
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     limit_threads(threads)
@@ -108,7 +108,7 @@ def _settle(threads: int, gpu: str | None) -> None:
     gc.freeze()  # or the collection after each run would walk all that has just been imported
 
 
-def _follow_parent() -> None:
+def _exit_with_parent() -> None:
     """A sweep that is killed must leave no worker that holds a run's lock."""
     parent = multiprocessing.parent_process()
     assert parent is not None

@@ -13,8 +13,8 @@ from gotu_pl.measure.summary.fields import FIELDS, Field, field_of
 from gotu_pl.runs.metrics_file import coefficient_column
 
 # What a study works out for each point, besides the summaries of its runs.
-_OF_A_STUDY = ("theory.influence", "infinite_width.leakage", "infinite_width.coefficients.*")
-_PATHS = (*(field.path for field in FIELDS if field.number), *_OF_A_STUDY)
+_STUDY_QUANTITIES = ("theory.influence", "infinite_width.leakage", "infinite_width.coefficients.*")
+_PATHS = (*(field.path for field in FIELDS if field.number), *_STUDY_QUANTITIES)
 _FAMILIES = tuple(path.removesuffix(".*") for path in _PATHS if path.endswith(".*"))
 _AT_A_LENGTH = re.compile(
     r"by_length\.(\d+)\.((loss|accuracy)\.(seen|unseen|full)|mass_by_degree\.\d+|total_mass|coefficients\..+)"

@@ -65,7 +65,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Special(_Strict):
+class SpecialCase(_Strict):
     """Settings or seeds for some points of the grid alone, or their removal."""
 
     where: Where
@@ -79,7 +79,7 @@ class Scale(_Strict):
 
     set: dict[str, Any] = {}
     grid: Grid = {}
-    special_cases: list[Special] = []
+    special_cases: list[SpecialCase] = []
     seeds: Seeds | None = None
 
 

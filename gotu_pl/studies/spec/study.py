@@ -15,14 +15,14 @@ from gotu_pl.errors import InputError, LimitError
 from gotu_pl.studies.spec.checks import check_figure, check_where, checked_claim
 from gotu_pl.studies.spec.quantities import check_quantity
 from gotu_pl.studies.spec.schema import Presentation, Scale, StudyFile, is_file, label, listed
-from gotu_pl.studies.spec.study_file import changed, read_study
+from gotu_pl.studies.spec.study_file import merged, read_study
 
 Labels = Mapping[str, str]
 Setting = tuple[str, Any]
 
 _DEFAULT_SEEDS = (0, 1, 2)
 _MOST_RUNS = 100_000
-_OF_THE_SWEEP = {
+_RESERVED_KEYS = {
     "seed_everything": "use `seeds`",
     "run_dir": "use --out",
     "ckpt_path": "runs resume by themselves",
@@ -30,10 +30,10 @@ _OF_THE_SWEEP = {
 }
 
 
-def refuse_if_of_the_sweep(key: str) -> None:
+def refuse_reserved_key(key: str) -> None:
     """Refuse a key of `gotu fit` that a sweep decides by itself."""
-    if key in _OF_THE_SWEEP:
-        raise InputError(f"a sweep does not take {key}: {_OF_THE_SWEEP[key]}.")
+    if key in _RESERVED_KEYS:
+        raise InputError(f"a sweep does not take {key}: {_RESERVED_KEYS[key]}.")
 
 
 def matches(labels: Labels, where: Mapping[str, Sequence[str]]) -> bool:
@@ -76,9 +76,9 @@ class Study:
             raise LimitError(f"--seeds: a study has at most {_MOST_RUNS:,} runs.")
         self.path, self.name, self.scale, self._model = path, path.stem, scale, model
         self.folders, files = zip(*((found.parent, file) for found, file in read_study(path)), strict=True)
-        self._file = file = reduce(changed, files)
-        scaled = _at(file, scale)
-        self._set = [item for each in files for part in (each, _at(each, scale)) for item in part.set.items()]
+        self._file = file = reduce(merged, files)
+        scaled = _scale_of(file, scale)
+        self._set = [item for each in files for part in (each, _scale_of(each, scale)) for item in part.set.items()]
         self._special_cases = [*file.special_cases, *scaled.special_cases]
         self.seeds = list(range(seeds) if seeds else scaled.seeds or file.seeds or _DEFAULT_SEEDS)
         self._seeds_are_forced = bool(seeds)
@@ -114,7 +114,7 @@ class Study:
         keys: list[Setting] = []
         model = [("model", self._model)] if self._model else []
         for key, value in [("config", self._file.base), *self._set, *model, *own]:
-            refuse_if_of_the_sweep(key)
+            refuse_reserved_key(key)
             if key == "config":
                 configs += [(key, self._beside(name)) for name in listed(value)]
             else:
@@ -156,7 +156,7 @@ class Study:
         return Presentation.model_construct(**shown)
 
 
-def _at(file: StudyFile, scale: str) -> Scale:
+def _scale_of(file: StudyFile, scale: str) -> Scale:
     return next((each for name, each in file.scales.items() if name == scale), Scale())
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.studies.spec.schema import Claim, FigureSpec, Scale, Special, StudyFile
+from gotu_pl.studies.spec.schema import Claim, FigureSpec, Scale, SpecialCase, StudyFile
 
 
 def read_study(path: Path, within: Sequence[Path] = ()) -> list[tuple[Path, StudyFile]]:
@@ -26,7 +26,7 @@ def read_study(path: Path, within: Sequence[Path] = ()) -> list[tuple[Path, Stud
     return [*bases, (path, file.model_copy(update={"base": configs}))]
 
 
-def changed(base: StudyFile, change: StudyFile) -> StudyFile:
+def merged(base: StudyFile, change: StudyFile) -> StudyFile:
     """The keys that `change` gives replace those of `base`; but configs, cases, axes and scales are added."""
     if change.seeds:
         base = _without_special_seeds(base)
@@ -67,7 +67,7 @@ def _explained(problem: Mapping[str, Any]) -> str:
         kinds: dict[str, type[BaseModel]] = {
             "figure": FigureSpec,
             "claims": Claim,
-            "special_cases": Special,
+            "special_cases": SpecialCase,
             "scales": Scale,
         }
         keys = next((kinds[part] for part in place[-2::-1] if part in kinds), StudyFile).model_fields

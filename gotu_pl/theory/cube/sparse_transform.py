@@ -86,7 +86,7 @@ class TermSearch:
         self._function, self._dimension, self._generator = function, dimension, generator
         self.monomials, self.values = torch.zeros(0, dimension, dtype=torch.bool), torch.zeros(0, dtype=torch.float64)
         self.queries = 0
-        self._points, self._outputs, self._rest = torch.zeros(0, dimension), self.values, self.values
+        self._points, self._outputs, self._residual = torch.zeros(0, dimension), self.values, self.values
         self._screen: Hashing | None = None
         self._rounds: list[Hashing] = []
         self._rounding, self._may_grow, self._finished = 0.0, True, 0
@@ -101,10 +101,10 @@ class TermSearch:
         if count <= self._finished:
             return None
         self._prepare(count, budget)
-        self._settle(count)
+        self._admit_terms(count)
         least_bins, idle = 2, 0
         while idle < _MOST_IDLE_ROUNDS:
-            wanted, crowd, noise = self._left(count)
+            wanted, crowd, noise = self._screened(count)
             left, size = end - self.queries, len(self._points)
             affordable = left // (self._dimension + 1)
             needs = [_power_of_two(max(least_bins, _READABLE * noise / square)) for square in wanted]
@@ -113,21 +113,21 @@ class TermSearch:
             last = float(self.values[count - 1].abs()) if len(self.values) >= count else 0
             close = not needs and last < self._least(2 * _ADMITTED)
             room = size <= min(left, _LARGEST_SAMPLE - size)
-            if (far or close) and room and self._may_grow and _size(self._rest) > self._rounding:
+            if (far or close) and room and self._may_grow and _rms(self._residual) > self._rounding:
                 self._grow(size)
-                self._may_grow = self._settle(count)
+                self._may_grow = self._admit_terms(count)
             elif not needs:
                 return None
             elif needs[0] > affordable:
                 return math.sqrt(wanted[0])
             else:
                 # With more terms than are kept, several small ones in a bin of the screen look like a large one.
-                crowded, before = len(self.values) == self._most(count), self.values[:count].square()
+                crowded, before = len(self.values) == self._terms_kept(count), self.values[:count].square()
                 # A bin for each term that stands out, and more for the small ones that half of the budget reaches.
                 spread = min(_power_of_two(crowd), _power_of_two(affordable + 1) // 2)
                 bins = max(needs[0], spread, *(need for need in needs if 2 * need <= affordable and not crowded))
                 self._rounds.append(self._hashing(bins, self._draw(1) * neighbours(self._dimension)))
-                gained = self._settle(count)
+                gained = self._admit_terms(count)
                 least_bins = 2 if gained else 2 * bins
                 self._may_grow |= not gained  # the sample may be too small to admit what the round has read
                 idle += crowded and bool(self.values[:count].square().sum() < before.sum() + before[-1] / 2)
@@ -143,13 +143,13 @@ class TermSearch:
             self._screen = self._hashing(bins, self._draw(_SCREEN_SHIFTS))
 
     def _grow(self, more: int) -> None:
-        outputs = self._ask(points := self._draw(more))
+        outputs = self._query(points := self._draw(more))
         self._points = torch.cat([self._points, points[outputs.isfinite()]])
         self._outputs = outputs = torch.cat([self._outputs, outputs[outputs.isfinite()]])
-        self._rounding = _size(outputs) * (2**-22 if torch.equal(outputs.float().double(), outputs) else 2**-44)
+        self._rounding = _rms(outputs) * (2**-22 if torch.equal(outputs.float().double(), outputs) else 2**-44)
         self._fit(self.monomials)
 
-    def _left(self, count: int) -> tuple[list[float], int, float]:
+    def _screened(self, count: int) -> tuple[list[float], int, float]:
         """By the screen: the squares of the wanted terms that are left, how many stand out, and the others' mass."""
         assert self._screen is not None
         masses = self._screen.peeled(self.monomials, self.values).square().mean(0).sort(descending=True).values
@@ -159,16 +159,16 @@ class TermSearch:
         wanted = standing[standing >= bar] - usual
         return wanted.tolist(), len(standing), float(masses.sum() - (standing - usual).sum())
 
-    def _settle(self, count: int) -> bool:
+    def _admit_terms(self, count: int) -> bool:
         """Admit terms for as long as that explains more of the sample. Whether any did."""
-        most, gained = self._most(count), False
-        while (before := _size(self._rest)) > self._rounding:
+        most, gained = self._terms_kept(count), False
+        while (before := _rms(self._residual)) > self._rounding:
             found = self._admitted(most)
             if not len(found):
                 break
             self._fit(torch.cat([self.monomials, found]).unique(dim=0))
             self._fit(self.monomials[self.values.abs() > self._least(_KEPT)][:most])
-            if _size(self._rest) ** 2 > before**2 * (1 - _KEPT**2 / len(self._points)):
+            if _rms(self._residual) ** 2 > before**2 * (1 - _KEPT**2 / len(self._points)):
                 break
             gained = True
         return gained
@@ -182,8 +182,8 @@ class TermSearch:
             sizes, order = bins.abs().mean(0).sort(descending=True)
             bins = bins[:, order[sizes > least / 2][:most]]
             centres.append((bins[1:].sign() != bins[0].sign()).T)
-        tried, scale = torch.cat(centres).unique(dim=0), _size(self._rest)
-        blocks = zip(self._points.split(_POINTS_AT_ONCE), (self._rest / scale).split(_POINTS_AT_ONCE), strict=True)
+        tried, scale = torch.cat(centres).unique(dim=0), _rms(self._residual)
+        blocks = zip(self._points.split(_POINTS_AT_ONCE), (self._residual / scale).split(_POINTS_AT_ONCE), strict=True)
         sums = torch.zeros(len(tried), self._dimension + 1)
         for points, rest in blocks:
             products = characters(points, tried).T * rest.float()
@@ -198,30 +198,31 @@ class TermSearch:
         gram = sum((signs := block.float()).T @ signs for block in blocks)  # sums of signs are exact in float32
         pairs = zip(blocks, self._outputs.split(_POINTS_AT_ONCE), strict=True)
         values = torch.linalg.solve(torch.as_tensor(gram).double(), sum(y @ block.double() for block, y in pairs))
-        self._rest = self._outputs - torch.cat([block.double() @ values for block in blocks])
+        self._residual = self._outputs - torch.cat([block.double() @ values for block in blocks])
         order = values.abs().argsort(descending=True, stable=True)
         self.monomials, self.values = monomials[order], values[order]
 
-    def _most(self, count: int) -> int:
+    def _terms_kept(self, count: int) -> int:
         """How many terms are kept. Those beyond the count lower the noise."""
         return min(max(128, 2 * count), len(self._points) // 8)
 
     def _least(self, errors: float) -> float:
         """The coefficient that is so many standard errors on the sample, or the outputs' rounding if that is more."""
-        return max(errors * _size(self._rest) / math.sqrt(len(self._points)), self._rounding)
+        return max(errors * _rms(self._residual) / math.sqrt(len(self._points)), self._rounding)
 
     def _hashing(self, bins: int, shifts: Tensor) -> Hashing:
-        return Hashing(self._ask, self._draw(bins.bit_length() - 1), shifts)
+        return Hashing(self._query, self._draw(bins.bit_length() - 1), shifts)
 
     def _draw(self, count: int) -> Tensor:
         return torch.empty(count, self._dimension).random_(2, generator=self._generator).mul_(-2).add_(1)
 
-    def _ask(self, points: Tensor) -> Tensor:
+    def _query(self, points: Tensor) -> Tensor:
         self.queries += len(points)
         return self._function(points)
 
 
-def _size(values: Tensor) -> float:
+def _rms(values: Tensor) -> float:
+    """The root mean square."""
     return float(values.square().mean().sqrt())
 
 
