@@ -114,6 +114,8 @@ class TrainLoss(Callback):
 
     @override
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if (data := data_in_use(trainer)) is not None:
+            data.record_epoch(self.batches)
         if self._sums:
             sums = torch.stack(list(self._sums.values()))
             sums = trainer.strategy.reduce(torch.cat([sums, sums.new_tensor([self._weight])]), reduce_op="sum")

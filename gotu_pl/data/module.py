@@ -188,6 +188,12 @@ class GotuDataModule(LightningDataModule):
         """For data of several lengths: the task of the first training length past a stage, if there is one."""
         return None
 
+    def record_epoch(self, batches: int) -> None:
+        """Record in `shown` whether an epoch that has ended after so many batches took every seen point."""
+        lists_the_seen_set = self.train_size is None and (self.stage is None or self.stage.is_last)
+        if lists_the_seen_set and self._on_device is not None:  # a subclass may make batches of its own instead
+            self.shown.whole_seen_set |= batches >= (1 if self._full_batch else self.batches_in(self.stage))
+
     def samples_in_batch(self, index: int) -> int:
         """The size of one of the epoch's batches, over all processes."""
         return min(self._training_batch_size, self.epoch_size - index * self._training_batch_size)
@@ -268,7 +274,6 @@ class GotuDataModule(LightningDataModule):
         """
         (points, labels), seen = samples, None
         shown.add_seen(self.task.seen)
-        shown.whole_seen_set |= self.train_size is None and (self.stage is None or self.stage.is_last)
         shown.noisy_labels |= self.distribution.is_noisy
         if self._augment is not None:
             self._augmentation = self._augmentation or Augmentation(self._augment, self.task.domain, self.sample)

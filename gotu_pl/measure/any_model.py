@@ -103,6 +103,12 @@ def _inputs_named(names: list[str], task: Task) -> list[int]:
     for known in (task.input_names or (), variables):
         if set(known) == set(names):
             return [known.index(name) for name in names]
+    for place, name in enumerate(names):
+        if task.input_names and name in task.input_names and name != task.input_names[place]:
+            raise InputError(
+                f"The model's column '{name}' has another place in the table, and its other columns do not all have "
+                "the table's names. Give them those names, or give a function of the points."
+            )
     numbered = [re.fullmatch(r"(\D*)(\d+)", name) for name in names]
     if all(numbered) and len({match[1] for match in numbered if match}) == 1:
         numbers = [int(match[2]) for match in numbered if match]

@@ -68,7 +68,8 @@ def cautious_deviation(draws: Tensor, event_size: float, outlier: float = 0.0) -
         outlier: A deviation that is known from elsewhere. It is used if no draw has a larger one.
     """
     deviations = (draws - draws.mean(1, keepdim=True)).abs()
-    largest, degrees_of_freedom = max(float(deviations.max()), outlier), draws.numel() - len(draws)
+    largest = max(float(deviations.max()), outlier)
+    degrees_of_freedom = max(draws.numel() - len(draws), 1)  # a single draw is treated as draws that all agree
     if largest <= _ROUNDING * float(draws.abs().max()):
         return event_size * math.sqrt(_ADDED_DRAWS / degrees_of_freedom)
     squares = _ADDED_DRAWS + float((deviations / largest).square().sum())

@@ -149,9 +149,8 @@ class Evaluation:
         """How much of the way from the min-degree interpolator to the target the function has gone, if defined."""
         if self.why_no_leakage:
             return None
-        doubt = why_not_reliable(
-            self.points, self.outputs, self.on_line, self.scores["loss"]["seen"].value, self.overlap
-        )
+        seen_loss, augmented = self.scores["loss"]["seen"].value, bool(self.shown and self.shown.unseen)
+        doubt = why_not_reliable(self.points, self.outputs, self.on_line, seen_loss, self.overlap, augmented)
         return Leakage(self.points.line.leakage(self.on_line), doubt)
 
     @cached_property

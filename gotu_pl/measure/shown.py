@@ -17,7 +17,7 @@ class Shown:
 
     Args:
         seen: The seen sets from which training points came, as text.
-        whole_seen_set: Whether training took every seen point, rather than draws or a curriculum's early stages.
+        whole_seen_set: Whether an epoch took every seen point, rather than draws, an early stage or a few batches.
         noisy_labels: Whether its labels had noise.
         selected_on: The logged scores of the unseen set by which training was stopped, steered or checkpointed.
         lengths: For data of several lengths, those of which a batch was trained on.
@@ -52,6 +52,9 @@ class Shown:
         """Record what an earlier fit showed the same weights."""
         self.seen, self.regions = list(dict.fromkeys([*earlier.seen, *self.seen])), [*earlier.regions, *self.regions]
         self.add_selection(earlier.selected_on)
+        self.noisy_labels |= earlier.noisy_labels
+        if self.group is None:  # a resumed fit has the counts from its checkpoint already
+            self.group, self.augmented, self.unseen = earlier.group, earlier.augmented, earlier.unseen
 
     def overlap(self, points: EvaluationSet) -> float | None:
         """The share of the unseen evaluation points that lie in a set that was trained on; None if it is not known."""

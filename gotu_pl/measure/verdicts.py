@@ -8,6 +8,8 @@ from torch import Tensor
 
 from gotu_pl.measure.evaluation_set import EvaluationSet
 
+AUGMENTED = "Augmentation has moved training points out of the seen set."
+
 # Shares of the `error_scale`.
 _MOST_SEEN_LOSS, _MOST_OFF_THE_LINE = 0.05, 0.5
 # Labels whose variance is a smaller share of their mean square differ by rounding alone.
@@ -37,7 +39,7 @@ def why_not_fitted(seen_loss: float, scale: float) -> str | None:
 
 
 def why_not_reliable(
-    points: EvaluationSet, outputs: Tensor, on_line: Tensor, seen_loss: float, overlap: float | None
+    points: EvaluationSet, outputs: Tensor, on_line: Tensor, seen_loss: float, overlap: float | None, augmented: bool
 ) -> str | None:
     """A leakage is reliable if it says where the model has chosen to lie between g and f.
 
@@ -47,12 +49,15 @@ def why_not_reliable(
         on_line: m at the draws of `points.line`.
         seen_loss: The mean squared error on the seen set.
         overlap: The share of the unseen points that the model was trained on; None if that is not known.
+        augmented: Whether augmentation took any training point out of the seen set.
     """
     line, scale = points.line, error_scale(points)
     if why_not_fitted(seen_loss, scale):
         return f"The model has not fitted the seen set: its loss there is {seen_loss:.3g}."
     if overlap != 0:
         return f"The model {'was' if overlap else 'may have been'} trained on points that are called unseen here."
+    if augmented:
+        return AUGMENTED
     if not (distance := line.distance_from_line(on_line)) <= _MOST_OFF_THE_LINE * scale:
         return (
             "The model lies far off the line through the target and the interpolator: its mean squared distance from "

@@ -1,5 +1,6 @@
 """What a model does on the unseen set, in words: from the summary of one run, or from those of several seeds."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -44,7 +45,18 @@ def _nearest_phrase(summaries: Summaries) -> str | None:
     if not (names := nearest_rivals(summaries)):
         return None
     listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}, which are tied"
-    return f"is best predicted by {listed}, at a mean squared distance of {rival_distances(summaries)[names[0]]:.3g}"
+    distances = rival_distances(summaries)
+    phrase = f"is best predicted by {listed}, at a mean squared distance of {distances[names[0]]:.3g}"
+    others = (name for name in distances if name not in names)
+    if close := [name for name in others if not all(_is_nearer(each, names[0], name) for each in summaries)]:
+        phrase += f" ({' or '.join(close)} may be as near)"
+    return phrase
+
+
+def _is_nearer(summary: Mapping[str, Any], one: str, other: str) -> bool:
+    """Whether the model is nearer to one predictor than to the other, by more than two standard errors."""
+    errors = (summary["standard_errors"]["rivals"][name]["distance"] or 0 for name in (one, other))
+    return summary["rivals"][other]["distance"] - summary["rivals"][one]["distance"] > 2 * math.hypot(*errors)
 
 
 def _constant_phrase(summaries: Summaries) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from gotu_pl.measure.verdicts import why_not_fitted
+from gotu_pl.measure.verdicts import AUGMENTED, why_not_fitted
 from gotu_pl.runs.endings import Cause
 from gotu_pl.runs.fingerprint import single_batch_keys, with_single_batches
 
@@ -80,6 +80,8 @@ def _summary_from_1(stored: dict[str, Any]) -> dict[str, Any]:
         summary["fitted"], notes["fitted"] = False, doubt
         if summary["leakage_reliable"]:
             summary["leakage_reliable"], notes["leakage_reliable"] = False, doubt
+    if summary["leakage_reliable"] and summary["augmentation"] and summary["augmentation"]["unseen_share"]:
+        summary["leakage_reliable"], notes["leakage_reliable"] = False, AUGMENTED
     return summary
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
-from gotu_pl import MLP, LengthDataModule, SeenDomainDataModule, StopAtLoss, measure_model
+from gotu_pl import MLP, GotuModule, LengthDataModule, SeenDomainDataModule, StopAtLoss, measure_model
 
 FITTING = ["--run_dir=run", "--trainer.max_epochs=60", "--optimizer.lr=0.02", "--trainer.check_val_every_n_epoch=60"]
 
@@ -72,12 +72,33 @@ def test_the_best_checkpoint_is_selected_and_the_last_is_not(fit, gotu):
         ("--data.train_size=5", "may have had fewer"),
         ("--data.label_noise=0.1", "clean labels"),
         ("--curriculum={threshold: 1e-9}", "may have had fewer"),
+        ("--trainer.limit_train_batches=1", "may have had fewer"),
+        ("--trainer.max_steps=1", "may have had fewer"),
         ("--data.batch_size=8", None),
     ],
 )
 def test_rivals_say_what_they_had_that_the_model_had_not(fit, option, words):
     outcome = fit(option, "--rivals=[min_degree]", "--trainer.max_epochs=1")
     assert words in outcome.out if words else "rivals" not in outcome.summary["notes"]
+
+
+def test_augmentation_into_the_unseen_set_is_remembered_and_no_leakage_is_reliable_after_it(train):
+    class Exact(GotuModule):
+        def build_network(self, domain):
+            return torch.nn.Linear(4, 1)
+
+        def forward(self, x):
+            return x.prod(1) + 0 * self.network(x)[:, 0]
+
+    def summary_after_a_fit(**options):
+        train(model, SeenDomainDataModule(4, "parity", "x0 == 1", seed=0, **options), max_epochs=3)
+        return model.measurement().summary()
+
+    model = Exact()
+    assert summary_after_a_fit()["leakage_reliable"] is True
+    augmented, later = summary_after_a_fit(augment="cyclic"), summary_after_a_fit()
+    assert (augmented["fitted"], augmented["leakage_reliable"], later["leakage_reliable"]) == (True, False, False)
+    assert (later["augmentation"]["points"], "AUGMENTED" in later["notes"]["augmentation"]) == (3 * 8, True)
 
 
 def test_the_labels_of_prefixes_have_the_noise_too():

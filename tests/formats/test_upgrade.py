@@ -48,3 +48,13 @@ def test_an_optimizer_that_was_fused_unasked_goes_on_as_torchs_own(gotu, workdir
     assert fused() is True
     assert gotu("fit", "--ckpt_path=run/checkpoints/last.ckpt").summary["epochs"] == 6
     assert fused() is None
+
+
+@pytest.mark.parametrize(("unseen_share", "reliable"), [(0.1, False), (0, True)])
+def test_a_stored_leakage_is_not_reliable_after_augmentation_into_the_unseen_set(workdir, unseen_share, reliable):
+    path = shutil.copytree(HERE / "version1_more_fields/importing", workdir / "run") / "summary.json"
+    stored = json.loads(path.read_text()) | {"fitted": True, "leakage_reliable": True}
+    stored["augmentation"] = {"group": "cyclic", "points": 100, "unseen_share": unseen_share}
+    stored["loss"]["seen"] = 0.001
+    path.write_text(json.dumps(stored))
+    assert gotu_pl.load_run("run").summary["leakage_reliable"] is reliable

@@ -4,7 +4,8 @@ import pytest
 import torch
 from sklearn.linear_model import LinearRegression
 
-from gotu_pl import InputError, measure_model
+from gotu_pl import InputError, TableDataModule, measure_model
+from gotu_pl.measure.estimates import mean
 from gotu_pl.theory import BooleanCube, Task
 from gotu_pl.theory.correlations import rank_correlation
 
@@ -71,3 +72,17 @@ def test_the_rounding_errors_of_a_zero_get_no_ranks():
     labels = torch.arange(8.0, dtype=torch.float64)
     assert np.isnan(rank_correlation(labels * 1e-17, labels))
     assert rank_correlation(labels * 1e-6, labels) == pytest.approx(1)
+
+
+def test_columns_of_which_only_some_have_the_tables_names_get_a_question():
+    table = pandas.DataFrame(LINEAR.domain.points().numpy(), columns=["a", "b", "c"])
+    task = TableDataModule(table.assign(label=table.a + 2 * table.b + 4 * table.c)).task
+    with pytest.raises(InputError, match="column 'b' has another place"):
+        measure_model(regression(["b", "a", "C"], [1, 0, 2]), task)
+    assert measure_model(regression(["a", "b", "C"], [0, 1, 2]), task).summary()["fitted"] is True
+
+
+def test_a_single_draw_has_an_error_no_smaller_than_two_that_agree():
+    one, two = (mean(torch.ones(count, dtype=torch.float64), event_size=4) for count in (1, 2))
+    assert one.value == 1
+    assert np.inf > one.error > two.error > 0

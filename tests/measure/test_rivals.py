@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from gotu_pl import InputError, load_run, measure_model
+from gotu_pl.runs.findings import finding_phrases
 from gotu_pl.studies.spec.checks import check_rivals
 from gotu_pl.theory import BooleanCube, Gaussian, Task, read_predictor
 from gotu_pl.theory.predictors.names import SHIPPED
@@ -218,3 +219,33 @@ def test_interpolate_gives_a_predictor_alone(gotu):
     assert [found[key] for key in ("seen_loss", "unseen_loss", "leakage")] == [0, 4, 0.5]
     assert "leakage         0.07626" in gotu(*task, "--dimension=15", "--predictor=random_features").out
     assert "--rivals empirical_ntk" in gotu(*task, "--predictor=empirical_ntk").err
+
+
+def test_scores_that_hold_by_definition_have_no_standard_error():
+    found = measure_model(minus_one, Task(BooleanCube(24), **F2), eval_size=500).rivals(["target", "min_degree"])
+    assert (found["target"].unseen_loss, found["target"].leakage) == ((0, 0), (1, 0))
+    assert (found["min_degree"].unseen_loss, found["min_degree"].leakage) == ((16, 0), (0, 0))
+    assert found["target"].distance.error > 0
+
+
+def test_labels_far_from_zero_tie_no_predictors():
+    task = Task(BooleanCube(4), "10000000 + x0*x1", F2["seen"])
+    found = measure_model(task.labels, task).rivals(["target", "min_degree", "nearest"])
+    assert [rival.tied_with for rival in found.values()] == [(), (), ()]
+
+
+@pytest.mark.parametrize(
+    ("distances", "error", "is_clear"),
+    [([(1, 1.1)], 0, True), ([(1, 1.1)], 0.05, False), ([(1, 2), (1, 3)], 0.05, True), ([(1, 3), (2, 1)], 0, False)],
+)
+def test_the_nearest_predictor_stands_alone_only_if_every_seed_shows_it(distances, error, is_clear):
+    summaries = [
+        {
+            "on_unseen": None,
+            "rivals": {"ntk": {"distance": ntk, "tied_with": []}, "zero": {"distance": zero, "tied_with": []}},
+            "standard_errors": {"rivals": {"ntk": {"distance": error}, "zero": {"distance": error}}},
+        }
+        for ntk, zero in distances
+    ]
+    (phrase,) = finding_phrases(summaries)
+    assert ("best predicted by ntk" in phrase, "zero may be as near" in phrase) == (True, not is_clear)

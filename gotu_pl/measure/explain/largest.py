@@ -1,6 +1,5 @@
 """A function's largest terms, the mass that they leave unexplained, and each coordinate's influence."""
 
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -162,4 +161,4 @@ class TermFinder:
             outputs = torch.cat([queries((x * flips).flatten(0, 1)) for x in draws.split(BATCH_SIZE // len(flips))])
         outputs = outputs.view(len(draws), -1)
         kept = (column[column.isfinite()] for column in ((outputs[:, 1:] - outputs[:, :1]) / 2).square().T)
-        return [mean(column, self._points.scale) if len(column) > 1 else Estimate(math.nan, 0) for column in kept]
+        return [mean(column, self._points.scale) for column in kept]

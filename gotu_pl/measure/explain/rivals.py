@@ -11,17 +11,20 @@ from gotu_pl.errors import InputError, LimitError
 from gotu_pl.measure.estimates import UNKNOWN, Estimate, mean
 from gotu_pl.measure.evaluation import Evaluation
 from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.verdicts import error_scale
 from gotu_pl.theory.algebra.scalars import as_float
 from gotu_pl.theory.correlations import correlations
 from gotu_pl.theory.evaluation_points import ALL_SEEN
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.limits import within_reach
+from gotu_pl.theory.predictors import plain
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.predictor import Predictor
 
 SCORES = ("distance", "unseen_loss", "leakage")
 
-_TIED = 1e-10  # of ‖f‖²
+# Two predictors are tied if their mean squared distance is at most this share of the `error_scale`.
+_TIED = 1e-10
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,10 @@ def rivals(evaluation: Evaluation, predictors: Sequence[Predictor]) -> dict[str,
             compared[predictor.name] = Rival(note=f"{cause}{error}")
         else:
             values[predictor.name] = at_draws
-            compared[predictor.name] = _scored(unseen, function, at_draws, outputs, answered)
+            compared[predictor.name] = _scored(unseen, predictor, function, at_draws, outputs, answered)
+    most_apart = _TIED * error_scale(points)
     for name, own in values.items():
-        ties = (other for other in values if unseen.distance(own, values[other]).value <= _TIED * points.scale)
+        ties = (other for other in values if unseen.distance(own, values[other]).value <= most_apart)
         compared[name] = replace(compared[name], tied_with=tuple(other for other in ties if other != name))
 
     def rank(name: str) -> float:
@@ -106,17 +110,37 @@ def _predicted(points: EvaluationSet, predictor: Predictor) -> PredictedFunction
     return function
 
 
-def _scored(unseen: _Unseen, function: PredictedFunction, values: Tensor, outputs: Tensor, answered: Tensor) -> Rival:
+def _scored(
+    unseen: _Unseen,
+    predictor: Predictor,
+    function: PredictedFunction,
+    values: Tensor,
+    outputs: Tensor,
+    answered: Tensor,
+) -> Rival:
+    """A predictor's scores, from its `values` and the model's `outputs` at the draws. Theory replaces what it knows."""
     points, notes = unseen.points, [function.remark]
     distance, loss = unseen.distance(values, outputs, answered), unseen.distance(values, unseen.labels)
     if not outputs[answered].isfinite().all():
         notes.append("The model's outputs are not finite on the unseen set.")
-    if (exact := None if points.unseen_is_exact else within_reach(lambda: function.unseen_loss)) is not None:
+    if predictor.rule is plain.target:
+        loss = Estimate(loss.value, 0.0)
+    elif not points.unseen_is_exact and (exact := within_reach(lambda: function.unseen_loss)) is not None:
         if as_float(exact) > 2 * loss.value + 4 * loss.error:
             distance = UNKNOWN
             notes.append("Too few draws fall where it is farthest from the target. A larger eval_size may help.")
         loss = Estimate(as_float(exact), 0.0)
-    leaked = None if points.why_no_leakage else points.line.leakage(values)
-    known = [each if each and math.isfinite(each.value) else None for each in (distance, loss, leaked)]
-    scores = correlations(values[0], unseen.labels[0]) if points.holds_rows_out else {}
-    return Rival(known[0], known[1], known[2], note=" ".join(filter(None, notes)) or None, correlations=scores)
+    leakage = UNKNOWN if points.why_no_leakage else points.line.leakage(values)
+    if predictor.rule is plain.target or predictor.rule is MIN_DEGREE.rule:  # these define the leakages 1 and 0
+        leakage = Estimate(leakage.value, 0.0)
+    return Rival(
+        distance=_if_finite(distance),
+        unseen_loss=_if_finite(loss),
+        leakage=_if_finite(leakage),
+        note=" ".join(filter(None, notes)) or None,
+        correlations=correlations(values[0], unseen.labels[0]) if points.holds_rows_out else {},
+    )
+
+
+def _if_finite(estimate: Estimate) -> Estimate | None:
+    return estimate if math.isfinite(estimate.value) else None
