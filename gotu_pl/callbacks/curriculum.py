@@ -16,7 +16,7 @@ from gotu_pl.callbacks.logs import log
 from gotu_pl.callbacks.loss_rule import LossRule
 from gotu_pl.callbacks.pacing import Cooldown, Window
 from gotu_pl.callbacks.placement import callbacks_of
-from gotu_pl.callbacks.stage_record import add_epoch, measure_the_front, new_record
+from gotu_pl.callbacks.stage_record import add_epoch, new_record, record_stage_end
 from gotu_pl.callbacks.stall import StallWatch, note_unlearnt_stages
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.callbacks.train_loss import may_stop, stop
@@ -90,8 +90,8 @@ class DegreeCurriculum(LossRule):
         self._place, self._stall, self._recent = 0, StallWatch(), Window()
         self._cooling: Cooldown | None = None
         # Of the epoch under way: the steps and seconds before it, and the loss of a window that has ended it.
-        self._began = 0, 0.0
-        self._met: float | None = None
+        self._epoch_start = 0, 0.0
+        self._window_loss: float | None = None
 
     @override
     def end_epoch(self, trainer: Trainer) -> None:
@@ -99,7 +99,7 @@ class DegreeCurriculum(LossRule):
         radius = {} if stage.radius is None else {"radius": stage.radius}
         log(trainer.lightning_module, {"stage": stage.number, **radius, "samples": stage.samples})
         if self._cooling is None and self._stage_is_over(trainer, stage, record):
-            measure_the_front(trainer, record)
+            record_stage_end(trainer, record)
             if not stage.is_last:
                 self._place, self._stall.best, self._recent = self._place + 1, None, Window()
                 data_of(trainer).stage = self.plan[self._place]
@@ -111,13 +111,14 @@ class DegreeCurriculum(LossRule):
             stop(trainer, "goal" if record["converged"] else "stage_budget")
 
     def _stage_is_over(self, trainer: Trainer, stage: Stage, record: dict[str, Any]) -> bool:
-        add_epoch(record, trainer.global_step - self._began[0], self._history.seconds - self._began[1])
+        add_epoch(record, trainer.global_step - self._epoch_start[0], self._history.seconds - self._epoch_start[1])
         if (loss := self._rule_for(stage).epoch_loss(trainer)) is None:
             return False
         is_spent = record["epochs"] >= (self.max_epochs_per_stage or math.inf)
         # A stage whose budget ends before its window is full is judged by its last epoch.
         if self._has_window(trainer, stage) and not (is_spent and len(self._recent.steps) != self._window):
-            record.update(converged=self._met is not None, loss=loss if self._met is None else self._met)
+            is_met = self._window_loss is not None
+            record.update(converged=is_met, loss=self._window_loss if is_met else loss)
         else:
             record.update(converged=bool(self.should_advance(stage, loss, record["epochs"])), loss=loss)
         if record["converged"] or is_spent:
@@ -173,7 +174,7 @@ class DegreeCurriculum(LossRule):
         super().on_train_batch_start(trainer, pl_module, batch, batch_idx)
         if self._train_loss.batches == 0:
             self._open_stage(trainer)  # after some resumptions, Lightning leaves out `on_train_epoch_start`
-            self._began, self._met = (trainer.global_step, self._history.seconds), None
+            self._epoch_start, self._window_loss = (trainer.global_step, self._history.seconds), None
             self._recent.begin_epoch(trainer)
         if self._cooling is not None:
             self._cooling.set_rates(self._cooldown, trainer)
@@ -191,7 +192,7 @@ class DegreeCurriculum(LossRule):
             loss = self._recent.mean_of_last(self._window, trainer)
             epochs, goes_on = self._history.stages[self._place]["epochs"] + 1, self._cooldown or not stage.is_last
             if loss is not None and (goes_on or may_end) and self.should_advance(stage, loss, epochs):
-                self._met = loss
+                self._window_loss = loss
                 end_the_epoch(trainer)
 
     @override

@@ -27,8 +27,9 @@ class LossRule(Callback, ABC):
         self._train_loss = TrainLoss()
         self.history = self._history = self._train_loss.history
         self._waits_for_logs = self._has_validated = False
-        self._stale: Tensor | None = None
-        self._of_steps: list[tuple[Tensor, int]] = []
+        # The monitored value as the epoch began, and each step's value with the size of its batch.
+        self._earlier_value: Tensor | None = None
+        self._step_values: list[tuple[Tensor, int]] = []
 
     @abstractmethod
     def end_epoch(self, trainer: Trainer) -> None:
@@ -58,13 +59,13 @@ class LossRule(Callback, ABC):
     @override
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         if batch_idx == 0 and self._monitor is not None:
-            self._stale, self._of_steps = trainer.callback_metrics.get(self._monitor), []
+            self._earlier_value, self._step_values = trainer.callback_metrics.get(self._monitor), []
 
     @override
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         value = None if self._monitor is None else trainer.callback_metrics.get(self._monitor)
-        if value is not None and value is not self._stale:
-            self._of_steps.append((value, self._train_loss.size))
+        if value is not None and value is not self._earlier_value:
+            self._step_values.append((value, self._train_loss.size))
 
     @override
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -93,11 +94,11 @@ class LossRule(Callback, ABC):
             hint = did_you_mean(name, logged) or f" These are: {', '.join(logged) or 'none'}."
             raise InputError(f"{type(self).__name__}: the monitor '{name}' is not among the logged names.{hint}")
         # Lightning keeps a value until it is logged again, and one from an earlier stage must not end this one.
-        if (value := logged.get(name)) is None or value is self._stale:
+        if (value := logged.get(name)) is None or value is self._earlier_value:
             return None
         # Of a value that is logged with each step, the last batch alone must not decide.
-        if len(self._of_steps) == self._train_loss.batches and torch.equal(value, self._of_steps[-1][0]):
-            total = sum(size for _, size in self._of_steps)
-            value = sum((each * size / total for each, size in self._of_steps if size), torch.zeros_like(value))
+        if len(self._step_values) == self._train_loss.batches and torch.equal(value, self._step_values[-1][0]):
+            total = sum(size for _, size in self._step_values)
+            value = sum((each * size / total for each, size in self._step_values if size), torch.zeros_like(value))
         strategy = trainer.strategy
         return float(strategy.reduce(value.to(strategy.root_device, copy=True)) if trainer.world_size > 1 else value)

@@ -18,7 +18,7 @@ from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import on_device
-from gotu_pl.measure.measurement import Measurement, Share, evaluate
+from gotu_pl.measure.measurement import Measurement, outputs_at
 from gotu_pl.measure.summary.fields import is_unseen_score
 from gotu_pl.theory import Task
 
@@ -71,8 +71,14 @@ class Measure(Callback):
             assert data is not None
             expect_outputs(trainer.lightning_module, data)
             function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
-            share = Share(trainer.global_rank, trainer.world_size, strategy.root_device)
-            self._latest = trainer.global_step, function, evaluate(function, data.evaluation_set, share, data.shown)
+            outputs = outputs_at(function, data.evaluation_set, trainer.global_rank, trainer.world_size)
+            if trainer.world_size > 1:
+                outputs = strategy.reduce(outputs.to(strategy.root_device), reduce_op="sum").cpu()
+            self._latest = (
+                trainer.global_step,
+                function,
+                Measurement(data.evaluation_set, function, outputs, data.shown),
+            )
             function.freeze()
         assert self._latest is not None
         return self._latest[2]
@@ -156,6 +162,7 @@ class Measure(Callback):
         )
 
     def _everyone(self, trainer: Trainer) -> list[Callback]:
+        """The callbacks that log from a measurement, whatever their pace."""
         return [*([self] if trainer.limit_val_batches else []), *callbacks_of(trainer, PeriodicMeasurement)]
 
     def _due(self, trainer: Trainer) -> list[PeriodicMeasurement]:
@@ -163,7 +170,7 @@ class Measure(Callback):
         return [each for each in periodic if (trainer.current_epoch + 1) % each.every_n_epochs == 0]
 
     def _log(self, trainer: Trainer, askers: Sequence[Callback], write: Callable[[Mapping[str, float]], None]) -> None:
-        """Log for those who have not at this step. The losses come with any measurement, since they cost nothing."""
+        """Log for the `askers` that have not logged at this step. The losses cost nothing, and come too."""
         step = trainer.global_step
         # Within an epoch, gradient accumulation can validate twice at one step, and monitors expect values each time.
         waiting = [each for each in askers if trainer.evaluating or self._logged.get(each) != step]

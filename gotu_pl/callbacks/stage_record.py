@@ -25,12 +25,12 @@ def new_record(stage: Stage) -> dict[str, Any]:
 
 
 def add_epoch(record: dict[str, Any], steps: int, seconds: float) -> None:
-    """Count an epoch. A total that is not known stays so."""
+    """Count an epoch. A total that an earlier release did not record stays null."""
     spent = {"epochs": 1, "steps": steps, "seconds": seconds}
     record.update({name: record[name] + more for name, more in spent.items() if record[name] is not None})
 
 
-def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
+def record_stage_end(trainer: Trainer, record: dict[str, Any]) -> None:
     """As a stage ends: log the loss at each Hamming weight, and record the next shell's and the top coefficient."""
     if not trainer.limit_val_batches:
         return
@@ -46,14 +46,14 @@ def measure_the_front(trainer: Trainer, record: dict[str, Any]) -> None:
                 record["next_shell_loss"] = None if record["radius"] is None else losses.get(record["radius"] + 1)
         with suppress(InputError):
             if (term := measurement.points.predicted.top_term) is not None:
-                found = measurement.coefficient(term)
-                value = [part.value for part in found] if isinstance(found, ComplexEstimate) else found.value
-                record["top_coefficient"] = value if math.isfinite(abs(found.value)) else None
+                top = measurement.coefficient(term)
+                value = [part.value for part in top] if isinstance(top, ComplexEstimate) else top.value
+                record["top_coefficient"] = value if math.isfinite(abs(top.value)) else None
 
 
 def _at_the_next_length(trainer: Trainer, radius: int | None) -> float | None:
     data = data_of(trainer)
     if (task := data.task_after(radius)) is None:
         return None
-    found = measure_model(trainer.lightning_module, task, eval_size=data.eval_size, seed=data.seed)
-    return loss if math.isfinite(loss := found.scores["loss"]["full"].value) else None
+    measurement = measure_model(trainer.lightning_module, task, eval_size=data.eval_size, seed=data.seed)
+    return loss if math.isfinite(loss := measurement.scores["loss"]["full"].value) else None

@@ -1,6 +1,6 @@
 """Batches as slices of tensors that already lie on the device. A DataLoader would double the cost of a small step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -13,33 +13,14 @@ class Batches:
     Every process yields as many batches, and a share may be empty, so no sample is padded or counted twice.
 
     Args:
-        rows: Gives the epoch's tensors, in order and each of length `count`. It is called as the first batch is
-            taken, since Lightning makes iterators that it never reads.
-        count: The number of samples in an epoch.
-        batch_size: The number of samples in a batch, over all processes.
+        whole: Makes the epoch's batches, over all processes. It is called as the first batch is taken, since
+            Lightning makes iterators that it never reads.
+        count: The number of batches.
         rank: This process.
         processes: The number of processes.
     """
 
-    rows: Callable[[], tuple[Tensor, ...]]
-    count: int
-    batch_size: int
-    rank: int = 0
-    processes: int = 1
-
-    def __len__(self) -> int:
-        return -(-self.count // self.batch_size)
-
-    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
-        for batch in zip(*(tensor.split(self.batch_size) for tensor in self.rows()), strict=True):
-            yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
-
-
-@dataclass(frozen=True)
-class UnevenBatches:
-    """The same for `count` batches of unlike shapes, which `whole` makes."""
-
-    whole: Callable[[], Iterator[tuple[Tensor, ...]]]
+    whole: Callable[[], Iterable[tuple[Tensor, ...]]]
     count: int
     rank: int = 0
     processes: int = 1
@@ -50,3 +31,8 @@ class UnevenBatches:
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         for batch in self.whole():
             yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
+
+
+def in_batches(tensors: Iterable[Tensor], size: int) -> Iterator[tuple[Tensor, ...]]:
+    """Tensors of one length, cut alike into batches of this size."""
+    return zip(*(tensor.split(size) for tensor in tensors), strict=True)

@@ -13,7 +13,7 @@ from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.data.augmentation import Augmentation
-from gotu_pl.data.batches import Batches
+from gotu_pl.data.batches import Batches, in_batches
 from gotu_pl.data.distribution import Distribution
 from gotu_pl.data.stage import Stage
 from gotu_pl.data.stage_plan import StagePlanner
@@ -90,7 +90,7 @@ class GotuDataModule(LightningDataModule):
             raise InputError("bias needs train_size: without it, training takes every seen point once.")
         self.task = check_task(task)
         self._auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
-        self.labelled = Outputs(len(self._auxiliary) + 1)
+        self.labelled = Outputs(len(self._auxiliary) + 1)  # what the training labels hold for each point
         self._augment, self.shown = augment, Shown()
         self.train_size = train_size
         self.resample = resample
@@ -167,7 +167,7 @@ class GotuDataModule(LightningDataModule):
         planner = self._planner(queried)
         return planner.conditions(conditions) if radii is None else planner.balls(radii)
 
-    def by_length(self, model: Callable[[Tensor], Any], device: torch.device | None = None) -> dict[str, Any] | None:
+    def by_length(self, model: Callable[[Tensor], Any]) -> dict[str, Any] | None:
         """The summary's field of this name, which only data of several lengths has."""
         return None
 
@@ -208,7 +208,8 @@ class GotuDataModule(LightningDataModule):
 
     @override
     def train_dataloader(self) -> Iterable[tuple[Tensor, ...]]:
-        return self._batches(self._shuffled, self.epoch_size, self._training_batch_size)
+        size = self._training_batch_size
+        return self._batches(lambda: in_batches(self._shuffled(), size), math.ceil(self.epoch_size / size))
 
     @override
     def val_dataloader(self) -> Batches:
@@ -238,7 +239,7 @@ class GotuDataModule(LightningDataModule):
         points, labels = (
             at_precision(each, self._dtype) for each in (self.evaluation_set.points, self.evaluation_set.labels)
         )
-        return self._batches(lambda: (points, labels), len(points), BATCH_SIZE)
+        return self._batches(lambda: in_batches((points, labels), BATCH_SIZE), math.ceil(len(points) / BATCH_SIZE))
 
     def _use_seed(self, seed: int) -> None:
         if seed != self.seed:
@@ -285,12 +286,11 @@ class GotuDataModule(LightningDataModule):
         return points, self._beside_auxiliary(points, labels, seen)
 
     def _beside_auxiliary(self, points: Tensor, labels: Tensor, seen: Tensor | None = None) -> Tensor:
+        """The labels, with a column before them for each auxiliary target. It is NaN where a point is not `seen`."""
         if not self._auxiliary:
             return labels
-        rows, columns = (
-            slice(None) if seen is None else seen,
-            labels.new_full((len(labels), len(self._auxiliary)), math.nan),
-        )
+        rows = slice(None) if seen is None else seen
+        columns = labels.new_full((len(labels), len(self._auxiliary)), math.nan)
         columns[rows] = torch.stack([_values(each, self.task.domain, points[rows]) for each in self._auxiliary], 1)
         return torch.cat([columns, labels[:, None]], 1)
 
@@ -333,12 +333,10 @@ class GotuDataModule(LightningDataModule):
     def _dtype(self) -> Any:
         return torch.get_default_dtype() if self.trainer is None else self.trainer.lightning_module.dtype
 
-    def _batches(self, rows: Callable[[], tuple[Tensor, ...]], count: int, batch_size: int) -> Batches:
-        return Batches(rows, count, batch_size, *self._share)
-
-    @property
-    def _share(self) -> tuple[int, int]:
-        return (0, 1) if self.trainer is None else (self.trainer.global_rank, self.trainer.world_size)
+    def _batches(self, whole: Callable[[], Iterable[tuple[Tensor, ...]]], count: int) -> Batches:
+        if self.trainer is None:
+            return Batches(whole, count)
+        return Batches(whole, count, self.trainer.global_rank, self.trainer.world_size)
 
 
 def _values(target: Expression, domain: Domain, points: Tensor) -> Tensor:

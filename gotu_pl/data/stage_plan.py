@@ -1,9 +1,8 @@
 """Which of a curriculum's nested sets become stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from torch import Tensor
 
@@ -14,13 +13,6 @@ from gotu_pl.theory import Region
 from gotu_pl.theory.expressions.expression import ExpressionLike
 
 STAGES_KEY = "curriculum.stages"
-
-
-class _Candidate(NamedTuple):
-    """A set that becomes a stage if it adds something to the one before."""
-
-    radius: int | None
-    region: Region
 
 
 @dataclass(frozen=True)
@@ -49,19 +41,18 @@ class StagePlanner:
         if radii and radii[-1] > domain.dimension:
             raise InputError(f"curriculum: the radius {radii[-1]} is beyond the dimension {domain.dimension}.")
         inner = [radius for radius in radii if radius < domain.dimension]
-        candidates = [_Candidate(radius, Region.ball(domain, radius) & self.seen) for radius in inner]
-        candidates.append(_Candidate(domain.dimension, self.seen))
+        regions = [*(Region.ball(domain, radius) & self.seen for radius in inner), self.seen]
+        radii = [*inner, domain.dimension]
         if self.queried:
-            return self._numbered(list(self._with_new_points(candidates)))
+            return self._stages(radii, regions, self._queried_sizes(regions))
         within = domain.weight(self.sample).bincount(minlength=domain.dimension + 1).cumsum(0)
-        return self._numbered(_with_new_samples(candidates, within[[*inner, domain.dimension]].tolist()))
+        return self._stages(radii, regions, _where_growing(within[radii].tolist()))
 
     def conditions(self, conditions: Sequence[ExpressionLike]) -> list[Stage]:
         """The stages that these nested conditions cut from the seen set."""
-        candidates = [_Candidate(None, region) for region in self.nested(conditions)]
-        if self.queried:
-            return self._numbered(list(self._with_new_points(candidates)))
-        return self._numbered(_with_new_samples(candidates, [self.samples_in(each.region) for each in candidates]))
+        regions = self.nested(conditions)
+        sizes = self._queried_sizes(regions) if self.queried else _where_growing(list(map(self.samples_in, regions)))
+        return self._stages([None] * len(regions), regions, sizes)
 
     def nested(self, conditions: Sequence[ExpressionLike]) -> list[Region]:
         """The seen points that meet each condition, and then all of them."""
@@ -87,27 +78,28 @@ class StagePlanner:
         """Whether queries find a point in a part of the seen set. The whole of it is known to have one."""
         return region is self.seen or not self.distribution.inputs(region).is_empty()
 
-    def _with_new_points(self, candidates: list[_Candidate]) -> Iterator[tuple[_Candidate, int]]:
-        """The candidates that hold a point which the one before does not, each with the number of its queries."""
+    def _queried_sizes(self, regions: list[Region]) -> list[int]:
+        """The number of queries in each nested set; 0 for a set that adds no point to the one before."""
+        sizes = []
         previous: Region | None = None
-        for candidate in candidates:
-            region = candidate.region
+        for region in regions:
             if region.size is not None and (previous is None or previous.size is not None):
                 grows = region.size > 0 if previous is None else not (region & ~previous).is_empty()
             else:  # where the sets can only be searched, finding no new point is no proof that there is none
                 grows = self.has_points(region)
-            if grows:
-                yield candidate, self.samples_in(region)
-                previous = region
+            sizes.append(self.samples_in(region) if grows else 0)
+            previous = region if grows else previous
+        return sizes
 
-    def _numbered(self, chosen: list[tuple[_Candidate, int]]) -> list[Stage]:
+    def _stages(self, radii: Sequence[int | None], regions: list[Region], sizes: list[int]) -> list[Stage]:
+        """A stage for each set whose size is not 0."""
+        kept = [place for place, size in enumerate(sizes) if size]
         return [
-            Stage(number, len(chosen), radius, region, samples, self.queried)
-            for number, ((radius, region), samples) in enumerate(chosen, start=1)
+            Stage(number, len(kept), radii[place], regions[place], sizes[place], self.queried)
+            for number, place in enumerate(kept, start=1)
         ]
 
 
-def _with_new_samples(candidates: list[_Candidate], counts: list[int]) -> list[tuple[_Candidate, int]]:
-    """The candidates that hold more of the sample than the one before, each with its count."""
-    steps = zip(candidates, pairwise([0, *counts]), strict=True)
-    return [(candidate, count) for candidate, (before, count) in steps if count > before]
+def _where_growing(counts: list[int]) -> list[int]:
+    """The counts of samples in nested sets, with 0 for a set that adds none to the one before."""
+    return [count if count > before else 0 for before, count in pairwise([0, *counts])]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from gotu_pl.measure.any_model import measure_on
@@ -20,18 +19,15 @@ _FIELDS = ("loss", "accuracy", "coefficients", "mass_by_degree", "total_mass")
 
 
 def measure_lengths(
-    model: Callable[[Tensor], Any],
-    sets: Iterable[EvaluationSet],
-    trained: Collection[int],
-    device: torch.device | None = None,
+    model: Callable[[Tensor], Any], sets: Iterable[EvaluationSet], trained: Collection[int]
 ) -> dict[str, dict[str, Any]]:
     """For each length, as a string: whether it was `trained` on, and the fields that `measure_model` gives there."""
-    found = {}
+    by_length = {}
     for points in sets:
         task, length = points.task, points.task.domain.dimension
         points.predicted.terms = _terms(task.domain, task.target, task.seen.condition)
-        found[str(length)] = {"trained": length in trained, **_fields(measure_on(model, points, device))}
-    return found
+        by_length[str(length)] = {"trained": length in trained, **_fields(measure_on(model, points))}
+    return by_length
 
 
 @lru_cache(maxsize=256)

@@ -23,7 +23,7 @@ NOT_FINITE = "The model's outputs are not finite."
 NEEDS_EVERY_OUTPUT = "This needs every output, and some are not finite."
 
 _ASKED_AGAIN = 32
-# Of the `error_scale`: a larger mean squared difference between two calls is more than rounding.
+# As a share of the `error_scale`, the largest mean squared difference between two calls that counts as rounding.
 _SAME_OUTPUTS = 1e-4
 
 

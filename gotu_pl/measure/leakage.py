@@ -31,7 +31,7 @@ class Line:
 
     Attributes:
         squared_length: ‖f − g‖², by theory if that is known.
-        relative_error: That of the draws' own ‖f − g‖². It is infinite where theory contradicts them.
+        relative_error: The relative standard error of the draws' own ‖f − g‖²; infinite where theory contradicts them.
     """
 
     def __init__(

@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
-from torchmetrics.utilities.distributed import gather_all_tensors
 
 from gotu_pl.errors import InputError, clipped
 from gotu_pl.measure.estimates import Estimate
@@ -104,23 +103,17 @@ class Measurement(Evaluation):
         return TermFinder(self)
 
 
-class Share(NamedTuple):
-    """One process's part in a pass: its rank, the number of processes, and the device through which they talk."""
-
-    rank: int = 0
-    processes: int = 1
-    device: torch.device | None = None
+def evaluate(function: Callable[[Tensor], Tensor], points: EvaluationSet, shown: Shown | None = None) -> Measurement:
+    """Measure a function from points (n, d) to outputs (n,)."""
+    return Measurement(points, function, outputs_at(function, points), shown)
 
 
-def evaluate(
-    function: Callable[[Tensor], Tensor], points: EvaluationSet, share: Share | None = None, shown: Shown | None = None
-) -> Measurement:
-    """Collect a function's outputs batch by batch, in double precision on the CPU. Every process gets the whole."""
-    rank, processes, device = share or Share()
+def outputs_at(
+    function: Callable[[Tensor], Tensor], points: EvaluationSet, rank: int = 0, processes: int = 1
+) -> Tensor:
+    """The outputs in double precision on the CPU. Each of several processes has its share, and 0 at other points."""
     outputs = torch.zeros_like(points.labels)
     for batch in torch.arange(len(points)).split(BATCH_SIZE):
         rows = batch[rank::processes]
         outputs[rows] = function(points.points[rows]).detach().cpu().to(outputs.dtype)
-    if processes > 1:
-        outputs = torch.stack(gather_all_tensors(outputs.to(device))).cpu().sum(0)
-    return Measurement(points, function, outputs, shown)
+    return outputs

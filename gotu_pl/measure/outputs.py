@@ -34,7 +34,7 @@ class Outputs:
         return (self.count,) * (self.count > 1)
 
     def shape(self, length: int) -> tuple[int, ...]:
-        """That for one point of this length: (), (count,), (length,) or (length, count)."""
+        """The shape for one point of this length: (), (count,), (length,) or (length, count)."""
         return (length,) * self.running + self.at_a_position
 
     def checked(self, outputs: Any, points: Tensor) -> Tensor:

@@ -82,11 +82,11 @@ class Predicted:
         notes: dict[str, str] = {}
 
         def named(coefficients: Iterable[tuple[Monomial, Coefficient]]) -> dict[str, Any]:
-            domain, found = self._task.domain, {}
+            domain, by_name = self._task.domain, {}
             for term, value in coefficients:
-                _number(magnitude(value))
-                found[domain.name(term)] = as_json(value, domain)
-            return found
+                _number(magnitude(value))  # refuses one that is too large for a float
+                by_name[domain.name(term)] = as_json(value, domain)
+            return by_name
 
         if within_reach(lambda: g.unseen_loss is None):
             notes["theory.unseen_loss"] = ALL_SEEN

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+from gotu_pl.measure.evaluation_set import EvaluationSet
+from gotu_pl.measure.measurement import evaluate
 from gotu_pl.theory import Polynomial, Predictor, Task, infinite_width_limit, strongly_expressive_degree
 from gotu_pl.theory.algebra import notation
 from gotu_pl.theory.algebra.scalars import Scalar, as_float, parts, real_part
@@ -28,7 +30,7 @@ class PredictionReport:
 
     The min-degree interpolator's numbers are worked out, and come with the seen set's ideal. Those of any other
     predictor are measured, as a model's are. Raises LimitError if the prediction is out of reach. Any other part that
-    is becomes null, with its reason in the notes.
+    is out of reach becomes null, with its reason in the notes.
     """
 
     def __init__(self, task: Task, predictor: Predictor, activation: str | None = None) -> None:
@@ -91,10 +93,6 @@ class PredictionReport:
         self._add("ideal", lambda: vanishing_ideal(task.seen), _ideal_lines)
 
     def _add_measured(self, name: str) -> None:
-        # These load torchmetrics, and so SciPy, for which the interpolator need not wait.
-        from gotu_pl.measure.evaluation_set import EvaluationSet
-        from gotu_pl.measure.measurement import evaluate
-
         self._fields["predictor"], self._rows["predictor"] = name, [name]
         if remark := self._function.remark:
             self._notes["predictor"], self._rows["predictor"] = remark, [name, remark]

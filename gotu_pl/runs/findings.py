@@ -60,7 +60,7 @@ def _is_nearer(summary: Mapping[str, Any], one: str, other: str) -> bool:
 
 
 def _constant_phrase(summaries: Summaries) -> str | None:
-    constants = [found for summary in summaries if (found := summary["on_unseen"]) and found["constant"]]
+    constants = [each["on_unseen"] for each in summaries if each["on_unseen"] and each["on_unseen"]["constant"]]
     if not constants:
         return None
     means = [complex(*each["mean"]) if isinstance(each["mean"], list) else each["mean"] for each in constants]

@@ -200,16 +200,14 @@ def _exact(value: float | list[float] | None) -> str:
 def _number(value: float | list[float], form: str) -> str:
     """A float, or a complex number that is given as [re, im]."""
     form = f"z{form}"  # no -0.000
-    if not isinstance(value, list):
-        return format(value, form)
-    return (
-        f"{value[0]:{form}} {'-' if value[1] < 0 else '+'} {abs(value[1]):{form}}i"
-        if value[1]
-        else format(value[0], form)
-    )
+    real, imaginary = value if isinstance(value, list) else (value, 0)
+    if not imaginary:
+        return format(real, form)
+    return f"{real:{form}} {'-' if imaginary < 0 else '+'} {abs(imaginary):{form}}i"
 
 
 def _estimate(summary: Summary, field: str, key: Any = None, form: str = ".4g") -> str:
+    """A field, or its entry at `key`, with its standard error unless it is exact. A null is empty."""
     value, error = summary[field], summary["standard_errors"].get(field)
     if key is not None:
         value = value[key] if isinstance(value, list) else value.get(key)

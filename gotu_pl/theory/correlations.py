@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor
 
-# Of the largest value: two that differ by no more are tied, so that rounding errors get no ranks.
+# Two values are tied if they differ by at most this share of the largest, so that rounding errors get no ranks.
 _ROUNDING = 1e-13
 UNDEFINED = "This is not defined where the labels, or for ranks the outputs, are all equal."
 
@@ -24,10 +24,11 @@ def rank_correlation(values: Tensor, labels: Tensor) -> float:
 
 
 def _centred_ranks(values: Tensor, least_scale: Tensor | float) -> Tensor:
+    """Twice each value's rank, less its mean. A group of tied values shares its mean rank."""
     distinct, places = values.unique(return_inverse=True)
-    groups = (distinct.diff(prepend=distinct[:1]) > _ROUNDING * distinct.abs().max().clamp(min=least_scale)).cumsum(0)[
-        places
-    ]
+    tolerance = _ROUNDING * distinct.abs().max().clamp(min=least_scale)
+    starts_a_group = distinct.diff(prepend=distinct[:1]) > tolerance
+    groups = starts_a_group.cumsum(0)[places]
     counts = groups.bincount()
     return (2 * counts.cumsum(0) - counts - len(values)).double()[groups]
 
@@ -37,4 +38,5 @@ CORRELATIONS = {"r2": r2, "rank_correlation": rank_correlation}
 
 def correlations(values: Tensor, labels: Tensor) -> dict[str, float | None]:
     """Both scores by name; None where one is not defined."""
-    return {name: it if math.isfinite(it := score(values, labels)) else None for name, score in CORRELATIONS.items()}
+    scores = {name: score(values, labels) for name, score in CORRELATIONS.items()}
+    return {name: score if math.isfinite(score) else None for name, score in scores.items()}

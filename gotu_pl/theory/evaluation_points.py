@@ -91,7 +91,7 @@ def evaluation_points(
                 if unseen.size is not None or seen.size is None:
                     mass = unseen.mass()
         is_seen = torch.arange(len(points)) < seen_count
-    found = EvaluationPoints(points, is_seen, ~is_seen, ~is_seen, mass, exact, exact or list_seen)
+    chosen = EvaluationPoints(points, is_seen, ~is_seen, ~is_seen, mass, exact, exact or list_seen)
     if is_seen.all():
-        return replace(found, regions=("seen", "full"), why_no_unseen=why_no_unseen or ALL_SEEN)
-    return found
+        return replace(chosen, regions=("seen", "full"), why_no_unseen=why_no_unseen or ALL_SEEN)
+    return chosen

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from gotu_pl import MLP, DegreeCurriculum, HammingBallDataModule, InputError, SeenDomainDataModule
-from gotu_pl.data.batches import Batches
+from gotu_pl.data.batches import Batches, in_batches
 
 
 class Spy(MLP):
@@ -64,7 +64,8 @@ def test_draws_depend_on_the_seed_alone_and_evaluation_has_its_own():
 
 @pytest.mark.parametrize("count", [1, 7, 8, 9])
 def test_processes_share_each_batch_without_padding(count):
-    shares = [list(Batches(lambda: (torch.arange(count),), count, 4, rank, 3)) for rank in range(3)]
+    whole = list(in_batches([torch.arange(count)], 4))
+    shares = [list(Batches(lambda: whole, len(whole), rank, 3)) for rank in range(3)]
     batches = [sorted(torch.cat([share for (share,) in step]).tolist()) for step in zip(*shares, strict=True)]
     assert batches == [list(range(start, min(start + 4, count))) for start in range(0, count, 4)]
 

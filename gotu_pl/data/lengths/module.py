@@ -12,7 +12,7 @@ from torch import Tensor
 from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
-from gotu_pl.data.batches import UnevenBatches
+from gotu_pl.data.batches import Batches, in_batches
 from gotu_pl.data.lengths.ranges import at_length, lengths_text, read_lengths
 from gotu_pl.data.lengths.stage_plan import LengthPlanner
 from gotu_pl.data.module import GotuDataModule, Samples
@@ -80,14 +80,14 @@ class LengthDataModule(GotuDataModule):
             raise LimitError(
                 f"train_size counts the points of each length, and the limit for these lengths is {most:,}."
             )
-        self._alphabet, self._target, self._further = alphabet, target, list(auxiliary or ())
+        self._alphabet, self._target, self._written_auxiliary = alphabet, target, list(auxiliary or ())
         self._conditions = {"seen": seen, "unseen": unseen}
         main = int(dimension or self.train_lengths[-1])
         self.lengths = sorted({*self.train_lengths, *self.test_lengths, main})
         self.tasks = {length: self._task(length) for length in self.lengths}
-        further = self._auxiliary_at(self.train_lengths[-1])
+        auxiliary = self._auxiliary_at(self.train_lengths[-1])
         longest = self.tasks[self.train_lengths[-1]]
-        super().__init__(longest, train_size=train_size, eval_size=eval_size, auxiliary=further, **kwargs)
+        super().__init__(longest, train_size=train_size, eval_size=eval_size, auxiliary=auxiliary, **kwargs)
         self.task, self.labelled = self.tasks[main], replace(self.labelled, running=bool(running))
         self._batch_sizes: list[int] = []
         self.parts  # noqa: B018 (this reads the auxiliary targets at each length)
@@ -120,9 +120,9 @@ class LengthDataModule(GotuDataModule):
         return [self.tasks[length].seen for length in self.train_lengths]
 
     @override
-    def by_length(self, model: Callable[[Tensor], Any], device: torch.device | None = None) -> dict[str, Any]:
+    def by_length(self, model: Callable[[Tensor], Any]) -> dict[str, Any]:
         """The summary's `by_length` for a module or a function. `trained` is that of this DataModule's latest fit."""
-        return measure_lengths(model, self._evaluation_sets(), self.shown.lengths, device)
+        return measure_lengths(model, self._evaluation_sets(), self.shown.lengths)
 
     @override
     def add_lengths(self, summary: Summary, by_length: dict[str, Any] | None) -> None:
@@ -167,9 +167,9 @@ class LengthDataModule(GotuDataModule):
         return self._batch_sizes[index]
 
     @override
-    def train_dataloader(self) -> UnevenBatches:
+    def train_dataloader(self) -> Batches:
         count = len(self._sizes(self.stage)) if self._full_batch else self.batches_in(self.stage)
-        return UnevenBatches(self._mixed, count, *self._share)
+        return self._batches(self._mixed, count)
 
     @override
     def _planner(self, queried: bool) -> LengthPlanner:
@@ -181,7 +181,7 @@ class LengthDataModule(GotuDataModule):
         batches: list[tuple[Tensor, ...]] = []
         for points, labels in self._current_samples():
             order = torch.randperm(len(points), generator=generator).to(points.device)
-            batches += zip(*(each.index_select(0, order).split(size) for each in (points, labels)), strict=True)
+            batches += in_batches((points.index_select(0, order), labels.index_select(0, order)), size)
         batches = [batches[place] for place in torch.randperm(len(batches), generator=generator).tolist()]
         self._batch_sizes = [len(points) for points, _ in batches]
         for batch in batches:
@@ -222,14 +222,14 @@ class LengthDataModule(GotuDataModule):
     @cached_property
     def _prefixes(self) -> dict[int, GotuDataModule]:
         """What labels the prefixes of each length that may have labels."""
-        found = {}
+        parts = {}
         for length in set(range(1, self.train_lengths[-1])) - (set(self.tasks) - set(self.train_lengths)):
             with suppress(InputError):  # too short for a target or a condition, as a function shows only when called
                 part = self._part(length, self.tasks.get(length) or self._task(length))
                 point = part.task.seen.sample(1, stream(0, "prefix"))
                 part._beside_auxiliary(point, part.task.labels(point))
-                found[length] = part
-        return found
+                parts[length] = part
+        return parts
 
     def _sizes(self, stage: Stage | None) -> list[int]:
         if stage is not None:
@@ -248,13 +248,21 @@ class LengthDataModule(GotuDataModule):
 
     def _auxiliary_at(self, length: int) -> list[Expression]:
         with at_length(length):
-            return [Expression.read(each, length, "auxiliary", any_length=True) for each in self._further]
+            return [Expression.read(each, length, "auxiliary", any_length=True) for each in self._written_auxiliary]
 
     def _part(self, length: int, task: Task) -> GotuDataModule:
-        seed, law = stream(self.seed, "length", length).initial_seed(), self.distribution
+        """The DataModule that draws and labels the samples of one length."""
         return GotuDataModule(
-            *(task, self.train_size, self.resample, self.batch_size, self.eval_size, seed),
-            *(law.bias, law.biased_share, law.label_noise, law.label_flips, self._auxiliary_at(length), self._augment),
+            task,
+            self.train_size,
+            self.resample,
+            seed=stream(self.seed, "length", length).initial_seed(),
+            bias=self.distribution.bias,
+            biased_share=self.distribution.biased_share,
+            label_noise=self.distribution.label_noise,
+            label_flips=self.distribution.label_flips,
+            auxiliary=self._auxiliary_at(length),
+            augment=self._augment,
         )
 
     def _evaluation_sets(self) -> Iterator[EvaluationSet]:
