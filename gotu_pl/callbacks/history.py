@@ -54,11 +54,6 @@ class History:
         return self.terms.get("train")
 
     @property
-    def penalty(self) -> float | None:
-        """The symmetry regularizer's term in that epoch."""
-        return self.terms.get("symmetry")
-
-    @property
     def status(self) -> str | None:
         """`converged`, `out_of_budget`, `diverged` or `interrupted`, by the `cause`; or None."""
         return self.cause and ENDINGS[self.cause].status

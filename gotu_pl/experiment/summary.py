@@ -60,7 +60,7 @@ def _add_training_losses(summary: Summary, model: LightningModule, history: Hist
     why_null = "It is not finite." if history.terms else "No epoch ended with a finite loss."
     summary.notes |= {f"loss.{name}": why_null for name, loss in losses.items() if loss is None}
     if report := getattr(model, "symmetry_report", None):
-        summary.set("symmetry", {**report, "penalty": _finite(history.penalty)})
+        summary.set("symmetry", {**report, "penalty": _finite(history.terms.get("symmetry"))})
     else:
         summary.set("symmetry", None, "The model has no symmetry regularizer.")
 
