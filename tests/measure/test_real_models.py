@@ -1,10 +1,12 @@
+from copy import copy
+
 import numpy as np
 import pandas
 import pytest
 import torch
 from sklearn.linear_model import LinearRegression
 
-from gotu_pl import InputError, TableDataModule, measure_model
+from gotu_pl import InputError, measure_model
 from gotu_pl.measure.estimates import mean
 from gotu_pl.theory import BooleanCube, Task
 from gotu_pl.theory.correlations import rank_correlation
@@ -75,8 +77,8 @@ def test_the_rounding_errors_of_a_zero_get_no_ranks():
 
 
 def test_columns_of_which_only_some_have_the_tables_names_get_a_question():
-    table = pandas.DataFrame(LINEAR.domain.points().numpy(), columns=["a", "b", "c"])
-    task = TableDataModule(table.assign(label=table.a + 2 * table.b + 4 * table.c)).task
+    task = copy(LINEAR)
+    task.input_names = ("a", "b", "c")
     with pytest.raises(InputError, match="column 'b' has another place"):
         measure_model(regression(["b", "a", "C"], [1, 0, 2]), task)
     assert measure_model(regression(["a", "b", "C"], [0, 1, 2]), task).summary()["fitted"] is True
