@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, WeightAveraging
 from lightning.pytorch.utilities.model_helpers import is_overridden
+from torchmetrics.utilities.distributed import gather_all_tensors
 from typing_extensions import override
 
 from gotu_pl.callbacks.logs import log, log_now
@@ -73,12 +75,9 @@ class Measure(Callback):
             function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
             outputs = outputs_at(function, data.evaluation_set, trainer.global_rank, trainer.world_size)
             if trainer.world_size > 1:
-                outputs = strategy.reduce(outputs.to(strategy.root_device), reduce_op="sum").cpu()
-            self._latest = (
-                trainer.global_step,
-                function,
-                Measurement(data.evaluation_set, function, outputs, data.shown),
-            )
+                outputs = torch.stack(gather_all_tensors(outputs.to(strategy.root_device))).cpu().sum(0)
+            measurement = Measurement(data.evaluation_set, function, outputs, data.shown)
+            self._latest = trainer.global_step, function, measurement
             function.freeze()
         assert self._latest is not None
         return self._latest[2]
