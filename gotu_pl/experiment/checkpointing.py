@@ -17,7 +17,7 @@ from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.config.identity import Identity
 from gotu_pl.data.module import data_of
-from gotu_pl.errors import InputError, RunError
+from gotu_pl.errors import InputError
 from gotu_pl.experiment.metrics_logger import MetricsLogger
 from gotu_pl.experiment.probe import take_probe
 from gotu_pl.lightning_internals import start_a_new_epoch
@@ -99,10 +99,6 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not trainer.strategy.reduce_boolean_decision(
-            trainer.strategy.broadcast(trainer.global_step) == trainer.global_step
-        ):
-            raise RunError(f"The processes see different files at {self.path}. All nodes must share the run folder.")
         self.on_train_epoch_end(trainer, pl_module)
         if self._resumed is not None:
             start_a_new_epoch(trainer)

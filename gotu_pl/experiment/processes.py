@@ -1,4 +1,4 @@
-"""How the processes of a run end: at a callback's wish, on a signal, and when one of them dies."""
+"""How the processes of a run end: at a callback's wish, on a signal, when they disagree, and when one of them dies."""
 
 import os
 import signal
@@ -31,9 +31,13 @@ class Supervisor(Callback):
 
     Lightning exits with 0 on SIGTERM and with 1 on Ctrl-C, and communicates from within its signal handler. When a
     process that it started ends with an error, it kills the first one without a word, even while that writes results.
+
+    Args:
+        identity: The experiment that this process has built. A fit ends if another process has built another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, identity: str = "") -> None:
+        self._identity = identity
         self._children: list[subprocess.Popen[bytes]] = []
         self._over = threading.Event()
         self._interrupted = False  # not yet over: what follows may wait for a process that is gone
@@ -75,6 +79,12 @@ class Supervisor(Callback):
     @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._catch_signals()  # Lightning has just put its own handler in place
+        starting_point = (self._identity, trainer.global_step)
+        if not trainer.strategy.reduce_boolean_decision(trainer.strategy.broadcast(starting_point) == starting_point):
+            raise RunError(
+                "The processes of this run see different configs, code, tables or checkpoints. All nodes must share "
+                "your files and the run folder, and no file may change while the processes start."
+            )
 
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

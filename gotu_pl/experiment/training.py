@@ -53,7 +53,7 @@ class Training:
         self.budget = {key: cli.stored["trainer"][key] for key in BUDGET}
         self.logger = MetricsLogger(self.folder)
         self.checkpointer = Checkpointer(self.folder.checkpoint, self.identity, self.logger, started)
-        self.supervisor = Supervisor()
+        self.supervisor = Supervisor(self.identity.name)
         self.trainer = self._make_trainer()
         self.console.quiet = not self.trainer.is_global_zero
 

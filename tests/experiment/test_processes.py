@@ -175,6 +175,21 @@ def test_a_process_that_is_lost_ends_the_run_clearly_and_one_process_can_finish_
     assert_alike(fit(*job, "--run_dir=a").summary, fit(*job).summary)
 
 
+def test_processes_that_see_different_code_do_not_train(tiny, forked):
+    address, started = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}, []
+    options = ["--data.target=own.target", "--trainer.devices=2", "--trainer.enable_checkpointing=false"]
+    for rank in range(2):
+        Path(f"node{rank}").mkdir()
+        Path(f"node{rank}/own.py").write_text(f"def target(x): return x[:, {rank}]")
+        script = (
+            f"import sys; sys.path.append('node{rank}'); from gotu_pl.cli.main import main\n"
+            f"sys.exit(main({['fit', f'--config={tiny}', *options]}))"
+        )
+        started.append(forked(script, **address, **launched("torchrun", rank, 2)))
+    for outcome in (each.outcome() for each in started):
+        assert (outcome.code, "see different configs, code" in outcome.err) == (1, True), outcome.err
+
+
 def test_a_strategy_that_forks_is_refused(fit):
     assert "Use ddp" in fit("--trainer.devices=2", "--trainer.strategy=ddp_spawn").err
 
