@@ -49,6 +49,20 @@ def as_input_error(where: str = "", also: tuple[type[Exception], ...] = ()) -> I
         raise
 
 
+@contextmanager
+def explaining_a_batch_of_one() -> Iterator[None]:
+    """Name the settings behind torch's error for batch normalisation on a single sample."""
+    try:
+        yield
+    except ValueError as error:
+        if not str(error).startswith("Expected more than 1 value per channel"):
+            raise
+        raise InputError(
+            "Batch normalisation cannot train on a batch of one sample, such as an epoch's last. "
+            "Change data.batch_size, the number of samples, or the curriculum's first radius."
+        ) from None
+
+
 def _shortened(report: str) -> str:
     """The path of keys in one of jsonargparse's reports, and its complaints about the innermost."""
     keys = re.findall(r'Parser key "([^"]+)"', report)

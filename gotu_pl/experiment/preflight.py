@@ -6,8 +6,7 @@ such hook would have run before it.
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable
 from functools import partial
 
 import torch
@@ -22,7 +21,6 @@ from gotu_pl.callbacks.measure import PeriodicMeasurement, expect_outputs
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule, takes_full_batches
-from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import at_precision, on_device
@@ -35,14 +33,8 @@ from gotu_pl.models.other_lengths import check_data
 from gotu_pl.models.solvers.optimizers import Solver
 
 _OF_TORCH = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
-_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 # Hooks in which a user may make layers, or what `forward` needs.
 _SETUP_HOOKS = ("prepare_data", "setup", "configure_model", "on_fit_start")
-# Hooks in which a user may skip or change a batch, or put a layer in evaluation mode.
-_TRAINING_HOOKS = (
-    *("train", "training_step", "train_dataloader", "on_before_batch_transfer", "on_after_batch_transfer"),
-    *("on_train_start", "on_train_epoch_start", "on_train_batch_start"),
-)
 _LARGE = 2**25  # bytes of weights, from which a batch of activations may not fit
 
 
@@ -66,9 +58,8 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         callback.prepare(data)
     trainer.strategy.connect(model)
     model.trainer = trainer
-    stages: list[Stage | None] = [stage for curriculum in curricula for stage in curriculum.plan]
-    stages = stages or [None]
-    batches = [1 if takes_full_batches(model) else data.batches_in(stage) for stage in stages]
+    stages = [stage for curriculum in curricula for stage in curriculum.plan]
+    batches = [1 if takes_full_batches(model) else data.batches_in(stage) for stage in stages or (None,)]
     _check_pace(trainer, min(batches))
     if isinstance(model, GotuModule):
         check_device(trainer, build_for(model, data))
@@ -85,8 +76,6 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
                 check_data(model, data.model_domain, data)
             _try_forward(model, data)
             _try_penalty(model, data)
-            if not any(_defines(each, *_TRAINING_HOOKS) for each in hooked):
-                _check_batch_norm(trainer, model, data, stages)
         state = 0
         # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
         if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):
@@ -142,36 +131,6 @@ def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:
     with as_input_error(f"{name} failed: ", also=(Exception,)), isolate_rng(False), precision.train_step_context():
         if not model._objective.penalty(model, *batch).requires_grad:
             warnings.warn(f"{name} has no gradient at the first step, so it changes nothing there.", stacklevel=1)
-
-
-def _check_batch_norm(
-    trainer: Trainer, model: LightningModule, data: GotuDataModule, stages: list[Stage | None]
-) -> None:
-    """Batch normalisation cannot train on one value for each channel, as a batch of one sample may give it."""
-    layers = [layer for layer in model.modules() if isinstance(layer, _BATCH_NORMS) and layer.training]
-    if not layers or data.lengths or trainer.world_size > 1:  # the sizes of their batches are not known here
-        return
-    for stage in stages:
-        samples = len(data.sample[0]) if stage is None else stage.samples
-        batches = _batches_used(trainer, data.batches_in(stage))
-        if trainer.max_steps != -1:
-            batches = min(batches, trainer.max_steps * trainer.accumulate_grad_batches)
-        last_size = min(data.batch_size, samples - (batches - 1) * data.batch_size)
-        if last_size == 1 and _gets_single_values(layers, model, data):
-            raise InputError(
-                f"An epoch of {samples:,} samples in batches of {data.batch_size:,} ends with a batch of one, on which "
-                "batch normalisation cannot train. Change data.batch_size, or the number of samples."
-            )
-
-
-def _gets_single_values(layers: Sequence[nn.Module], model: LightningModule, data: GotuDataModule) -> bool:
-    """Whether one of these layers gets one value for each point and channel, and not a sequence of them."""
-    points, sizes = data.sample[0][[0, -1, 0]], []
-    with ExitStack() as hooks:
-        for layer in layers:
-            hooks.enter_context(layer.register_forward_hook(lambda _, __, output: sizes.append(output[:, 0].numel())))
-        ModelFunction(model, data.task.domain)(points)
-    return len(points) in sizes
 
 
 def _batches_used(trainer: Trainer, batches: int) -> int:

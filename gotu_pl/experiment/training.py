@@ -11,6 +11,7 @@ from torch.nn.parameter import is_lazy
 
 from gotu_pl.callbacks.measure import Measure, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
+from gotu_pl.config.framework_errors import explaining_a_batch_of_one
 from gotu_pl.config.identity import BUDGET, Identity
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.yaml_reader import as_yaml
@@ -128,7 +129,7 @@ class Training:
             logger.log_hyperparams(shown)
 
     def _fit(self, checkpoint: Path | None) -> Measurement:
-        with self.supervisor.watching(self.trainer):
+        with self.supervisor.watching(self.trainer), explaining_a_batch_of_one():
             self.trainer.fit(self.cli.model, self.cli.datamodule, ckpt_path=checkpoint, weights_only=True)
             return measurement_of(self.trainer)  # while every process is there to take part
 
