@@ -6,6 +6,7 @@ from typing import Any
 
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, LambdaCallback
+from lightning.pytorch.utilities.model_helpers import is_overridden
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import Measure, by_length_of, lend_step, measurement_of
@@ -14,7 +15,6 @@ from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.identity import HARDWARE, Identity
 from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI, build_data
-from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.experiment.checkpointing import read_checkpoint
 from gotu_pl.experiment.probe import fails_probe
@@ -58,7 +58,8 @@ class SavedRun:
         elif "config" not in given and "ckpt_path" not in given:
             raise InputError("Name a run: by its folder, or with --ckpt_path.")
         one_device = [f"--trainer.{key}={value}" for key, value in HARDWARE.items() if f"trainer.{key}" not in given]
-        self.cli = cli = GotuCLI([*arguments, *one_device, "--trainer.logger=false"])
+        arguments = [*arguments, *one_device, "--trainer.logger=false"]
+        self.cli = cli = GotuCLI(arguments)
         beside, identity = Path(given.get("config", "")).parent, Identity.of(cli.stored, cli.defaults)
         named = cli.config.run_dir or (beside if (beside / "run.json").exists() else None)
         self.folder = RunFolder(named) if named else identity.placed(None, cli.name)[1]
@@ -66,32 +67,43 @@ class SavedRun:
         self._checkpoint = read_checkpoint(self.path)
         self._trainer: Trainer | None = None
         check_same_model(self.path, self._checkpoint, cli, identity)
-        with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
-            self._load(cli.model, cli.datamodule, self._checkpoint)
+        if is_overridden("on_fit_start", cli.model):
+            # Only a probe can show that the model is right without this hook. The hook may also fail outside a fit.
+            has_probe = bool(self._checkpoint["gotu"].get("probe"))
+            try:
+                self._load(call_on_fit_start=not has_probe)
+            except Exception:
+                self.cli = GotuCLI(arguments)
+                self._load(call_on_fit_start=has_probe)
+        else:
+            self._load(call_on_fit_start=False)
         # A folder's config may be built where the user has named that folder or its config, or has named no other.
         may_build = bool(named) or "ckpt_path" not in given
         self._recall_training(
             is_unchanged=self._checkpoint["gotu"].get("identity") == str(identity), may_build=may_build
         )
-        if fails_probe(cli.model, cli.datamodule.task.domain, self._checkpoint["gotu"].get("probe")):
+
+    def _load(self, *, call_on_fit_start: bool) -> None:
+        """Make the model's layers, give them the weights, and check that they make the function that was trained."""
+        model, data, checkpoint = self.cli.model, self.cli.datamodule, self._checkpoint
+        saved = checkpoint["gotu"]
+        with as_input_error(f"{self.path} does not fit this model: ", also=(RuntimeError,)):
+            domain = Domain.from_spec(saved["domain"])
+            if "outputs" in saved:
+                model.wanted_outputs = Outputs(**saved["outputs"])  # type: ignore[assignment]
+            if isinstance(model, GotuModule):
+                model.build(domain)
+            make_layers(model, data, call_on_fit_start=call_on_fit_start)
+            build_to_load(model, {}, checkpoint["state_dict"])
+            model.on_load_checkpoint(checkpoint)
+            model.load_state_dict(checkpoint["state_dict"])
+            model.eval()
+            check_data(model, domain, data)
+        if fails_probe(model, data.task.domain, saved.get("probe")):
             raise InputError(
                 f"{self.path} gives other outputs in this model than it gave in training. The model's class, or code "
                 "that it imports, is not the same."
             )
-
-    def _load(self, model: LightningModule, data: GotuDataModule, checkpoint: dict[str, Any]) -> None:
-        saved = checkpoint["gotu"]
-        domain = Domain.from_spec(saved["domain"])
-        if "outputs" in saved:
-            model.wanted_outputs = Outputs(**saved["outputs"])  # type: ignore[assignment]
-        if isinstance(model, GotuModule):
-            model.build(domain)
-        make_layers(model, data)
-        build_to_load(model, {}, checkpoint["state_dict"])
-        model.on_load_checkpoint(checkpoint)
-        model.load_state_dict(checkpoint["state_dict"])
-        model.eval()
-        check_data(model, domain, data)
 
     def _recall_training(self, *, is_unchanged: bool, may_build: bool) -> None:
         """Give the data and the model the record of what the weights were shown, with its sets where they are known."""

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import gotu_pl
+
 OWN = """
-import torch
+import copy, torch
 from lightning import Callback
 from torch import nn
 from gotu_pl import MLP, GotuModule
@@ -33,6 +35,27 @@ class InSetup(GotuModule):
 
     def forward(self, points):
         return self.layer(points)[:, 0]
+
+class Centred(MLP):
+    def on_fit_start(self):
+        self.logger.experiment.log({})
+        self.initial = [copy.deepcopy(self.network).requires_grad_(False)]
+
+    def forward(self, points):
+        return super().forward(points) - self.initial[0](points).reshape(-1)
+
+class Shifted(MLP):
+    shift = 0
+
+    def on_fit_start(self):
+        self.shift = 3
+
+    def forward(self, points):
+        return super().forward(points) + self.shift
+
+class Logging(MLP):
+    def on_fit_start(self):
+        open("log.txt", "w").close()
 
 class Manual(MLP):
     def __init__(self, **arguments):
@@ -94,6 +117,8 @@ def _own(workdir):
         ["--model=own.Lazy"],
         ["--model=own.Lazy", "--trainer.callbacks+=own.Watch"],
         ["--model=own.InSetup"],
+        ["--model=own.Centred"],
+        ["--model=own.Shifted"],
         ["--model=own.Manual", ONE_CYCLE],
         ["--optimizer={class_path: LBFGS, lr: 0.1, max_iter: 2}"],
         ["--optimizer=own.Armed", "--trainer.callbacks+=own.Arm"],
@@ -119,3 +144,14 @@ def test_it_trains_and_opens_again(fit, gotu, options):
 def test_batch_normalisation_on_one_sample_is_refused_in_words(fit, option):
     outcome = fit("--model=own.Lazy", option)
     assert (outcome.code, "a batch of one" in outcome.err) == (2, True), outcome.err
+
+
+def test_the_network_before_training_has_what_on_fit_start_made(fit):
+    start = gotu_pl.load_run(fit("--model=own.Centred").folder).measurement.start()
+    assert not start(gotu_pl.theory.BooleanCube(6).points()).any()  # it subtracts a copy of itself
+
+
+def test_opening_a_run_leaves_out_an_on_fit_start_that_the_model_does_not_need(fit, gotu):
+    folder = fit("--model=own.Logging").folder
+    Path("log.txt").write_text("the fit's lines")
+    assert (gotu("validate", folder).code, Path("log.txt").read_text()) == (0, "the fit's lines")
