@@ -3,9 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -90,19 +88,12 @@ class Identity:
     def placed(self, run_dir: str | None, config_name: str) -> tuple["Identity", RunFolder]:
         """This identity as its run folder records it, and that folder: `run_dir`, or else one under runs/."""
         folder = RunFolder(run_dir or Path("runs", f"{config_name}-{self.digest[:8]}-seed{self.seed}"))
-        candidates = [folder]
-        # A folder with an alias may have another name. If it may also hold other code, the user must name it.
-        if not run_dir and not folder.path.exists() and not self.indirect:
-            pattern = f"{escape(config_name)}-????????-seed{self.seed}"
-            candidates = [RunFolder(path) for path in sorted(Path("runs").glob(pattern))]
-        for candidate in candidates:
-            with suppress(InputError):  # a damaged record matters only in the run's own folder, which is read below
-                record = candidate.record() or {}
-                if {self.name, self.direct_name} & set(record.get("aliases", [])):
-                    return replace(self, recorded=record["identity"]), candidate
-        if (folder.record() or {}).get("aliases"):
+        record = folder.record() or {}
+        if "aliases" not in record:
+            return self, folder
+        if {self.name, self.direct_name}.isdisjoint(record["aliases"]):
             raise folder.taken()
-        return self, folder
+        return replace(self, recorded=record["identity"]), folder
 
 
 def source_hash(content: bytes) -> str:

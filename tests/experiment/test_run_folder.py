@@ -164,9 +164,10 @@ def test_a_folder_whose_identity_does_not_tell_them_apart_goes_on_as_what_it_is(
         folder = fit("--trainer.limit_train_batches=1").folder
     as_format_1(folder)
     assert "different experiment" in fit("--trainer.limit_train_batches=1.0").err
-    longer = fit("--trainer.limit_train_batches=1", "--trainer.max_epochs=5")
+    options = "--trainer.limit_train_batches=1", "--trainer.max_epochs=5", f"--run_dir={folder}"
+    longer = fit(*options)
     assert (longer.folder, "Resuming from step 4" in longer.out) == (folder, True)
-    assert "already finished" in fit("--trainer.limit_train_batches=1", "--trainer.max_epochs=5").out
+    assert "already finished" in fit(*options).out
     assert "different experiment" in fit("--trainer.limit_train_batches=1.0").err
 
 
