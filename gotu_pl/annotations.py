@@ -19,15 +19,15 @@ _PLAIN: dict[Any, tuple[str, Callable[[Any], bool]]] = {
 def check_arguments(kind: Any, arguments: Mapping[str, Any]) -> None:
     """Refuse those of a constructor's `locals()` that are not the plain values, choices or lists that it asks for."""
     for name, hint in kind.__init__.__annotations__.items():
-        if name in arguments and (wanted := _lacks(arguments[name], hint)):
+        if name in arguments and (wanted := _expected_instead(arguments[name], hint)):
             raise InputError(f"{name} must be {wanted}, not {clipped(repr(arguments[name]))}.")
 
 
-def _lacks(value: Any, hint: Any) -> str | None:
+def _expected_instead(value: Any, hint: Any) -> str | None:
     """What the value should have been; None if it fits, or if the hint is for an object that has its own checks."""
     origin, parts = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
-        wanted = [_lacks(value, part) for part in sorted(parts, key=lambda part: part is not NoneType)]
+        wanted = [_expected_instead(value, part) for part in sorted(parts, key=lambda part: part is not NoneType)]
         return " or ".join(map(str, wanted)) if all(wanted) else None
     if origin is Literal:
         return None if value in parts else " or ".join(map(repr, parts))
@@ -35,5 +35,7 @@ def _lacks(value: Any, hint: Any) -> str | None:
         if isinstance(value, str) or not isinstance(value, Iterable):
             return "a list"
         items = () if isinstance(value, Iterator) else value  # a check would use it up
-        return next((f"a list, each item {each}" for item in items if (each := _lacks(item, parts[0]))), None)
+        return next(
+            (f"a list, each item {each}" for item in items if (each := _expected_instead(item, parts[0]))), None
+        )
     return _PLAIN[hint][0] if hint in _PLAIN and not _PLAIN[hint][1](value) else None

@@ -18,6 +18,7 @@ from gotu_pl.own_code import Source, loaded_file, needed_for, prefixes, read_own
 
 
 def _process_start() -> float:
+    """When this process began, in seconds since the epoch. A file that is older was imported as it is now."""
     created = psutil.Process().create_time()
     if sys.platform != "linux":
         return created
@@ -30,14 +31,14 @@ class _Imports:
     """What this process knows of when its modules were imported, and from what. Python keeps no record of either.
 
     Attributes:
-        looked: When `sys.modules` was last looked at.
+        last_checked: When `sys.modules` was last looked at.
         imported_after: For each module that has been seen there, a time before it was imported.
         sources: For each of the user's modules that was found current or not yet imported, the files it then needed.
         removed: The modules that were removed from `sys.modules`.
     """
 
     def __init__(self) -> None:
-        self.looked = _process_start()
+        self.last_checked = _process_start()
         self.imported_after: dict[str, float] = {}
         self.sources: dict[str, dict[str, Source]] = {}
         self.removed: list[ModuleType] = []
@@ -70,8 +71,8 @@ def forget_outdated(paths: Iterable[str]) -> None:
 
 def outdated_modules(code: Mapping[str, Source]) -> set[str]:
     """Those of these modules that may have been imported from other contents, or that import one that may."""
-    _known.imported_after = dict.fromkeys(sys.modules, _known.looked) | _known.imported_after
-    _known.looked = time.time()
+    _known.imported_after = dict.fromkeys(sys.modules, _known.last_checked) | _known.imported_after
+    _known.last_checked = time.time()
     imported = code.keys() & sys.modules.keys()
     from_elsewhere = {name for name in imported if (loaded_file(name) or Path()).resolve() != code[name].file}
     from_stale_cache = {name for name in imported - _known.sources.keys() if _has_stale_cache(code[name].file)}
@@ -79,6 +80,7 @@ def outdated_modules(code: Mapping[str, Source]) -> set[str]:
 
 
 def _is_current(name: str, code: Mapping[str, Source], wrongly_imported: set[str]) -> bool:
+    """Whether each file that the module needs is as it was last read, or else is older than the module's import."""
     earlier = _known.sources.get(name, {})
     for needed, source in needed_for([name], code).items():
         unchanged = earlier[needed] == source if needed in earlier else source.changed < _known.imported_after[name]

@@ -103,10 +103,10 @@ def _check(options: argparse.Namespace) -> None:
     if options.predictor != "min_degree" and options.activation is not None:
         raise InputError(f"With --predictor, an activation is written as random_features:{options.activation}.")
     given = [name for name in ("seen", "unseen", "dimension", "domain") if getattr(options, name) is not None]
-    for whole, others in (("data", given), ("table", [name for name in given if name not in ("seen", "unseen")])):
-        if getattr(options, whole) is not None and others:
+    for source, others in (("data", given), ("table", [name for name in given if name not in ("seen", "unseen")])):
+        if getattr(options, source) is not None and others:
             raise InputError(
-                f"--{whole} gives the whole task, so --{others[0]} cannot go with it. Use --target instead."
+                f"--{source} gives the whole task, so --{others[0]} cannot go with it. Use --target instead."
             )
     for name in _TABLE_OPTIONS:
         if getattr(options, name) is not None and options.table is None:

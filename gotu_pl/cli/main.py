@@ -24,8 +24,8 @@ _COMMANDS = {
     "dashboard": "upload a study's runs to Weights & Biases, and create its dashboard",
     "list": "show the shipped configs, tasks, presets and studies",
 }
-_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_OF_THE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PATH_REFUSED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,10 +58,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        if error.errno in _OF_THE_PATH and error.filename:
+        if error.errno in _PATH_REFUSED and error.filename:
             print(f"gotu: error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
             return 2
-        if error.errno not in _OF_THE_DISK:
+        if error.errno not in _DISK_FULL:
             raise
         where = f"Cannot write {error.filename}" if error.filename else "Cannot write"
         print(

@@ -17,8 +17,8 @@ Options = list[tuple[str, str]]
 _KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "rivals", "wandb", "trainer")
 _SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
 _EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation")
-_OF_LENGTHS = ("auxiliary", "train_lengths", "test_lengths")
-_OBJECTS_OF_TRAINER = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
+_LENGTH_OPTIONS = ("auxiliary", "train_lengths", "test_lengths")
+_TRAINER_OBJECTS = ("callbacks", "logger", "plugins", "profiler", "default_root_dir", "model_registry")
 # Neither an import path, nor a path to another config, nor inline YAML, all of which jsonargparse would follow.
 _WORD = re.compile(r"[\w-]+(:\d+)*")
 
@@ -36,9 +36,9 @@ def with_checkpoints_config(options: Options) -> Options:
     if not path.is_file():
         raise InputError(f"{checkpoint} does not lie in a run folder, so its config is not known. Add --config.")
     config = {key: value for key, value in with_table_found(read_mapping(path), folder).items() if key != "run_dir"}
-    for doubt in _doubts(config, []):
+    for way in _ways_to_run_code(config, []):
         raise InputError(
-            f"{path} may run code ({doubt}), which naming a checkpoint does not allow. "
+            f"{path} may run code ({way}), which naming a checkpoint does not allow. "
             f"If you trust it, add --config {path} --run_dir {folder}."
         )
     return [
@@ -48,18 +48,18 @@ def with_checkpoints_config(options: Options) -> Options:
     ]
 
 
-def _doubts(value: Any, keys: list[str]) -> Iterator[str]:
+def _ways_to_run_code(value: Any, keys: list[str]) -> Iterator[str]:
     where = ".".join(keys)
     if keys and (keys[0] not in _KEYS or not keys[-1].isidentifier()):
         yield f"the key {where}"
-    elif keys[:1] == ["trainer"] and keys[-1] in _OBJECTS_OF_TRAINER and value:
+    elif keys[:1] == ["trainer"] and keys[-1] in _TRAINER_OBJECTS and value:
         yield where
     elif isinstance(value, Mapping):
         for key, item in value.items():
-            yield from _doubts(item, [*keys, str(key)])
+            yield from _ways_to_run_code(item, [*keys, str(key)])
     elif isinstance(value, list):
         for item in value:
-            yield from _doubts(item, keys)
+            yield from _ways_to_run_code(item, keys)
     elif isinstance(value, str) and not _is_harmless(value, keys):
         yield f"{where}: {value}"
 
@@ -71,6 +71,6 @@ def _is_harmless(text: str, keys: list[str]) -> bool:
         return True
     if keys == ["rivals"]:  # each of these is read as a name, an activation or an import path
         return not any(is_import_path(part.strip()) for part in re.split("[:,]", text))
-    if keys[-1] in _EXPRESSIONS + _OF_LENGTHS:
+    if keys[-1] in _EXPRESSIONS + _LENGTH_OPTIONS:
         return ":" not in text and not is_import_path(text.strip())
     return len(keys) > 1 and bool(_WORD.fullmatch(text))

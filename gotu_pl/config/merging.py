@@ -26,7 +26,7 @@ from gotu_pl.importing import import_path, import_paths_in, is_import_path, look
 from gotu_pl.reloading import forget_outdated
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
-_TEXT = ("target", "seen", "unseen", "label", "reference", "run_dir", "project", "entity")
+_TEXT_KEYS = ("target", "seen", "unseen", "label", "reference", "run_dir", "project", "entity")
 _NULL = ("null", "None", "~")
 # A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
 _FORMAT_PATTERN = re.compile(r"(\{[\w/.-]+(:[^\s{}]*)?\}[^{}]*)+")
@@ -55,7 +55,7 @@ def split_options(arguments: Sequence[str], flags: Sequence[str]) -> list[tuple[
 def as_option(key: str, value: Any) -> str:
     """The option that gives a key this value."""
 
-    def spelt(thing: Any) -> Any:
+    def as_plain_value(thing: Any) -> Any:
         if isinstance(thing, PathLike):
             return fspath(thing)
         if isinstance(thing, Mapping | range) or hasattr(thing, "tolist"):  # NumPy's and torch's
@@ -67,8 +67,8 @@ def as_option(key: str, value: Any) -> str:
             )
         return path
 
-    text = json.dumps(value, ensure_ascii=False, default=spelt)
-    as_typed = text.startswith('"') and (key == "config" or key.rpartition(".")[2] in _TEXT)
+    text = json.dumps(value, ensure_ascii=False, default=as_plain_value)
+    as_typed = text.startswith('"') and (key == "config" or key.rpartition(".")[2] in _TEXT_KEYS)
     return f"--{key}={json.loads(text) if as_typed else text}"
 
 
@@ -90,7 +90,7 @@ class MergedConfig:
                 self._data_options.append(key)
             if key == "config":
                 self._add_file(text)
-            elif key.rpartition(".")[2] in _TEXT:
+            elif key.rpartition(".")[2] in _TEXT_KEYS:
                 self._set(key, None if text in _NULL else text)
             elif key.startswith("trainer.") and _FORMAT_PATTERN.fullmatch(text):
                 self._set(key, text)
@@ -170,6 +170,7 @@ class MergedConfig:
                 _set_plain(current[group], [name], value)
 
     def _carry_over(self, section: Section, kind: type, current: dict[str, Any], given: Mapping[str, Any]) -> None:
+        """On a change of class, keep the arguments that the new class takes, and say what was kept and dropped."""
         accepted, old_defaults = section.defaults(kind), section.defaults(self._classes[section.key])
         if issubclass(kind, TableDataModule) and not issubclass(self._classes[section.key], TableDataModule):
             # Another task's seen set must not hold rows of a table out.

@@ -119,7 +119,7 @@ class GotuCLI(LightningCLI):
             dumped = yaml.safe_load(parser.dump(self.config, skip_unset=False, skip_validation=True))
         self.name, self.rivals = layers.name, self.config.rivals or []
         dumped = with_text_restored(dumped, self.config)
-        self.stored = {key: _public(key, value) for key, value in dumped.items() if key not in _NOT_STORED}
+        self.stored = {key: _as_stored(key, value) for key, value in dumped.items() if key not in _NOT_STORED}
         self.stored["run_dir"] = None  # so that the file reproduces the run, wherever the folder is moved
         self.written = self._as_written(parser)
         if "print_config" in flags:
@@ -147,6 +147,7 @@ class GotuCLI(LightningCLI):
         return written
 
     def _settle_open_values(self) -> None:
+        """Choose the seed if it is to be random, and a budget if there is none."""
         config, trainer = self.config, self.config.trainer
         if isinstance(config.seed_everything, bool):
             # Lightning hands the first process's seed to the others through this variable.
@@ -237,7 +238,8 @@ def _check_keys(config: Mapping[str, Any], known: Mapping[str, Any], prefix: str
             _check_keys(value, known[key], f"{key}.")
 
 
-def _public(key: str, value: Any) -> Any:
+def _as_stored(key: str, value: Any) -> Any:
+    """A section under its class's public import path, and without the arguments that other sections supply."""
     if key in SECTIONS and value is not None:
         for name in SECTIONS[key].supplied:
             value.get("init_args", {}).pop(name, None)

@@ -83,7 +83,7 @@ class Checkpointer(Checkpoint):
     def __init__(self, path: Path, identity: Identity, logger: MetricsLogger, started: float) -> None:
         self.path, self.identity, self.logger = path, identity, logger
         self._started, self._earlier_seconds = started, 0.0
-        self._due, self._saving = -math.inf, False
+        self._next_save, self._saving = -math.inf, False
         self._unaveraged: dict[str, Any] = {}
         self._resumed: Mapping[str, Any] | None = None
 
@@ -106,7 +106,7 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.strategy.broadcast(time.perf_counter() >= self._due):
+        if trainer.strategy.broadcast(time.perf_counter() >= self._next_save):
             self._save(trainer)
         # Dropout draws from the global generators. Seeded for each epoch, they have no state to be saved.
         seed = stream(data_of(trainer).seed, "global", trainer.current_epoch, trainer.global_rank).initial_seed()
@@ -130,7 +130,7 @@ class Checkpointer(Checkpoint):
         make_plain(checkpoint, pl_module)
         if self._saving and self._unaveraged and "current_model_state" in checkpoint:
             checkpoint["current_model_state"] = self._unaveraged
-        ours = {
+        entry = {
             "between_epochs": self._saving,
             "status": history.status,
             "cause": history.cause,
@@ -141,15 +141,15 @@ class Checkpointer(Checkpoint):
             # The scores by which a ModelCheckpoint has chosen these weights, if it is one that is saving them.
             "chosen_by": [] if self._saving else unseen_scores(trainer, monitors),
         }
-        checkpoint.setdefault("gotu", {}).update(ours, probe=take_probe(trainer, checkpoint["state_dict"]))
+        checkpoint.setdefault("gotu", {}).update(entry, probe=take_probe(trainer, checkpoint["state_dict"]))
 
     @override
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        ours = upgraded_entry(checkpoint["gotu"])
-        data_of(trainer).shown.add_selection(ours["chosen_by"])
-        self._earlier_seconds = ours["seconds"]
-        self._resumed = ours if ours["between_epochs"] else None
-        train_loss_of(trainer).history.end(ours["cause"], ours["history"]["notes"].get("status"))
+        entry = upgraded_entry(checkpoint["gotu"])
+        data_of(trainer).shown.add_selection(entry["chosen_by"])
+        self._earlier_seconds = entry["seconds"]
+        self._resumed = entry if entry["between_epochs"] else None
+        train_loss_of(trainer).history.end(entry["cause"], entry["history"]["notes"].get("status"))
 
     def _save(self, trainer: Trainer) -> None:
         model, history, began = trainer.lightning_module, train_loss_of(trainer).history, time.perf_counter()
@@ -163,4 +163,4 @@ class Checkpointer(Checkpoint):
         finally:
             self._saving = False
         ended = time.perf_counter()
-        self._due = ended + max(_SECONDS_BETWEEN, (ended - began) / _SHARE_OF_TIME)
+        self._next_save = ended + max(_SECONDS_BETWEEN, (ended - began) / _SHARE_OF_TIME)

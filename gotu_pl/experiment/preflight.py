@@ -32,10 +32,10 @@ from gotu_pl.models.optimization import as_callable, make_scheduler
 from gotu_pl.models.other_lengths import check_data
 from gotu_pl.models.solvers.optimizers import Solver
 
-_OF_TORCH = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
+_ERRORS_OF_BAD_ARGUMENTS = (ValueError, TypeError, KeyError, RuntimeError, ArithmeticError)
 # Hooks in which a user may make layers, or what `forward` needs.
 _SETUP_HOOKS = ("prepare_data", "setup", "configure_model", "on_fit_start")
-_LARGE = 2**25  # bytes of weights, from which a batch of activations may not fit
+_LARGE_MODEL_BYTES = 2**25  # bytes of weights, from which a batch of activations may not fit
 
 
 def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, elsewhere: str | None = None) -> None:
@@ -60,7 +60,7 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
     model.trainer = trainer
     stages = [stage for curriculum in curricula for stage in curriculum.plan]
     batches = [1 if takes_full_batches(model) else data.batches_in(stage) for stage in stages or (None,)]
-    _check_pace(trainer, min(batches))
+    _check_batch_counts(trainer, min(batches))
     if isinstance(model, GotuModule):
         check_device(trainer, build_for(model, data))
     expect_outputs(model, data)
@@ -69,18 +69,18 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         if isinstance(model, GotuModule):
             model.prepare(data)
             model.check_trainer(trainer)
-        hooked = [model, data, *callbacks_of(trainer, Callback)]
-        is_complete = not any(_defines(each, *_SETUP_HOOKS) for each in hooked)
-        if is_complete and elsewhere in (None, "auto", "cpu"):
+        hook_owners = [model, data, *callbacks_of(trainer, Callback)]
+        is_fully_built = not any(_defines(each, *_SETUP_HOOKS) for each in hook_owners)
+        if is_fully_built and elsewhere in (None, "auto", "cpu"):
             if not isinstance(model, GotuModule):
                 check_data(model, data.model_domain, data)
             _try_forward(model, data)
             _try_penalty(model, data)
-        state = 0
+        state = 0  # how many numbers the optimizer keeps for each weight
         # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
         if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):
-            with as_input_error("optimizer or lr_scheduler: ", also=_OF_TORCH):
-                optimizer = model.configure_optimizers() if is_complete else None
+            with as_input_error("optimizer or lr_scheduler: ", also=_ERRORS_OF_BAD_ARGUMENTS):
+                optimizer = model.configure_optimizers() if is_fully_built else None
                 if isinstance(optimizer, Solver):
                     state = optimizer.matrices * len(optimizer.weights)
                 elif not model.full_batch:
@@ -114,7 +114,7 @@ def _check_memory(trainer: Trainer, model: LightningModule, state: int) -> None:
 
 
 def _try_forward(model: LightningModule, data: GotuDataModule) -> None:
-    large = _bytes(model.parameters()) > _LARGE
+    large = _bytes(model.parameters()) > _LARGE_MODEL_BYTES
     points = data.evaluation_set.points[:BATCH_SIZE] if large else data.sample[0][[0, -1, 0]]
     where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to outputs (n,): "
     with as_input_error(where, also=(RuntimeError,)), out_of_memory_as(LimitError):
@@ -139,7 +139,8 @@ def _batches_used(trainer: Trainer, batches: int) -> int:
     return min(limit, batches) if isinstance(limit, int) else int(limit * batches)
 
 
-def _check_pace(trainer: Trainer, fewest_batches: int) -> None:
+def _check_batch_counts(trainer: Trainer, fewest_batches: int) -> None:
+    """Refuse limits and intervals of the Trainer that the shortest epoch cannot meet."""
     counts = {name: getattr(trainer, name) for name in ("check_val_every_n_epoch", "accumulate_grad_batches")}
     require_at_least(1, **{f"trainer.{name}": value for name, value in counts.items()})
     batches, interval = _batches_used(trainer, fewest_batches), trainer.val_check_interval

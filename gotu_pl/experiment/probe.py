@@ -1,5 +1,6 @@
 """A checkpoint's outputs at a few points, which show whether its weights still make the function that they made."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -23,7 +24,8 @@ def take_probe(trainer: Trainer, saved: Mapping[str, Any]) -> list[Tensor] | Non
     Also None if a callback has put other weights than the model's into the state dict that is being `saved`.
     """
     data = data_of(trainer)
-    points, labels = (each[:: -(-len(each) // _POINTS)].clone() for each in data.sample)
+    stride = math.ceil(len(data.sample[0]) / _POINTS)
+    points, labels = (each[::stride].clone() for each in data.sample)
     function = ModelFunction(trainer.lightning_module, data.task.domain)
     with as_in_validation(trainer), isolate_rng(trainer.strategy.root_device.type == "cuda"):
         outputs, again = function(points).cpu(), function(points).cpu()
@@ -40,8 +42,10 @@ def fails_probe(model: LightningModule, domain: Domain, probe: list[Tensor] | No
     """Whether the model's outputs differ by more than another machine's rounding."""
     with suppress(RuntimeError):  # a layer may need a GPU
         if probe is not None:
-            points, labels, then = probe
-            rounding = max(1e-3, 16 * torch.finfo(then.dtype).eps) if then.dtype.is_floating_point else 1e-3
-            error = (ModelFunction(model, domain)(points) - then).abs().max()
-            return bool(error > rounding * max(labels.abs().max().item(), then.abs().max().item()))
+            points, labels, saved_outputs = probe
+            rounding = (
+                max(1e-3, 16 * torch.finfo(saved_outputs.dtype).eps) if saved_outputs.dtype.is_floating_point else 1e-3
+            )
+            error = (ModelFunction(model, domain)(points) - saved_outputs).abs().max()
+            return bool(error > rounding * max(labels.abs().max().item(), saved_outputs.abs().max().item()))
     return False

@@ -47,11 +47,11 @@ class Supervisor(Callback):
         """Within this, a signal raises Interrupted, and a lost process raises RunError or ends this one too."""
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         self._catch_signals()
-        patience = 0
+        seconds_to_wait = 0
         try:
             with out_of_memory_as(RunError):
                 yield
-            patience = _SECONDS_TO_EXIT
+            seconds_to_wait = _SECONDS_TO_EXIT
         except RuntimeError as error:
             # gloo reports a closed connection as a plain RuntimeError.
             lost = isinstance(error, torch.distributed.DistError) or "gloo" in str(error).lower()
@@ -63,7 +63,7 @@ class Supervisor(Callback):
             self._children += take_child_processes(trainer)
             for child in self._children:
                 with suppress(subprocess.TimeoutExpired):
-                    child.wait(patience)
+                    child.wait(seconds_to_wait)
                 child.kill()
                 child.wait()
             if threading.current_thread() is threading.main_thread():

@@ -60,9 +60,9 @@ class SavedRun:
         one_device = [f"--trainer.{key}={value}" for key, value in HARDWARE.items() if f"trainer.{key}" not in given]
         arguments = [*arguments, *one_device, "--trainer.logger=false"]
         self.cli = cli = GotuCLI(arguments)
-        beside, identity = Path(given.get("config", "")).parent, Identity.of(cli.stored, cli.defaults)
-        named = cli.config.run_dir or (beside if (beside / "run.json").exists() else None)
-        self.folder = RunFolder(named) if named else identity.placed(None, cli.name)[1]
+        config_folder, identity = Path(given.get("config", "")).parent, Identity.of(cli.stored, cli.defaults)
+        named_folder = cli.config.run_dir or (config_folder if (config_folder / "run.json").exists() else None)
+        self.folder = RunFolder(named_folder) if named_folder else identity.placed(None, cli.name)[1]
         self.path = Path(cli.config.ckpt_path or self.folder.checkpoint)
         self._checkpoint = read_checkpoint(self.path)
         self._trainer: Trainer | None = None
@@ -78,7 +78,7 @@ class SavedRun:
         else:
             self._load(call_on_fit_start=False)
         # A folder's config may be built where the user has named that folder or its config, or has named no other.
-        may_build = bool(named) or "ckpt_path" not in given
+        may_build = bool(named_folder) or "ckpt_path" not in given
         self._recall_training(
             is_unchanged=self._checkpoint["gotu"].get("identity") == str(identity), may_build=may_build
         )
@@ -134,12 +134,13 @@ class SavedRun:
         arguments = self.cli.trainer_arguments()
         users_callbacks = [each for each in as_list(arguments["callbacks"]) if not isinstance(each, Checkpoint)]
         silent = {"enable_checkpointing": False, "enable_progress_bar": False}
-        whole: dict[str, Any] = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
-        whole["inference_mode"] = False  # as within a fit, where a forward pass may take gradients
+        all_batches: dict[str, Any] = {"limit_val_batches": None, "limit_test_batches": None, "overfit_batches": 0}
+        as_in_a_fit = {"inference_mode": False}  # a forward pass may take gradients
         # A module's `setup` may make its layers anew.
         hooks = dict.fromkeys(["on_validation_start", "on_test_start"], lambda *_: model.load_state_dict(weights))
         callbacks = [TrainLoss(), LambdaCallback(**hooks), *users_callbacks, supervisor, Measure()]
-        self._trainer = trainer = make_trainer({**arguments, **silent, **whole, "callbacks": callbacks}, model)
+        arguments |= {**silent, **all_batches, **as_in_a_fit, "callbacks": callbacks}
+        self._trainer = trainer = make_trainer(arguments, model)
         with supervisor.watching(trainer):
             (trainer.test if new_draws else trainer.validate)(model, data, verbose=False)
             measurement = measurement_of(trainer)

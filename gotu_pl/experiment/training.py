@@ -60,7 +60,7 @@ class Training:
 
     def run(self) -> int:
         """Train, resume, or reprint a finished run. Returns the exit code, which only the first process reports."""
-        seen = self.folder.state()
+        state_before = self.folder.state()
         self.folder.check_owner(str(self.identity))
         if not self.cli.config.fresh:
             check_unrecorded_code(self.identity, self.folder)
@@ -81,7 +81,7 @@ class Training:
             self._fit(checkpoint)
             return 0
         with locked(self.folder.path):
-            if self.folder.state() != seen:
+            if self.folder.state() != state_before:
                 raise InputError(f"Another command has just changed {self.folder.path}. Run this one again.")
             return self._run_and_write(checkpoint, step)
 
@@ -148,22 +148,30 @@ class Training:
 
     def _make_trainer(self) -> Trainer:
         arguments = self.cli.trainer_arguments()
-        theirs = as_list(arguments["callbacks"])
-        for callback in theirs:
+        users_callbacks = as_list(arguments["callbacks"])
+        for callback in users_callbacks:
             if isinstance(callback, ModelCheckpoint):  # it would choose a folder by the first logger's name
                 callback.dirpath = callback.dirpath or str(self.folder.checkpoint.parent.resolve())
-        callbacks = [TrainLoss(), LearningRate(self.logger), self.supervisor, *self.cli.callbacks, *theirs, Measure()]
-        if arguments["enable_progress_bar"] is not False and not any(isinstance(each, ProgressBar) for each in theirs):
+        callbacks = [
+            TrainLoss(),
+            LearningRate(self.logger),
+            self.supervisor,
+            *self.cli.callbacks,
+            *users_callbacks,
+            Measure(),
+        ]
+        has_progress_bar = any(isinstance(each, ProgressBar) for each in users_callbacks)
+        if arguments["enable_progress_bar"] is not False and not has_progress_bar:
             callbacks.append(Progress(self.console))
         if arguments["enable_checkpointing"] is not False:
             callbacks.append(self.checkpointer)
-        ours = {
+        replaced = {
             "callbacks": callbacks,
             "logger": [*as_list(arguments["logger"]), self.logger],
             "enable_autolog_hparams": False,
             "default_root_dir": arguments["default_root_dir"] or self.folder.path,
         }
-        return make_trainer({**arguments, **ours}, self.cli.model)
+        return make_trainer({**arguments, **replaced}, self.cli.model)
 
     def _finished(self) -> dict[str, Any] | None:
         """The summary of a run that there is nothing to add to."""
@@ -173,13 +181,12 @@ class Training:
         if summary is None or record is None or summary["status"] == "interrupted":
             return None
         used = {"max_epochs": summary["epochs"], "max_steps": summary["steps"], "max_time": summary["train_seconds"]}
-        check_budget(
-            self.folder.path, self.trainer, {k: used[k] for k in used if record["budget"][k] != self.budget[k]}
-        )
+        changed = [key for key in used if record["budget"][key] != self.budget[key]]
+        check_budget(self.folder.path, self.trainer, {key: used[key] for key in changed})
         limits = {"epochs": self.budget["max_epochs"], "steps": self.budget["max_steps"]}
-        room = all(limit in (None, -1) or summary[unit] < limit for unit, limit in limits.items())
-        stopped = summary["cause"] != "budget"  # a larger budget overrules no other cause
-        return summary if stopped or not room or record["budget"] == self.budget else None
+        has_budget_left = all(limit in (None, -1) or summary[unit] < limit for unit, limit in limits.items())
+        stopped_itself = summary["cause"] != "budget"  # a larger budget overrules no other cause
+        return summary if stopped_itself or not has_budget_left or record["budget"] == self.budget else None
 
     def _starting_point(self) -> tuple[Path | None, int]:
         """The checkpoint to go on from and its step, or None and -1."""
