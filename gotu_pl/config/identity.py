@@ -15,7 +15,7 @@ from gotu_pl.errors import InputError
 from gotu_pl.importing import import_paths_in, is_import_path
 from gotu_pl.own_code import Source, needed_for, prefixes, read_own_code
 from gotu_pl.reloading import forget_outdated, outdated_modules
-from gotu_pl.runs.fingerprint import fingerprint, single_batch_keys, with_single_batches
+from gotu_pl.runs.fingerprint import fingerprint, single_batch_keys, source_text, with_single_batches
 from gotu_pl.runs.folder import RunFolder
 
 BUDGET = ("max_epochs", "max_steps", "max_time")
@@ -72,7 +72,7 @@ class Identity:
             digest(texts),
             seed,
             sources={each.copy_name: each.content for each in modules.values() if not each.is_script} | table,
-            code={name: source_hash(modules[name].content) for name in texts if name in modules},
+            code={name: fingerprint(source_text(modules[name].content)) for name in texts if name in modules},
             indirect=tuple(sorted(texts.keys() - direct.keys())),
             direct_name=" ".join([f"{digest(direct)}-seed{seed}", *single_batches]),
         )
@@ -96,16 +96,6 @@ class Identity:
         return replace(self, recorded=record["identity"]), folder
 
 
-def source_hash(content: bytes) -> str:
-    """A hash of a source file, whatever its line ends."""
-    return fingerprint(_text(content))
-
-
-def _text(content: bytes) -> str:
-    """Latin-1 keeps any bytes. Line ends are evened out, so that a checkout on Windows is the same experiment."""
-    return content.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _texts_as_loaded(modules: Mapping[str, Source], paths: list[str]) -> dict[str, str]:
     """The text of each module that these paths lead to.
 
@@ -117,7 +107,7 @@ def _texts_as_loaded(modules: Mapping[str, Source], paths: list[str]) -> dict[st
         forget_outdated(modules)
         raise InputError(f"{files[0]}, or a file that it imports, was edited after its import. Try again.")
     texts = {
-        name: secrets.token_hex() if name in outdated else _text(source.content)
+        name: secrets.token_hex() if name in outdated else source_text(source.content)
         for name, source in needed_for(paths, modules).items()
     }
     if any(path.startswith("__main__.") for path in paths):

@@ -11,6 +11,7 @@ import yaml
 from typing_extensions import override
 
 from gotu_pl.errors import InputError
+from gotu_pl.runs.upgrade import upgraded_config
 
 _TAG = "tag:yaml.org,2002:"
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?|\.(?i:inf|nan))\Z")
@@ -101,6 +102,8 @@ def read_mapping(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    if path.name == "config.yaml" and path.with_name("run.json").is_file():
+        text = upgraded_config(text)
     # Text that is pasted from a web page has no-break spaces, which YAML does not count as indentation.
     content = read_value(text.replace("\xa0", " "), str(path))
     if not isinstance(content, dict):

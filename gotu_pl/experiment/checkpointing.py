@@ -23,7 +23,7 @@ from gotu_pl.experiment.probe import take_probe
 from gotu_pl.lightning_internals import start_a_new_epoch
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.late_network import shape_of
-from gotu_pl.runs.upgrade import upgraded_entry
+from gotu_pl.runs.upgrade import upgraded_checkpoint, upgraded_entry
 from gotu_pl.runs.versioned import check_format
 from gotu_pl.theory.randomness import stream
 
@@ -44,7 +44,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             "gotu fit --fresh starts a run over."
         ) from None
     check_format(path, version)
-    return checkpoint | {"gotu": upgraded_entry(checkpoint["gotu"])}
+    return upgraded_checkpoint(path, checkpoint)
 
 
 def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:

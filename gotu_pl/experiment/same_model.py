@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gotu_pl.config.identity import Identity, source_hash
+from gotu_pl.config.identity import Identity
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.sections import class_path
 from gotu_pl.config.yaml_reader import read_mapping
@@ -16,16 +16,17 @@ from gotu_pl.runs.folder import RunFolder
 def check_same_model(path: Path, checkpoint: Mapping[str, Any], cli: GotuCLI, identity: Identity) -> None:
     """Refuse code or arguments that the weights were not trained with: they would load, as another function."""
     home, model = RunFolder(path.absolute().parent.parent), cli.model
-    copies = {file.stem: source_hash(file.read_bytes()) for file in home.path.glob("*.py")} if home.record() else {}
-    for name, trained in checkpoint["gotu"].get("code", copies).items():
+    for name, trained in checkpoint["gotu"].get("code", {}).items():  # a plain Trainer does not write it
         if identity.code.get(name, trained) != trained:
-            has_copy = name in copies or (home.record() and (home.path / name.partition(".")[0]).is_dir())
+            copies = (home.path / f"{name}.py", home.path / name.partition(".")[0])  # of a file, or of its package
+            has_copy = home.record() and any(copy.exists() for copy in copies)
             advice = f", or name the run by its folder alone, which has a copy: {home.path}" if has_copy else ""
             raise InputError(f"The module {name} has been edited since {path} was trained. Restore it{advice}.")
     before, now = checkpoint.get("hyper_parameters", {}), plain_values(model.hparams)
     if home.record() and home.config.is_file():  # it has every argument, and none that a tuner has changed
         section = read_mapping(home.config)["model"]
         before, now = section.get("init_args", {}), cli.stored["model"].get("init_args", {})
+        # A subclass is allowed only where the probe will show whether it makes the same function.
         kinds = type(model).__mro__ if checkpoint["gotu"].get("probe") else [type(model)]
         if section["class_path"] not in map(class_path, kinds):
             raise InputError(f"{path} does not fit this model: it is of {section['class_path']}.")

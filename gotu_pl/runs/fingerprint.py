@@ -15,6 +15,11 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def source_text(content: bytes) -> str:
+    """Latin-1 keeps any bytes. Line ends are evened out, so that a checkout on Windows is the same experiment."""
+    return content.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def single_batch_keys(trainer: Mapping[str, Any]) -> list[str]:
     """The keys in a config's `trainer` section that are 1 where 1.0 would mean something else."""
     return _COUNT_OR_SHARE.findall(json.dumps(trainer, sort_keys=True))

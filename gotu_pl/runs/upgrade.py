@@ -3,6 +3,7 @@
 Format 1 was written by two releases, and the later one has more fields. What a release did not record is null.
 """
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import yaml
 
 from gotu_pl.measure.verdicts import AUGMENTED, why_not_fitted
 from gotu_pl.runs.endings import Cause
-from gotu_pl.runs.fingerprint import single_batch_keys, with_single_batches
+from gotu_pl.runs.fingerprint import fingerprint, single_batch_keys, source_text, with_single_batches
 
 _NOT_RECORDED = "The release that wrote this run did not record it."
 _LATER_FIELDS = ("fitted", "on_unseen", "by_length", "augmentation", "shown")
@@ -37,6 +38,21 @@ def upgraded_entry(entry: Mapping[str, Any]) -> Mapping[str, Any]:
     history = entry["history"] | {"stages": _stages_from_1(entry["history"]["stages"])}
     cause = _cause_from_1(entry.get("status"), history["notes"].get("status", "Training ended above"))
     return {"exposure": {}, "chosen_by": [], **entry, "history": history, "cause": cause}
+
+
+def upgraded_checkpoint(path: Path, checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint file's contents. The first release hashed no code, but its run folder has copies of that."""
+    entry, folder = upgraded_entry(checkpoint["gotu"]), path.absolute().parent.parent
+    if entry["format"] == 1 and (folder / "run.json").is_file():
+        hashes = {file.stem: fingerprint(source_text(file.read_bytes())) for file in folder.glob("*.py")}
+        entry = {"code": hashes, **entry}
+    return checkpoint | {"gotu": entry}
+
+
+def upgraded_config(text: str) -> str:
+    """The text of a run's config.yaml. Format 1 wrote two kinds of value that could not be read again."""
+    text = re.sub(r"(?m)(?<=[:-] )-?\.inf$", r"'\g<0>'", text)  # in quotes, it is left to jsonargparse
+    return text.replace("pruning_fn: Unable to serialize instance ", "pruning_fn: ")
 
 
 def upgrade_optimizers(checkpoint: Mapping[str, Any]) -> None:

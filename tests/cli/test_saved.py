@@ -119,6 +119,7 @@ def test_weights_never_go_through_edited_source(fit, gotu, tiny, module, has_has
     if not has_hashes:
         checkpoint = torch.load("run/checkpoints/last.ckpt")
         del checkpoint["gotu"]["code"]
+        checkpoint["gotu"]["format"] = 1
         torch.save(checkpoint, "run/checkpoints/last.ckpt")
     assert f"it is of {module}.Net" in gotu("validate", "run", f"--model={module}.Twin").err
     file.write_text(NET.replace("ReLU", "Sigmoid"))

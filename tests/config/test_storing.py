@@ -80,3 +80,23 @@ def test_a_config_that_would_read_back_changed_is_refused_before_there_is_a_fold
 
 def test_a_default_that_is_an_enum_of_text_is_stored(fit, gotu):
     assert gotu("validate", fit("--trainer.callbacks+=Timer").folder).code == 0
+
+
+@pytest.mark.parametrize(
+    ("callback", "today", "format_1"),
+    [
+        ("own.Defaults", "share: 0.5", "share: 0.5\n      bound: .inf\n      between:\n      - 0.0\n      - .inf"),
+        (
+            "{class_path: ModelPruning, init_args: {pruning_fn: l1_unstructured}}",
+            "pruning_fn: ",
+            "pruning_fn: Unable to serialize instance ",
+        ),
+    ],
+)
+def test_values_as_format_1_wrote_them_are_read(fit, gotu, callback, today, format_1):
+    folder = fit(f"--trainer.callbacks+={callback}").folder
+    text = (folder / "config.yaml").read_text()
+    assert today in text
+    (folder / "config.yaml").write_text(text.replace(today, format_1))
+    again = gotu("fit", f"--config={folder}/config.yaml", f"--run_dir={folder}")
+    assert "already finished" in again.out, again.err
