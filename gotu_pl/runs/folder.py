@@ -53,10 +53,12 @@ class RunFolder:
         """Refuse a folder that holds anything but the experiment of this identity."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"run_dir: {self.path} is a file, not a folder.")
+        # The run's first process may be beginning it just now. It writes the record first, so that is read last.
+        has_files = any(not entry.name.startswith(".") for entry in self.path.glob("*"))
         record = self.record()
         if record is not None and record.get("identity") != identity:
             raise self.taken()
-        if record is None and any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+        if record is None and has_files:
             raise InputError(f"run_dir: {self.path} is not empty and is not a run folder. Choose another.")
 
     def taken(self) -> InputError:

@@ -1,6 +1,7 @@
 import pytest
 
 from gotu_pl import InputError
+from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.lock import locked
@@ -42,3 +43,17 @@ def test_a_summary_that_is_newer_or_damaged_is_reported(tmp_path, text, cause):
     (tmp_path / "summary.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         RunFolder(tmp_path).summary()
+
+
+def test_a_run_that_another_process_begins_during_the_check_is_no_strangers_folder(tmp_path, monkeypatch):
+    folder, read_record = RunFolder(tmp_path), RunFolder.record
+
+    def read_then_begin(self):
+        record = read_record(self)
+        (tmp_path / "run.json").write_text('{"format": 2, "identity": "ours"}')
+        return record
+
+    monkeypatch.setattr(RunFolder, "record", read_then_begin)
+    folder.check_owner("ours")
+    with pytest.raises(InputError, match="different experiment"):
+        folder.check_owner("another")
