@@ -1,7 +1,6 @@
 import pytest
 
 from gotu_pl import InputError
-from gotu_pl.errors import InputError
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.lock import locked
@@ -38,7 +37,7 @@ def test_a_second_command_is_kept_out_of_a_folder(tmp_path):
         pass
 
 
-@pytest.mark.parametrize(("text", "cause"), [('{"format": 2}', "Upgrade"), ("{", "cannot be read")])
+@pytest.mark.parametrize(("text", "cause"), [('{"format": 3}', "Upgrade"), ("{", "cannot be read")])
 def test_a_summary_that_is_newer_or_damaged_is_reported(tmp_path, text, cause):
     (tmp_path / "summary.json").write_text(text)
     with pytest.raises(InputError, match=cause):
