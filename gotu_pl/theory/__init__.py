@@ -1,5 +1,6 @@
 """Domains, tasks and what the min-degree bias predicts for them. Usable alone: nothing here loads Lightning."""
 
+from gotu_pl.theory.categorical.domain import Categorical
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.transform import inverse_walsh_hadamard, walsh_hadamard
 from gotu_pl.theory.domain import Domain
@@ -25,6 +26,7 @@ from gotu_pl.theory.task import Task, expand, vanishing_ideal
 __all__ = [
     "Alphabet",
     "BooleanCube",
+    "Categorical",
     "Domain",
     "Gaussian",
     "InfiniteWidthLimit",

@@ -4,18 +4,20 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.basis import Basis
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.algebra.monomials import Monomial, monomial_name, read_monomial
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, squared
 from gotu_pl.theory.algebra.terms import by_degree, counts_by_degree, grid, products, substitute, weighted_sum
@@ -43,6 +45,27 @@ class Cover(Protocol):
 
     def sample(self, count: int, generator: torch.Generator | None) -> Tensor:
         """Independent draws, uniform on a finite domain: shape (count, d)."""
+
+
+@dataclass(eq=False)
+class ListedCover(Cover):
+    """Some distinct points (n, d), as they are held."""
+
+    rows: Tensor
+    unmet: list[Node] = field(default_factory=list)
+
+    @property
+    @override
+    def size(self) -> float:
+        return float(len(self.rows))
+
+    @override
+    def points(self) -> Tensor:
+        return self.rows
+
+    @override
+    def sample(self, count: int, generator: torch.Generator | None) -> Tensor:
+        return self.rows[torch.randint(len(self.rows), (count,), generator=generator)]
 
 
 class Probes(NamedTuple):
@@ -272,6 +295,23 @@ class Domain(ABC):
             raise InputError(f"Tokens are the letters of a finite alphabet, and {self} has none.")
         return self._basis.nearest(points)
 
+    def encode(self, points: Tensor) -> Tensor:
+        """What a network reads of points (n, d): shape (n, `encoded_size`). Coordinates that are numbers stay so."""
+        return points
+
+    @property
+    def encoded_size(self) -> int:
+        """The number of columns that `encode` gives."""
+        return self.dimension
+
+    def keys(self, points: Tensor) -> Matrix:
+        """For each of the points (n, d) of a finite domain, a key that NumPy can sort. Equal keys are equal points."""
+        return byte_keys(self.tokens(points))
+
+    def cover_of_rows(self, rows: Tensor) -> Cover:
+        """The cover that is exactly these distinct points (n, d)."""
+        return ListedCover(rows)
+
     def points(self) -> Tensor:
         """Every point (size, d). In row k, x_i is the letter whose place is digit i of k, in base q."""
         limits.check_enumerable(len(self._letters) ** self.dimension, self.dimension, str(self))
@@ -359,6 +399,11 @@ def as_points(points: Tensor, dimension: int) -> Tensor:
     if points.ndim != 2 or points.shape[1] != dimension:
         raise InputError(f"points must have the shape (n, {dimension}), not {tuple(points.shape)}.")
     return points
+
+
+def byte_keys(tokens: Tensor) -> Matrix:
+    """Each row of tokens (n, d) as one string of bytes. Tokens that are bytes already are not copied."""
+    return tokens.detach().cpu().to(torch.uint8).contiguous().numpy().view(f"S{tokens.shape[1]}").reshape(-1)
 
 
 def basis_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:

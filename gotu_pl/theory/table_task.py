@@ -17,14 +17,15 @@ from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.factoring import seen_factors
 from gotu_pl.theory.cube.iterative import interpolate_values
 from gotu_pl.theory.cube.point_sets import MOST_EXACT_POINTS, PointSet
-from gotu_pl.theory.cube.rows import Rows
 from gotu_pl.theory.cube.terms import from_table, to_polynomial
 from gotu_pl.theory.cube.transform import walsh_hadamard
+from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.evaluation_points import EvaluationPoints, evaluation_points
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.region import Region
+from gotu_pl.theory.rows import Rows
 from gotu_pl.theory.task import NO_TARGET, Task
 
 # Labels with no more decimals than this are taken as written: 0.1 is 1/10.
@@ -56,12 +57,20 @@ class TableTask(Task):
     Unless the rows fill the cube, `target` is only one of the interpolators: the one that is 0 off the rows.
 
     Args:
-        points: Distinct points (n, d) of the cube, as float32.
-        labels: Their labels (n,), as float64.
+        points: Distinct points (n, d) of the domain, in the dtype of its own points.
+        labels: Their labels (n,), as float64. A row whose label is NaN was not measured, and goes to `unlabelled`.
         name: What the table is called in messages.
         reading: How the file's cells were understood, in sentences.
         seen: The condition that the seen rows meet. None takes them all.
         unseen: The condition that the held-out rows meet, in place of `seen`.
+        domain: Any finite domain. None is the Boolean cube.
+        held_out: In place of either condition: which rows are held out, as bools (n,).
+        split_text: With `held_out`: what is true of the seen rows, for messages, such as "set is train".
+
+    Attributes:
+        rows: The rows that have a label, seen or not, in the order of `values`.
+        values: Their labels.
+        unlabelled: The points (m, d) of the other rows. They are neither trained on nor measured.
     """
 
     seen: Rows
@@ -75,20 +84,37 @@ class TableTask(Task):
         reading: str,
         seen: ExpressionLike | None = None,
         unseen: ExpressionLike | None = None,
+        *,
+        domain: Domain | None = None,
+        held_out: Tensor | None = None,
+        split_text: str = "the split says so",
     ) -> None:
-        cube, count = BooleanCube(points.shape[1]), f"{len(points):,} row{'s' * (len(points) != 1)} of {name}"
+        if sum(each is not None for each in (seen, unseen, held_out)) > 1:
+            raise InputError("Give only one of seen, unseen, a radius and a split: each says which rows are held out.")
+        domain, blank = domain or BooleanCube(points.shape[1]), labels.isnan()
+        if blank.all():
+            raise InputError(f"No row of {name} has a label.")
+        self.unlabelled = points[blank]
+        if blank.any():
+            points, labels = points[~blank], labels[~blank]
+            held_out = None if held_out is None else held_out[~blank]
+        count = f"{len(points):,} row{'s' * (len(points) != 1)} of {name}"
         self.values, self.reading, self._name = labels, reading, name
-        self._rows = rows = Rows(cube, points, f"the {count}")
+        self.rows = seen_rows = Rows(domain, points, f"the {count}")
         if (given := seen if unseen is None else unseen) is not None:
-            region = Region(cube, cube.read(given, "seen" if unseen is None else "unseen", condition=True))
-            kept = (region := region if unseen is None else ~region).contains(points)
-            if not kept.any():
-                raise InputError(f"The seen set is empty: none of the {count} meets '{region}'.")
-            rows = Rows(cube, points[kept], f"{int(kept.sum()):,} of the {count}, where {region}")
-            self.held_out = None if kept.all() else Rows(cube, points[~kept], f"the held-out rows of {name}")
-        super().__init__(cube, partial(self._look_up, 0.0), rows)
+            region = Region(domain, domain.read(given, "seen" if unseen is None else "unseen", condition=True))
+            region = region if unseen is None else ~region
+            held_out, split_text = ~region.contains(points), str(region)
+        if held_out is not None:
+            if held_out.all():
+                raise InputError(f"The seen set is empty: none of the {count} meets '{split_text}'.")
+            seen_points = points[~held_out]
+            seen_rows = Rows(domain, seen_points, f"{len(seen_points):,} of the {count}, where {split_text}")
+            if held_out.any():
+                self.held_out = Rows(domain, points[held_out], f"the held-out rows of {name}")
+        super().__init__(domain, partial(self._look_up, 0.0), seen_rows)
         self.target = Expression(f"the labels of {name}", self.target.node)
-        self.has_target = len(points) == cube.size
+        self.has_target = len(points) == domain.size
 
     @override
     def labels(self, points: Tensor) -> Tensor:
@@ -114,7 +140,7 @@ class TableTask(Task):
     def interpolate(self) -> Interpolator:
         """Few rows are solved as they stand. Many are solved by their structure if they have one, or by iteration."""
         if self.held_out is not None:  # so that not even a rounding error depends on the other labels
-            alone = TableTask(self.seen.rows, self.labels(self.seen.rows), self._name, "")
+            alone = TableTask(self.seen.rows, self.labels(self.seen.rows), self._name, "", domain=self.domain)
             return _RowsInterpolator(alone.interpolate().polynomial, self)
         if self.has_target:
             return self.domain.interpolate(self)
@@ -157,5 +183,5 @@ class TableTask(Task):
         return to_polynomial(PointSet([(index,) for index in varying], negative).fit(values), self.domain)
 
     def _look_up(self, elsewhere: float, points: Tensor) -> Tensor:
-        places = self._rows.find(points)
+        places = self.rows.find(points)
         return torch.where(places >= 0, self.values[places], elsewhere)

@@ -10,14 +10,16 @@ from typing_extensions import override
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory.algebra.basis import Characters
+from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar
 from gotu_pl.theory.cube import interpolation
 from gotu_pl.theory.cube.biased import BiasedSampler
-from gotu_pl.theory.cube.cells import find_cover
+from gotu_pl.theory.cube.cells import Cells, find_cover
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import find_factors, seen_factors
 from gotu_pl.theory.cube.orbits import krawtchouk
+from gotu_pl.theory.cube.rows import row_keys
 from gotu_pl.theory.cube.terms import to_polynomial
 from gotu_pl.theory.cube.transform import negative_bits, values_at, walsh_hadamard
 from gotu_pl.theory.domain import Cover, Domain
@@ -60,6 +62,14 @@ class BooleanCube(Domain):
     @override
     def cover(self, condition: Node) -> Cover:
         return find_cover(condition, self.dimension)
+
+    @override
+    def keys(self, points: Tensor) -> Matrix:
+        return row_keys(points)
+
+    @override
+    def cover_of_rows(self, rows: Tensor) -> Cover:
+        return Cells.of_points(rows)
 
     @override
     def biased_sampler(self, region: Region, bias: float, share: float) -> BiasedSampler:

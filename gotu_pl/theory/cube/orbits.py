@@ -21,9 +21,9 @@ from gotu_pl.theory.cell_tables import Block, interchangeable_blocks
 from gotu_pl.theory.cube.cells import Cells
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import seen_factors
-from gotu_pl.theory.cube.rows import Rows
 from gotu_pl.theory.cube.terms import MaskTerms, indices_of, mask_of, split, union
 from gotu_pl.theory.cube.transform import negative_bits
+from gotu_pl.theory.rows import Rows
 from gotu_pl.theory.task import Task
 
 _MOST_PARTS = 256

@@ -1,57 +1,9 @@
-"""A subset of the cube that is given as a list of its points."""
-
-from functools import cached_property
+"""Points of the cube as keys that can be sorted and compared."""
 
 import numpy as np
-import torch
 from torch import Tensor
-from typing_extensions import override
 
 from gotu_pl.theory.algebra.elimination import Matrix
-from gotu_pl.theory.cube.cells import Cells
-from gotu_pl.theory.domain import Domain
-from gotu_pl.theory.expressions.expression import Expression
-from gotu_pl.theory.expressions.nodes import Opaque
-from gotu_pl.theory.region import Region
-
-
-class Rows(Region):
-    """The region of some distinct points (n, d), which is shown as `text`. Its intersections are lists too."""
-
-    def __init__(self, domain: Domain, rows: Tensor, text: str) -> None:
-        member = Opaque(lambda points: self.find(points) >= 0, text, domain.dimension, condition=True)
-        super().__init__(domain, Expression(text, member))
-        self.rows = rows
-
-    @cached_property
-    def _sorted(self) -> tuple[Matrix, Matrix]:
-        order = (keys := row_keys(self.rows)).argsort()
-        return keys[order], order
-
-    def find(self, points: Tensor) -> Tensor:
-        """The place in `rows` of each of the points (n, d), or -1 where it has none."""
-        if not len(self.rows):
-            return torch.full((len(points),), -1)
-        keys, (known, order) = row_keys(points), self._sorted
-        places = known.searchsorted(keys).clip(max=len(self.rows) - 1)
-        return torch.from_numpy(np.where(known[places] == keys, order[places], -1))
-
-    @property
-    @override
-    def size(self) -> float:
-        return float(len(self.rows))
-
-    @override
-    def __and__(self, other: Region) -> Region:
-        both = super().__and__(other)
-        return self if both is self else Rows(self.domain, self.rows[other.contains(self.rows)], str(both))
-
-    __rand__ = __and__
-
-    @cached_property
-    @override
-    def cover(self) -> Cells:
-        return Cells.of_points(self.rows)
 
 
 def row_keys(points: Tensor) -> Matrix:

@@ -67,6 +67,9 @@ class _Points:
         chosen = self.points if len(indices) == self.points.shape[1] else self.points[:, list(indices)]
         return torch.count_nonzero(chosen != 1, dim=1).double()
 
+    def distance(self, indices: Sequence[int], reference: Sequence[int]) -> Tensor:
+        return torch.count_nonzero(self.points[:, list(indices)] != self.points.new_tensor(reference), dim=1).double()
+
 
 def evaluate(node: Node, points: Tensor) -> Tensor:
     """The values (n,) at points (n, d): bool for a condition, otherwise float64 or complex128."""
@@ -87,6 +90,8 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
             return (reduce(torch.add, terms) + float(offset)).abs() <= _WIDE_ROUNDING * magnitude
         case Variable(index):
             return at.column(index)
+        case Weight(indices, tuple(reference)) if isinstance(at, _Points):
+            return at.distance(indices, reference)
         case Weight(indices):
             return at.weight(indices)
         case Opaque() if isinstance(at, _Points):
@@ -141,8 +146,9 @@ def _call(node: Opaque, points: Tensor) -> Tensor:
         return torch.zeros(0, dtype=dtype)
     contract = f"It gets a tensor of points of shape (n, {node.dimension}), and must return one value for each."
     try:
-        # A copy, so that a function that works in place cannot change the sample.
-        values = torch.as_tensor(node.function(points.clone())).detach()
+        # A copy, so that a function that works in place cannot change the sample. Arithmetic on bytes would wrap.
+        copy = points.double() if points.dtype == torch.uint8 else points.clone()
+        values = torch.as_tensor(node.function(copy)).detach()
     except Exception as error:
         raise InputError(f"{node.name} failed with {type(error).__name__}: {error}\n{contract}") from error
     if values.shape not in ((len(points),), (len(points), 1)):

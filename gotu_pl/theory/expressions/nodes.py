@@ -47,8 +47,8 @@ class Node:
         match self:
             case Variable(index):
                 return Variable(place(index))
-            case Weight(indices):
-                return Weight(tuple(map(place, indices)))
+            case Weight(indices, reference):
+                return Weight(tuple(map(place, indices)), reference)
             case Apply(operation, operands):
                 return Apply(operation, tuple(operand.relabel(place) for operand in operands))
         return self
@@ -77,9 +77,10 @@ class Variable(Node):
 
 @dataclass(frozen=True)
 class Weight(Node):
-    """How many of the given coordinates differ from 1."""
+    """How many of the given coordinates differ from their letters in `reference`, or without one from 1."""
 
     indices: tuple[int, ...]
+    reference: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
