@@ -7,6 +7,7 @@ from .callbacks.stopping import StopAtLoss as StopAtLoss
 from .data.boolean import HammingBallDataModule as HammingBallDataModule
 from .data.boolean import SeenDomainDataModule as SeenDomainDataModule
 from .data.boolean import TableDataModule as TableDataModule
+from .data.categorical import CategoricalDataModule as CategoricalDataModule
 from .data.lengths.module import LengthDataModule as LengthDataModule
 from .data.module import GotuDataModule as GotuDataModule
 from .data.real_and_roots import RealDataModule as RealDataModule

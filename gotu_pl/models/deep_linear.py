@@ -41,7 +41,7 @@ class DeepLinear(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network([domain.dimension, *[self.width] * (self.depth - 1), 1], self.bias_speed)
+        return _Network(domain, [domain.encoded_size, *[self.width] * (self.depth - 1), 1], self.bias_speed)
 
     @override
     def diagnostics(self) -> dict[str, float]:
@@ -58,9 +58,9 @@ class DeepLinear(GotuModule):
 
 
 class _Network(nn.Module):
-    def __init__(self, sizes: list[int], bias_speed: float) -> None:
+    def __init__(self, domain: Domain, sizes: list[int], bias_speed: float) -> None:
         super().__init__()
-        self.bias_speed = bias_speed
+        self.domain, self.bias_speed = domain, bias_speed
         self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
 
     def collapsed(self) -> tuple[Tensor, Tensor]:
@@ -80,4 +80,4 @@ class _Network(nn.Module):
     def forward(self, points: Tensor) -> Tensor:
         # Multiplied out from the output's side, the hidden layers cost as much for a batch as for one point.
         slope, shares = self.collapsed()
-        return points @ slope + shares.sum()
+        return self.domain.encode(points) @ slope + shares.sum()

@@ -35,17 +35,18 @@ class DiagonalLinear(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network(domain.dimension, self.depth)
+        return _Network(domain, self.depth)
 
 
 class _Network(nn.Module):
     """`weights` (L, d) has a row for each layer."""
 
-    def __init__(self, dimension: int, depth: int) -> None:
+    def __init__(self, domain: Domain, depth: int) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.empty(depth, dimension).uniform_(-1, 1))
+        self.domain = domain
+        self.weights = nn.Parameter(torch.empty(depth, domain.encoded_size).uniform_(-1, 1))
         self.bias = nn.Parameter(torch.empty(()).uniform_(-1, 1))
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        return self.bias + points @ self.weights.prod(0)
+        return self.bias + self.domain.encode(points) @ self.weights.prod(0)

@@ -36,25 +36,25 @@ class MeanField(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        two_layer.check_width(self.width, domain.dimension)
-        return _Network(domain.dimension, self.width)
+        two_layer.check_width(self.width, domain.encoded_size)
+        return _Network(domain, self.width)
 
 
 class _Network(nn.Module):
     """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a."""
 
-    def __init__(self, dimension: int, width: int) -> None:
+    def __init__(self, domain: Domain, width: int) -> None:
         super().__init__()
-        bound = dimension**-0.5
-        self.neurons = nn.Parameter(torch.empty(width, dimension + 1).uniform_(-bound, bound))
+        self.domain, bound = domain, domain.dimension**-0.5
+        self.neurons = nn.Parameter(torch.empty(width, domain.encoded_size + 1).uniform_(-bound, bound))
         self.weights = nn.Parameter(torch.empty(width).uniform_(-1, 1))
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        inputs = two_layer.with_ones(points.to(self.weights.dtype))
+        inputs = two_layer.with_ones(self.domain.encode(points.to(self.weights.dtype)))
         # The backward pass runs outside autocast, and must find the same neurons active as this one.
         with torch.autocast(points.device.type, enabled=False):
-            if points.requires_grad:
+            if inputs.requires_grad:
                 return two_layer.outputs(inputs, self.neurons, self.weights, torch.relu) / len(self.weights)
             return _ReluSum.apply(inputs, self.neurons, self.weights) / len(self.weights)
 

@@ -13,7 +13,7 @@ from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.pairs import ToPairs
 from gotu_pl.models.readout import readout
-from gotu_pl.theory import Domain
+from gotu_pl.theory import Categorical, Domain
 
 _FEW_POINTS, _WIDE = 128, 512
 
@@ -21,7 +21,8 @@ _FEW_POINTS, _WIDE = 128, 512
 class MLP(GotuModule):
     """A fully connected ReLU network on the raw coordinates, with PyTorch's initialisation (appendix B.1.1).
 
-    On a complex domain it maps the real and imaginary parts of the coordinates to those of the output.
+    On a complex domain it maps the real and imaginary parts of the coordinates to those of the output. Unordered
+    letters come in one-hot.
 
     Args:
         widths: The sizes of the hidden layers.
@@ -38,12 +39,24 @@ class MLP(GotuModule):
     @override
     def build_network(self, domain: Domain) -> nn.Module:
         parts = 2 if domain.is_complex else 1
-        sizes = (parts * domain.dimension, *self.widths)
+        sizes = (parts * domain.encoded_size, *self.widths)
         hidden = (layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True)))
         layers = [*hidden, *readout(sizes[-1], self.wanted_outputs.shape(domain.dimension), domain)]
         if domain.is_complex:
             return nn.Sequential(ToPairs(), *layers)
+        if isinstance(domain, Categorical):
+            return nn.Sequential(_OneHot(domain), *layers)
         return _WideLayers(*layers) if max(self.widths, default=0) >= _WIDE else nn.Sequential(*layers)
+
+
+class _OneHot(nn.Module):
+    def __init__(self, domain: Categorical) -> None:
+        super().__init__()
+        self.domain = domain
+
+    @override
+    def forward(self, points: Tensor) -> Tensor:
+        return self.domain.encode(points)
 
 
 class _WideLayers(nn.Sequential):

@@ -85,12 +85,13 @@ class RandomFeatures(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        two_layer.check_width(self.width, domain.dimension)
-        neurons = torch.randn(self.width, domain.dimension + 1, dtype=torch.complex64 if domain.is_complex else None)
+        two_layer.check_width(self.width, domain.encoded_size)
+        dtype = torch.complex64 if domain.is_complex else None
+        neurons = torch.randn(self.width, domain.encoded_size + 1, dtype=dtype)
         neurons *= (self.feature_scale or domain.dimension**-0.5) * self._initialization.scale
         if domain.is_complex:
             check_complex(*self._activation)
-        network = _Network(neurons, *self._activation, self.width**-0.5 if self.normalize else 1.0)
+        network = _Network(domain, neurons, *self._activation, self.width**-0.5 if self.normalize else 1.0)
         return network.double() if self.solver in _SOLVERS else network
 
     @override
@@ -147,9 +148,9 @@ class _Network(nn.Module):
 
     neurons: Tensor
 
-    def __init__(self, neurons: Tensor, activation: Activation, factor: float) -> None:
+    def __init__(self, domain: Domain, neurons: Tensor, activation: Activation, factor: float) -> None:
         super().__init__()
-        self.is_complex = neurons.is_complex()
+        self.domain, self.is_complex = domain, neurons.is_complex()
         self.register_buffer("neurons", torch.view_as_real(neurons) if self.is_complex else neurons)
         self.weights = nn.Parameter(self.neurons.new_zeros(self.neurons[:, 0].shape))
         if isinstance(activation, nn.Module):
@@ -167,7 +168,7 @@ class _Network(nn.Module):
         return two_layer.outputs(self._inputs(points), neurons, weights, self.activation) * self.factor
 
     def _inputs(self, points: Tensor) -> Tensor:
-        return two_layer.with_ones(at_precision(points, self.neurons.dtype))
+        return two_layer.with_ones(self.domain.encode(at_precision(points, self.neurons.dtype)))
 
     def _joined(self, stored: Tensor) -> Tensor:
         return torch.view_as_complex(stored) if self.is_complex else stored

@@ -11,7 +11,7 @@ from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.readout import readout
-from gotu_pl.theory import Domain
+from gotu_pl.theory import Categorical, Domain
 
 _OF_TORCH = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 # tanh alone never reaches ±1, so a state would fade on long inputs.
@@ -23,7 +23,8 @@ _ENTRIES_AT_ONCE = 2**18
 class Recurrent(GotuModule):
     """Reads the coordinates in order, and predicts from its last state; with `running`, from each.
 
-    A letter of a finite alphabet comes in as its indicator vector, and a real number as it is.
+    A letter of a finite alphabet comes in as its indicator vector, and a real number as it is. On `Categorical`, each
+    letter of each site has an embedding of the size `width`.
 
     Args:
         cell: PyTorch's `rnn` (with tanh), `gru` or `lstm`; or the diagonal recurrence h ← a(x) h + b(x), whose
@@ -49,7 +50,8 @@ class Recurrent(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        inputs = [len(domain.letters or [None]), *[self.width] * (self.depth - 1)]
+        first = self.width if isinstance(domain, Categorical) else len(domain.letters or [None])
+        inputs = [first, *[self.width] * (self.depth - 1)]
         layers = [
             _OF_TORCH[self.cell](size, self.width, batch_first=True)
             if self.cell in _OF_TORCH
@@ -87,11 +89,14 @@ class _Network(nn.Module):
         super().__init__()
         self.domain, self.width, self.running = domain, width, running
         self.layers, self.readout = nn.ModuleList(layers), last
+        self.embedding = nn.Embedding(domain.encoded_size, width) if isinstance(domain, Categorical) else None
 
     @override
     def forward(self, points: Tensor) -> Tensor:
         at_once = points.shape[1] if torch.is_grad_enabled() else _ENTRIES_AT_ONCE // (self.width * len(points) + 1) + 1
         states, outputs = [None] * len(self.layers), []
+        if isinstance(self.domain, Categorical):
+            points = self.domain.columns(points)
         for stretch in points.split(at_once, dim=1):
             features = self._inputs(stretch)
             with torch.autocast("cpu", enabled=False):  # PyTorch's LSTM fails under it, on a CPU without bfloat16
@@ -102,6 +107,8 @@ class _Network(nn.Module):
         return torch.cat(outputs, 1) if self.running else self.readout(features[:, -1])
 
     def _inputs(self, points: Tensor) -> Tensor:
+        if self.embedding is not None:
+            return self.embedding(points)
         if self.domain.letters is None:
             return points[..., None]
         letters = torch.arange(len(self.domain.letters), device=points.device)

@@ -12,7 +12,7 @@ from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.outputs import Outputs
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.readout import readout
-from gotu_pl.theory import Domain
+from gotu_pl.theory import Categorical, Domain
 
 # Without gradients, a CPU takes so many points at once that their widest activations have this many entries.
 _ENTRIES_ON_A_CPU = 2**21
@@ -25,7 +25,7 @@ class Transformer(GotuModule):
     The coordinates share an embedding of their values. The class token comes after them, where a causal mask lets it
     see them all. Embeddings start from N(0, 1). Each layer adds attention and then a GELU network, each with a
     LayerNorm before it, and there is one more before the output. With `running` there is no class token, and each
-    position has an output.
+    position has an output. On `Categorical`, each letter of each site has an embedding of its own.
 
     Args:
         width: The size of a token.
@@ -90,13 +90,18 @@ class _Embedding(nn.Module):
 
     def __init__(self, domain: Domain, width: int, positions: bool, *, running: bool) -> None:
         super().__init__()
-        self.domain, self.class_token, self.running = domain, len(domain.letters or ()), running
+        self.domain, self.running = domain, running
+        # Letters at different sites have nothing in common, whatever they are called.
+        if isinstance(domain, Categorical):
+            self.to_tokens, self.class_token = domain.columns, domain.encoded_size
+        else:
+            self.to_tokens, self.class_token = domain.tokens, len(domain.letters or ())
         self.table = nn.Embedding(self.class_token + 1, width)
         self.positions = nn.Parameter(torch.randn(domain.dimension + 1, width)) if positions else None
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        letters, length, positions = self.domain.tokens(points), points.shape[1], self.positions
+        letters, length, positions = self.to_tokens(points), points.shape[1], self.positions
         tokens = self.table(letters if self.running else nn.functional.pad(letters, (0, 1), value=self.class_token))
         if positions is None:
             return tokens

@@ -19,6 +19,7 @@ from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.basis import Basis
 from gotu_pl.theory.algebra.elimination import Matrix
 from gotu_pl.theory.algebra.monomials import Monomial, monomial_name, read_monomial
+from gotu_pl.theory.algebra.notation import LATEX, PLAIN, Notation
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, squared
 from gotu_pl.theory.algebra.terms import by_degree, counts_by_degree, grid, products, substitute, weighted_sum
 from gotu_pl.theory.expressions.evaluation import power
@@ -56,8 +57,8 @@ class ListedCover(Cover):
 
     @property
     @override
-    def size(self) -> float:
-        return float(len(self.rows))
+    def size(self) -> int:
+        return len(self.rows)
 
     @override
     def points(self) -> Tensor:
@@ -92,6 +93,8 @@ class Domain(ABC):
     dimension: int
     kind: ClassVar[str]
     is_complex: ClassVar[bool] = False
+    # Whether the `basis_function`s of different monomials are orthonormal.
+    has_orthonormal_terms: ClassVar[bool] = True
     # For the message about a set that rejection sampling cannot find.
     sampled_directly: ClassVar[str] = (
         "Conditions on few variables, frozen coordinates and ranges of weight, joined by 'and', are sampled directly "
@@ -137,7 +140,7 @@ class Domain(ABC):
 
     @staticmethod
     def from_text(text: str, dimension: int) -> "Domain":
-        """The domain that is written as `boolean`, `gaussian`, `alphabet:-1,0,1` or `roots:3`."""
+        """The domain that is written as `boolean`, `gaussian`, `alphabet:-1,0,1`, `roots:3` or `categorical:7`."""
         kind, _, details = text.partition(":")
         found = Domain._of_kind(kind.strip())
         return found(dimension, **found._arguments(details.strip()))
@@ -194,6 +197,12 @@ class Domain(ABC):
         self.check_weight()
         return torch.count_nonzero(points != 1, dim=-1)
 
+    def counts_by_weight(self) -> list[int]:
+        """How many points each Hamming weight from 0 to d has."""
+        self.check_weight()
+        others = len(self._letters) - 1
+        return [math.comb(self.dimension, weight) * others**weight for weight in range(self.dimension + 1)]
+
     def mass_of(self, cover: Cover) -> float:
         """The probability of a cover."""
         return cover.size / self.size
@@ -202,6 +211,39 @@ class Domain(ABC):
     def max_degree(self) -> int | None:
         """The largest degree of a basis function, or None where there is no largest."""
         return None if self.letters is None else self.dimension * (len(self.letters) - 1)
+
+    @property
+    def letter_counts(self) -> tuple[int, ...]:
+        """How many letters each coordinate of a finite domain has."""
+        return (len(self._letters),) * self.dimension
+
+    @property
+    def can_permute(self) -> bool:
+        """Whether the coordinates have the same letters, so that moving them leads to a point of the domain."""
+        return True
+
+    def degree(self, monomial: Monomial | str) -> int:
+        """The degree of a term, such as `x0^2*x1`. On `Categorical` it is the number of sites in the term."""
+        return len(reduced_monomial(monomial, self))
+
+    def variables(self, monomial: Monomial) -> frozenset[int]:
+        """The coordinates that a monomial depends on."""
+        return frozenset(monomial)
+
+    @property
+    def notation(self) -> Notation:
+        """How polynomials are written as text."""
+        return PLAIN
+
+    @property
+    def latex_notation(self) -> Notation:
+        """How they are written in LaTeX."""
+        return LATEX
+
+    def check_term(self, monomial: Monomial) -> None:
+        """Refuse a reduced monomial that has no coefficient."""
+        if list(self.reduce_terms({monomial: 1})) != [monomial]:
+            raise InputError(f"{self.name(monomial)} has no coefficient on {self}: it equals a sum of lower powers.")
 
     def name(self, monomial: Monomial) -> str:
         """The name under which the monomial's coefficient is reported."""
@@ -409,8 +451,7 @@ def byte_keys(tokens: Tensor) -> Matrix:
 def basis_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
     """The domain's own form of a monomial that is given as text, or as indices in any order."""
     reduced = reduced_monomial(monomial, domain)
-    if list(domain.reduce_terms({reduced: 1})) != [reduced]:
-        raise InputError(f"{domain.name(reduced)} has no coefficient on {domain}: it equals a sum of lower powers.")
+    domain.check_term(reduced)
     return reduced
 
 
@@ -420,6 +461,6 @@ def reduced_monomial(monomial: Monomial | str, domain: Domain) -> Monomial:
         monomial = domain.read_monomial(monomial)
     elif not isinstance(monomial, tuple | list) or not set(map(type, monomial)) <= {int}:
         raise InputError(f"{monomial!r} is not a monomial. Give a tuple of indices such as (0, 1), or text: 'x0*x1'.")
-    elif monomial and not 0 <= min(monomial) <= max(monomial) < domain.dimension:
-        raise InputError(f"The indices of {monomial} must lie between 0 and {domain.dimension - 1} on {domain}.")
+    elif monomial and not 0 <= min(monomial) <= max(monomial) < domain.encoded_size:
+        raise InputError(f"The indices of {monomial} must lie between 0 and {domain.encoded_size - 1} on {domain}.")
     return domain.reduce(monomial)

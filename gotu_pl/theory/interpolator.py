@@ -64,7 +64,10 @@ class Interpolator(PredictedFunction):
     """
 
     def __repr__(self) -> str:
-        return f"<Interpolator {self.polynomial!r}>"
+        try:
+            return f"<Interpolator {self.polynomial!r}>"
+        except LimitError:
+            return "<Interpolator with too many terms to list>"
 
     def _repr_latex_(self) -> str | None:
         """The terms, if they are listed already. A notebook falls back on `repr` for None."""

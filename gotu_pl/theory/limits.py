@@ -9,6 +9,7 @@ from gotu_pl.errors import LimitError
 _Result = TypeVar("_Result")
 
 # 2^1000 is still a float64, so that counts and probabilities of points need no logarithms.
+# `Categorical` has no limit on its points, and counts them in integers.
 MAX_DIMENSION = 1000
 MAX_POINTS = 2**MAX_DIMENSION
 MAX_LETTERS = 256
@@ -35,6 +36,12 @@ MAX_COEFFICIENT_GAIN = 2**30
 MAX_VARIABLES_OF_ANY_SET = 13
 MAX_MATRIX_ENTRIES = 2**23
 MAX_INFINITE_WIDTH_VARIABLES = 11
+
+# On sites with unordered letters: the effects of a function, the sets of sites that they lie on, and the seen or unseen
+# points of an interpolator that has no closed form.
+MAX_EFFECTS = 2**24
+MAX_EFFECT_TABLES = 2**16
+MAX_LISTED_ROWS = 2**12
 
 # For a domain that has no tuned path to the interpolator.
 MAX_POINTS_BY_DEFINITION = 2**11

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from gotu_pl.errors import InputError
 from gotu_pl.theory import limits
-from gotu_pl.theory.algebra import notation
 from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar, as_float, parts, real_part
 from gotu_pl.theory.algebra.terms import collect
@@ -57,7 +56,7 @@ class Polynomial:
 
     @property
     def coefficients(self) -> Mapping[Monomial, Coefficient]:
-        """The same as `terms`, except on Gaussian inputs: there they are those of the normalised Hermite basis."""
+        """The same as `terms`, but those of the Hermite basis on Gaussian inputs, and effects on `Categorical`."""
         return MappingProxyType(self._coefficients)
 
     @cached_property
@@ -105,7 +104,7 @@ class Polynomial:
         """Entry i is Inf_i = Σ f̂(T)² over the T that contain i. For a ±1 function: the chance that x_i flips it."""
         influences: list[Scalar] = [Fraction(0)] * self.domain.dimension
         for monomial, mass in self.domain.masses(self._terms).items():
-            for index in set(monomial):
+            for index in self.domain.variables(monomial):
                 influences[index] += mass
         return influences
 
@@ -126,7 +125,7 @@ class Polynomial:
 
         A staircase such as x0 + x0*x1 + x0*x1*x2 has leap 1, and a parity has its degree.
         """
-        leap, unknown = 0, {frozenset(monomial) for monomial in self._terms if monomial}
+        leap, unknown = 0, {self.domain.variables(monomial) for monomial in self._terms if monomial}
         # Taking a term never makes another harder to take, so the greedy order is the best one.
         while unknown:
             leap = max(leap, min(map(len, unknown)))
@@ -136,16 +135,16 @@ class Polynomial:
 
     def latex(self) -> str:
         """LaTeX for math mode, without delimiters."""
-        return notation.LATEX.write(self._terms)
+        return self.domain.latex_notation.write(self._terms)
 
     def _repr_latex_(self) -> str:
-        return f"${notation.LATEX.brief(self._terms)}$"
+        return f"${self.domain.latex_notation.brief(self._terms)}$"
 
     def __str__(self) -> str:
-        return notation.PLAIN.write(self._terms)
+        return self.domain.notation.write(self._terms)
 
     def __repr__(self) -> str:
-        return f"<Polynomial {notation.PLAIN.brief(self._terms)} on {self.domain}>"
+        return f"<Polynomial {self.domain.notation.brief(self._terms)} on {self.domain}>"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Polynomial):

@@ -35,7 +35,10 @@ class Region:
 
     @classmethod
     def ball(cls, domain: Domain, radius: int) -> "Region":
-        """The Hamming ball B_r of section 5: the points with at most `radius` coordinates that differ from 1."""
+        """The Hamming ball B_r of section 5: the points with at most `radius` coordinates that differ from 1.
+
+        On `Categorical` they differ from the reference.
+        """
         require_at_least(0, radius=radius)
         domain.check_weight()
         return cls(domain, f"weight <= {radius}")
@@ -59,10 +62,13 @@ class Region:
 
     @property
     def size(self) -> float | None:
-        """The number of points (exact up to 2^53; inf on Gaussian inputs), or None where it can only be estimated."""
+        """The number of points (inf on Gaussian inputs), or None where it can only be estimated.
+
+        It is an exact integer on `Categorical`, and elsewhere exact up to 2^53.
+        """
         if not self.cover.unmet:
             return self.cover.size
-        return None if self.listed is None else float(len(self.listed))
+        return None if self.listed is None else len(self.listed)
 
     @cached_property
     def cover(self) -> Cover:

@@ -13,6 +13,8 @@ from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.expressions.nodes import Opaque
 from gotu_pl.theory.region import Region
 
+_POINTS_AT_ONCE = 2**16
+
 
 class Rows(Region):
     """The region of some distinct points (n, d), which is shown as `text`. Its intersections are lists too."""
@@ -34,9 +36,11 @@ class Rows(Region):
             return torch.arange(len(points))
         if not len(self.rows):
             return torch.full((len(points),), -1)
-        keys, (known, order) = self.domain.keys(points), self._index
-        places = order[known.searchsorted(keys, sorter=order).clip(max=len(self.rows) - 1)]
-        return torch.from_numpy(np.where(known[places] == keys, places, -1))
+        (known, order), found = self._index, []
+        for keys in map(self.domain.keys, points.split(_POINTS_AT_ONCE)):
+            places = order[known.searchsorted(keys, sorter=order).clip(max=len(self.rows) - 1)]
+            found.append(np.where(known[places] == keys, places, -1))
+        return torch.from_numpy(np.concatenate(found))
 
     @override
     def contains(self, points: Tensor) -> Tensor:
@@ -44,8 +48,8 @@ class Rows(Region):
 
     @property
     @override
-    def size(self) -> float:
-        return float(len(self.rows))
+    def size(self) -> int:
+        return len(self.rows)
 
     @override
     def __and__(self, other: Region) -> Region:

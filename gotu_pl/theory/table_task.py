@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
@@ -13,6 +13,8 @@ from typing_extensions import override
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.factoring import seen_factors
 from gotu_pl.theory.cube.iterative import interpolate_values
@@ -24,6 +26,7 @@ from gotu_pl.theory.evaluation_points import EvaluationPoints, evaluation_points
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.interpolator import Interpolator
 from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.rows import Rows
 from gotu_pl.theory.task import NO_TARGET, Task
@@ -41,20 +44,53 @@ _FEW_ROWS = 1024
 class _RowsInterpolator(Interpolator):
     """Its losses are means over the table's rows. They cannot be known unless some of those are held out."""
 
-    _why_unknown = NO_TARGET
+    def __init__(self, inner: Interpolator, task: "TableTask") -> None:
+        self._inner, self._task = inner, task
 
-    def __init__(self, polynomial: Polynomial, task: "TableTask") -> None:
-        self.polynomial = polynomial
-        if task.held_out is not None:
-            errors = (polynomial(task.held_out.rows) - task.labels(task.held_out.rows)).square()
-            self.unseen_loss, self.full_loss = float(errors.mean()), float(errors.sum()) / len(task.values)
-            self.equals_target = self.unseen_loss <= _ROUNDING**2 * float(task.values.square().mean())
+    @override
+    def __call__(self, points: Tensor) -> Tensor:
+        return self._inner(points)
+
+    @cached_property
+    @override
+    def polynomial(self) -> Polynomial:
+        return self._inner.polynomial
+
+    @override
+    def coefficient(self, monomial: Monomial | str) -> Coefficient:
+        return self._inner.coefficient(monomial)
+
+    @property
+    @override
+    def mass_by_degree(self) -> list[Scalar]:
+        return self._inner.mass_by_degree
+
+    @cached_property
+    def _squared_errors(self) -> Tensor:
+        if (held_out := self._task.held_out) is None:
+            raise LimitError(NO_TARGET)
+        return (self(held_out.rows) - self._task.labels(held_out.rows)).abs().square()
+
+    @cached_property
+    @override
+    def unseen_loss(self) -> float:
+        return float(self._squared_errors.mean())
+
+    @cached_property
+    @override
+    def full_loss(self) -> float:
+        return float(self._squared_errors.sum()) / len(self._task.values)
+
+    @cached_property
+    @override
+    def equals_target(self) -> bool:
+        return self.unseen_loss <= _ROUNDING**2 * float(self._task.values.abs().square().mean())
 
 
 class TableTask(Task):
     """A table's rows, of which some may be held out. Nothing is known of the labels elsewhere.
 
-    Unless the rows fill the cube, `target` is only one of the interpolators: the one that is 0 off the rows.
+    Unless the rows fill the domain, `target` is only one of the interpolators: the one that is 0 off the rows.
 
     Args:
         points: Distinct points (n, d) of the domain, in the dtype of its own points.
@@ -111,6 +147,7 @@ class TableTask(Task):
             seen_points = points[~held_out]
             seen_rows = Rows(domain, seen_points, f"{len(seen_points):,} of the {count}, where {split_text}")
             if held_out.any():
+                self._is_held_out = held_out
                 self.held_out = Rows(domain, points[held_out], f"the held-out rows of {name}")
         super().__init__(domain, partial(self._look_up, 0.0), seen_rows)
         self.target = Expression(f"the labels of {name}", self.target.node)
@@ -119,6 +156,8 @@ class TableTask(Task):
     @override
     def labels(self, points: Tensor) -> Tensor:
         """The labels (n,) at points (n, d): NaN at a point that is not a row."""
+        if self.held_out is not None and (points is self.seen.rows or points is self.held_out.rows):
+            return self.values[self._is_held_out == (points is self.held_out.rows)]  # no search through a large table
         return self._look_up(math.nan, points)
 
     @override
@@ -132,18 +171,22 @@ class TableTask(Task):
         return points.holding_out(self.held_out)
 
     def mass_by_degree(self) -> list[float]:
-        """The degree profile of a table whose rows fill the cube."""
+        """The degree profile of a table whose rows fill the domain."""
         spectrum = self.domain.transform(self.labels(self.domain.points()))
-        return self.domain.degrees().bincount(spectrum.square()).tolist()
+        return self.domain.degrees().bincount(spectrum.abs().square(), (self.domain.max_degree or 0) + 1).tolist()
 
     @override
     def interpolate(self) -> Interpolator:
         """Few rows are solved as they stand. Many are solved by their structure if they have one, or by iteration."""
         if self.held_out is not None:  # so that not even a rounding error depends on the other labels
             alone = TableTask(self.seen.rows, self.labels(self.seen.rows), self._name, "", domain=self.domain)
-            return _RowsInterpolator(alone.interpolate().polynomial, self)
+            return _RowsInterpolator(alone.interpolate(), self)
         if self.has_target:
             return self.domain.interpolate(self)
+        if not isinstance(self.domain, BooleanCube):
+            # The interpolator depends on the seen values alone, so the labels may be extended by 0.
+            extended = Task(self.domain, self.target, self.seen)
+            return _RowsInterpolator(min_degree_interpolator(extended), self)
         negative = (self.seen.rows < 0).numpy()
         # A frozen bit never occurs in the interpolator (Example 2).
         varying = (negative != negative[0]).any(0).nonzero()[0].tolist()
@@ -153,7 +196,9 @@ class TableTask(Task):
             ways.insert(2 if len(negative) <= _FEW_ROWS else 1, self._by_iteration)
         for way in ways:
             with suppress(LimitError):
-                return _RowsInterpolator(way(negative[:, varying], varying), self)
+                g = Interpolator()
+                g.polynomial = way(negative[:, varying], varying)
+                return _RowsInterpolator(g, self)
         raise LimitError(
             f"The interpolator of {len(negative):,} rows on {len(varying)} bits is past the limit. That is any table "
             f"on {_MOST_BITS_OF_ANY_TABLE} bits that is not too ill-conditioned for double precision; on more bits, "

@@ -1,32 +1,53 @@
 """The domain of sites with unordered letters."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from numbers import Integral
-from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from typing_extensions import override
 
-from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
-from gotu_pl.theory import limits
-from gotu_pl.theory.algebra.elimination import Matrix
-from gotu_pl.theory.domain import Cover, Domain, as_points, byte_keys
-from gotu_pl.theory.expressions.nodes import Node, Weight, rewritten
+from gotu_pl.errors import InputError
+from gotu_pl.theory.algebra.monomials import Monomial
+from gotu_pl.theory.algebra.notation import Notation
+from gotu_pl.theory.algebra.scalars import Coefficient, Scalar
+from gotu_pl.theory.algebra.terms import Terms
+from gotu_pl.theory.categorical import tables
+from gotu_pl.theory.categorical.interpolation import interpolate
+from gotu_pl.theory.categorical.kernels import DegreeKernel
+from gotu_pl.theory.categorical.sites import Sites
+from gotu_pl.theory.categorical.terms import (
+    factor_names,
+    latex_notation,
+    plain_notation,
+    read_name,
+    site_and_place,
+    to_tables,
+    to_terms,
+)
+from gotu_pl.theory.expressions.expression import Expression, expanding
+from gotu_pl.theory.interpolator import Interpolator
+from gotu_pl.theory.polynomial import Polynomial
+from gotu_pl.theory.task import Task
 
-Letters = int | Sequence[str] | Sequence[Sequence[str]]
+_PAIRS_AT_ONCE = 2**22
 
 
-@dataclass(frozen=True, init=False, repr=False)
-class Categorical(Domain):
+class Categorical(Sites):
     """Sites that each hold one of some unordered letters, with the uniform measure.
 
-    A point holds, for each site, the place of its letter in that site's alphabet, as a byte (uint8).
+    A point holds, for each site, the place of its letter in that site's alphabet, as a byte (uint8). Expressions read
+    those places as x0, x1, ... A network reads `encode(points)`, which is one-hot, or `columns(points)` as tokens.
+
+    The degree of a term is its number of sites. The coefficients are the effects of the analysis of variance: a
+    function is its mean, plus an effect of each site's letter, plus an effect of each pair of letters at two sites,
+    and so on; and the effects sum to 0 over the letters of any one of their sites. They are named as in `x0=A*x2=G`.
+
+    Example:
+        >>> dna = Categorical(3, "ACGT", reference="GAT")
+        >>> dna.weight(dna.to_points(["GAT", "CAT", "TAG"])).tolist()
+        [0, 1, 2]
 
     Args:
         dimension: The number of sites, at most 1000.
@@ -37,141 +58,115 @@ class Categorical(Domain):
         sites: What the sites are called in the names of terms. None is x0, x1, ...
     """
 
-    alphabets: tuple[tuple[str, ...], ...]
-    reference: tuple[str, ...]
-    sites: tuple[str, ...]
     kind = "categorical"
+    has_orthonormal_terms = False
 
-    def __init__(
-        self,
-        dimension: int,
-        letters: Letters,
-        reference: Sequence[str | int] | None = None,
-        sites: Sequence[str] | None = None,
-    ) -> None:
-        super().__init__(dimension)
-        alphabets = _alphabets(letters, self.dimension)
-        sites = [f"x{index}" for index in range(self.dimension)] if sites is None else sites
-        reference = [alphabet[0] for alphabet in alphabets] if reference is None else reference
-        object.__setattr__(self, "alphabets", alphabets)
-        object.__setattr__(self, "sites", _one_for_each_site(sites, self.dimension, "sites"))
-        object.__setattr__(self, "reference", _one_for_each_site(reference, self.dimension, "reference"))
-        if len(set(self.sites)) < self.dimension:
-            raise InputError(f"Each site needs a name of its own, and {clipped(str(list(self.sites)))} repeats one.")
-        _ = self.reference_point  # refuses a letter that its site does not have
+    @cached_property
+    def _names(self) -> list[str]:
+        return factor_names(self)
 
-    def __str__(self) -> str:
-        fewest, most = min(self.letter_counts), max(self.letter_counts)
-        letters = str(most) if fewest == most else f"{fewest} to {most}"
-        return f"{self.dimension} site{'s' * (self.dimension != 1)} of {letters} letters"
+    @override
+    def name(self, monomial: Monomial) -> str:
+        return "*".join(self._names[column] for column in monomial) or "1"
 
-    def __repr__(self) -> str:
-        return f"<Categorical: {self}>"
+    @override
+    def read_monomial(self, text: str | int) -> Monomial:
+        return read_name(str(text), self._names)
 
     @property
     @override
-    def spec(self) -> dict[str, Any]:
-        lists = {"letters": list(map(list, self.alphabets)), "reference": list(self.reference)}
-        return {"kind": self.kind, "dimension": self.dimension, **lists, "sites": list(self.sites)}
-
-    @cached_property
-    def letter_counts(self) -> tuple[int, ...]:
-        """How many letters each site has."""
-        return tuple(map(len, self.alphabets))
-
-    @cached_property
-    def reference_point(self) -> Tensor:
-        """The point (d,) of the reference letters."""
-        return self.to_points([self.reference])[0]
-
-    def to_points(self, rows: ArrayLike) -> Tensor:
-        """The points (n, d) of rows of letters: an array (n, d), or n strings with one character for each site."""
-        cells = np.asarray(rows, dtype=str)
-        if cells.ndim == 1 and (np.char.str_len(cells) == self.dimension).all():
-            cells = cells.astype(f"U{self.dimension}").view("U1").reshape(-1, self.dimension)
-        if cells.ndim != 2 or cells.shape[1] != self.dimension:
-            raise InputError(f"Each row needs one letter for each of the {self.dimension} sites.")
-        points = np.empty(cells.shape, np.uint8)
-        for index, (site, alphabet) in enumerate(zip(self.sites, self.alphabets, strict=True)):
-            present, inverse = np.unique(cells[:, index], return_inverse=True)
-            if unknown := [letter for letter in present.tolist() if letter not in alphabet]:
-                known = clipped(", ".join(alphabet))
-                raise InputError(f"The site {site} has no letter '{unknown[0]}'. Its letters are: {known}.")
-            points[:, index] = np.array([alphabet.index(letter) for letter in present], np.uint8)[inverse]
-        return torch.from_numpy(points)
-
-    def to_letters(self, points: Tensor) -> NDArray[np.str_]:
-        """The letters (n, d) of points (n, d)."""
-        places = as_points(points, self.dimension).cpu().to(torch.uint8).numpy()
-        return np.stack(
-            [np.array(alphabet)[column] for alphabet, column in zip(self.alphabets, places.T, strict=True)], 1
-        )
+    def notation(self) -> Notation:
+        return plain_notation(self._names)
 
     @property
     @override
-    def size(self) -> float:
-        return math.prod(self.letter_counts)
+    def latex_notation(self) -> Notation:
+        return latex_notation(self._names)
 
     @override
-    def tokens(self, points: Tensor) -> Tensor:
-        return points.long()
+    def variables(self, monomial: Monomial) -> frozenset[int]:
+        return frozenset(site_and_place(column, self)[0] for column in monomial)
 
     @override
-    def keys(self, points: Tensor) -> Matrix:
-        return byte_keys(points)
+    def reduce(self, monomial: Monomial) -> Monomial:
+        return tuple(sorted(set(monomial)))
 
     @override
-    def check_weight(self, what: str = "") -> None:
-        """Every site has a reference letter, so weights always have a meaning."""
+    def check_term(self, monomial: Monomial) -> None:
+        if len(self.variables(monomial)) < len(monomial):
+            raise InputError(f"{self.name(monomial)} has no coefficient: it gives one site two letters.")
 
     @override
-    def weight(self, points: Tensor) -> Tensor:
-        """The Hamming weights (n,) of points (n, d): how many sites differ from the reference."""
-        return torch.count_nonzero(points != self.reference_point.to(points.device), dim=-1)
+    def reduce_terms(self, terms: Terms) -> Terms:
+        """The same function without the indicators of reference letters, which are 1 less those of the others."""
+        terms = {monomial: value for monomial, value in terms.items() if len(self.variables(monomial)) == len(monomial)}
+        if all(map(self._reference_columns.isdisjoint, terms)):
+            return terms
+        return to_terms(tables.from_reference(to_tables(terms, self), self), self, "The polynomial")
+
+    @cached_property
+    def _reference_columns(self) -> frozenset[int]:
+        return frozenset(self.columns(self.reference_point[None])[0].tolist())
 
     @override
-    def _adapted(self, node: Node) -> Node:
-        reference = self.reference_point.tolist()
-
-        def from_reference(part: Node) -> Node:
-            if isinstance(part, Weight):
-                return Weight(part.indices, tuple(reference[index] for index in part.indices))
-            return part
-
-        return rewritten(super()._adapted(node), from_reference)
+    def coefficients(self, terms: Mapping[Monomial, Coefficient]) -> Mapping[Monomial, Coefficient]:
+        return to_terms(tables.effects(to_tables(terms, self)), self, "The list of effects")
 
     @override
-    def cover(self, condition: Node) -> Cover:
-        raise LimitError(f"Conditions are not counted on {self}.")
+    def masses(self, terms: Mapping[Monomial, Coefficient]) -> dict[Monomial, Scalar]:
+        """The mass on each set of sites, under the monomial of their first letters."""
+        effects = tables.effects(to_tables(terms, self)).items()
+        return {tuple(self.first_columns[site] for site in own): float((table**2).mean()) for own, table in effects}
 
+    @override
+    def evaluate(self, terms: Mapping[Monomial, Coefficient], points: Tensor) -> Tensor:
+        return tables.values_at(to_tables(terms, self), self.checked(points))
 
-def _alphabets(letters: Letters, dimension: int) -> tuple[tuple[str, ...], ...]:
-    """The letters of each site, from any of the forms that `Categorical` takes."""
-    if isinstance(letters, Integral):
-        require_at_least(2, letters=int(letters))
-        _check_count(int(letters))
-        return (tuple(map(str, range(int(letters)))),) * dimension
-    each_site = [letters] * dimension if isinstance(letters, str) else letters
-    if not isinstance(each_site, Iterable) or not all(isinstance(each, Iterable) for each in each_site):
-        raise InputError(
-            f"letters must be a number, a string such as ACGT, or a list of each site's letters, not {letters!r}."
-        )
-    alphabets = tuple(tuple(map(str, each)) for each in each_site)
-    if len(alphabets) != dimension:
-        raise InputError(f"letters lists the letters of {len(alphabets)} sites, and the dimension is {dimension}.")
-    for alphabet in alphabets:
-        _check_count(len(alphabet))
-        if len(set(alphabet)) < max(1, len(alphabet)):
-            raise InputError(f"A site needs letters that are each listed once, not {clipped(str(list(alphabet)))}.")
-    return alphabets
+    @override
+    def basis_function(self, monomial: Monomial, points: Tensor) -> Tensor:
+        """Π (q_i [x_i = a_i] − 1). Its mean product with a function is that function's effect of the letters a_i."""
+        values = torch.ones(len(points), dtype=self.dtype, device=points.device)
+        for site, place in (site_and_place(column, self) for column in monomial):
+            values *= self.letter_counts[site] * (points[:, site] == place) - 1
+        return values
 
+    @override
+    def coefficient_table(self, values: Tensor) -> Tensor:
+        """Every effect. A site of q letters has q + 1 places here: the first for the terms without it."""
+        tables.check_size(1, math.prod(count + 1 for count in self.letter_counts))
+        means = [torch.full((1, count), 1 / count, dtype=self.dtype) for count in self.letter_counts]
+        return self.along_sites(values, [torch.cat([mean, torch.eye(mean.numel()) - mean]) for mean in means])
 
-def _check_count(letters: int) -> None:
-    if letters > limits.MAX_LETTERS:
-        raise LimitError(f"{letters:,} letters at one site are past the limit of {limits.MAX_LETTERS}.")
+    @override
+    def position(self, monomial: Monomial) -> int:
+        factors = (site_and_place(column, self) for column in monomial)
+        return sum((place + 1) * math.prod(q + 1 for q in self.letter_counts[:site]) for site, place in factors)
 
+    @override
+    def monomial_at(self, position: int) -> Monomial:
+        monomial = []
+        for first, count in zip(self.first_columns, self.letter_counts, strict=False):
+            position, digit = divmod(position, count + 1)
+            if digit:
+                monomial.append(first + digit - 1)
+        return tuple(monomial)
 
-def _one_for_each_site(values: Sequence[str | int], dimension: int, role: str) -> tuple[str, ...]:
-    if not isinstance(values, Iterable) or len(values) != dimension:
-        raise InputError(f"{role} needs one entry for each of the {dimension} sites, not {clipped(repr(values))}.")
-    return tuple(map(str, values))
+    @override
+    def degree_projections(self, points: Tensor, values: Tensor, degrees: Sequence[int]) -> Tensor:
+        projections = torch.zeros(len(points), len(degrees), dtype=self.dtype)
+        for place, degree in enumerate(degrees):
+            size = self.monomials_by_degree()[degree]
+            kernel, blocks = DegreeKernel(self, [0] * degree + [size]), points.split(_PAIRS_AT_ONCE // len(points))
+            projections[:, place] = torch.cat([kernel(block, points) @ values for block in blocks]) - size * values
+        return projections / (len(points) - 1)
+
+    @override
+    def expand(self, expression: Expression) -> Polynomial:
+        with expanding(expression.text) as what:
+            return Polynomial(
+                to_terms(tables.from_reference(tables.tabulate(expression, self), self), self, what), self
+            )
+
+    @override
+    def interpolate(self, task: Task) -> Interpolator:
+        return interpolate(task, self)

@@ -82,6 +82,11 @@ def as_bit(condition: Node) -> Node:
     return negative(bit) if operation in ("!=", ">", ">=") else bit
 
 
+def indicator(condition: Node) -> Node:
+    """1 where the condition holds, and 0 elsewhere."""
+    return Apply("mul", (Number(Fraction(1, 2)), difference(Number(Fraction(1)), as_bit(condition))))
+
+
 def hermite(degree: int, value: Node) -> Node:
     """He_n(value) / √(n!), whose mean square is 1 at a standard Gaussian."""
     if degree > _HIGHEST_HERMITE:

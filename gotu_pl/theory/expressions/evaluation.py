@@ -68,7 +68,9 @@ class _Points:
         return torch.count_nonzero(chosen != 1, dim=1).double()
 
     def distance(self, indices: Sequence[int], reference: Sequence[int]) -> Tensor:
-        return torch.count_nonzero(self.points[:, list(indices)] != self.points.new_tensor(reference), dim=1).double()
+        whole = tuple(indices) == tuple(range(self.points.shape[1]))
+        chosen = self.points if whole else self.points[:, list(indices)]
+        return (chosen != chosen.new_tensor(reference)).sum(1, dtype=torch.int16).double()
 
 
 def evaluate(node: Node, points: Tensor) -> Tensor:
@@ -129,6 +131,11 @@ def power(base: Tensor, exponent: int) -> Tensor:
     return half * half * base if exponent % 2 else half * half
 
 
+def copy_for_user(points: Tensor) -> Tensor:
+    """Points for a user's function, which may work in place. Bytes become float64, since their arithmetic wraps."""
+    return points.double() if points.dtype == torch.uint8 else points.clone()
+
+
 def _doubled(values: Tensor) -> Tensor:
     return values.to(torch.complex128 if values.is_complex() else torch.float64)
 
@@ -146,9 +153,7 @@ def _call(node: Opaque, points: Tensor) -> Tensor:
         return torch.zeros(0, dtype=dtype)
     contract = f"It gets a tensor of points of shape (n, {node.dimension}), and must return one value for each."
     try:
-        # A copy, so that a function that works in place cannot change the sample. Arithmetic on bytes would wrap.
-        copy = points.double() if points.dtype == torch.uint8 else points.clone()
-        values = torch.as_tensor(node.function(copy)).detach()
+        values = torch.as_tensor(node.function(copy_for_user(points))).detach()
     except Exception as error:
         raise InputError(f"{node.name} failed with {type(error).__name__}: {error}\n{contract}") from error
     if values.shape not in ((len(points),), (len(points), 1)):

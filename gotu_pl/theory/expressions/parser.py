@@ -19,7 +19,7 @@ _WITH_SETTINGS = {
 }
 _OF_VALUES = ("cyclic", "min", "max", "sign", "abs")
 _CONSTANTS = {"i": Root(4), "omega": Root(None), "ω": Root(None)}
-_CLOSING = {"(": ")", "{": "}"}
+_CLOSING = {"(": ")", "{": "}", "[": "]"}
 _SETTING_DIGITS = 20
 _TOO_BIG = f"Written out, this has more than the limit of {limits.MAX_EXPRESSION_SIZE:,} operations and operands."
 
@@ -175,6 +175,8 @@ class _Parser:
             listed = f" Variables are x0, x1, ..., last; functions are {', '.join(known)}."
             hint = did_you_mean(token.text, [*known, "last", "length"]) or listed
             raise self.error(token, f"'{token.text}' is not a known name.{hint}")
+        if token.text == "[":
+            return self.indicator(token)
         if token.text in _CLOSING:
             parts = self.bracketed(token)
             return self.since(token, *(parts[0].nodes if len(parts) == 1 else map(self.number, parts)))
@@ -189,6 +191,12 @@ class _Parser:
                 parts.append(self.disjunction())
         self.close(opening)
         return parts
+
+    def indicator(self, opening: Token) -> _Part:
+        first, *others = self.bracketed(opening)
+        if others or len(first.nodes) > 1 or not first.nodes[0].is_condition:
+            raise self.error(opening, "Square brackets hold one condition, as in [x0 == 1]. Use ( ) for anything else.")
+        return self.since(opening, arithmetic.indicator(first.nodes[0]))
 
     def of_values(self, name: Token) -> Node:
         opening = self.accept("(")
@@ -315,7 +323,7 @@ class _Parser:
             raise self.error(
                 part,
                 "A number is needed here, and a condition could count as 0/1 or as ±1. "
-                "Write it with arithmetic, sign, min or max.",
+                "For 0/1, put it in square brackets. Or write it with arithmetic, sign, min or max.",
             )
         return part.nodes[0]
 

@@ -24,7 +24,7 @@ _SPELLINGS = {
     "or": ["||", "∨", r"\lor", r"\vee"],
     "not": ["!", "¬", r"\neg"],
     "..": [".."],
-    **{symbol: [symbol] for symbol in "(){},"},
+    **{symbol: [symbol] for symbol in "(){}[],"},
 }
 _SYMBOLS = {spelling: symbol for symbol, spellings in _SPELLINGS.items() for spelling in spellings}
 _WORDS = {"and": "and", "or": "or", "not": "not", "mod": "%"}

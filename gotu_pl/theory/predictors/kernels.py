@@ -1,5 +1,6 @@
-"""Kernel regression with no ridge: of the best fits on the seen set, that of least norm in a kernel's space."""
+"""Kernel regression. With no ridge it is, of the best fits on the seen set, that of least norm in a kernel's space."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -24,9 +25,17 @@ _RANK, _SEMIDEFINITE, _FITTED = 1e-12, 1e-5, 1e-8
 _GAP, _MOST_LOST = 100, 1e-4
 
 
-def kernel_regression(task: Task, kernel: Kernel) -> ByValues:
-    """For a function from points (n, d) and (m, d) to their Gram matrix (n, m)."""
+def kernel_regression(task: Task, kernel: Kernel, ridge: float = 0.0) -> ByValues:
+    """Σ_j α_j K(·, x_j) over the seen points x_j, where (K + ridge · I) α is their labels.
+
+    Args:
+        task: The task.
+        kernel: A function from points (n, d) and (m, d) to their Gram matrix (n, m), such as a `DegreeKernel`.
+        ridge: The weight of the squared norm beside the sum of the squared errors.
+    """
     dtype = task.domain.dtype
+    if not 0 <= ridge < math.inf:
+        raise InputError(f"A ridge must be a finite number that is not negative, not {ridge}.")
 
     def gram(left: Tensor, right: Tensor) -> Tensor:
         matrix = torch.as_tensor(kernel(left.to(dtype, copy=True), right.to(dtype, copy=True)))
@@ -35,7 +44,8 @@ def kernel_regression(task: Task, kernel: Kernel) -> ByValues:
         return matrix.detach()
 
     def fit(points: Tensor, labels: Tensor) -> Function:
-        weights = dual_weights(gram(points, points), labels)
+        matrix = gram(points, points)
+        weights = dual_weights(matrix + ridge * torch.eye(len(points), dtype=dtype) if ridge else matrix, labels)
         points, weights = points[weights != 0], weights[weights != 0]
         return lambda others: (
             gram(others, points).to(dtype) @ weights if len(points) else weights.new_zeros(len(others))

@@ -53,7 +53,7 @@ def by_definition(task: Task) -> Interpolator:
     points, degrees = domain.points(), domain.degrees()
     unseen = ~task.seen.contains(points)
     if not unseen.any():
-        return _TargetItself(task)
+        return TargetItself(task)
     # F_int(f, U) is f plus the functions that are 0 outside U. The columns of `free` are an orthonormal basis of those.
     g = f = task.labels(points)
     free = torch.eye(len(points), dtype=domain.dtype)[:, unseen] * math.sqrt(len(points))
@@ -92,14 +92,14 @@ def by_factors(
     """
     # Only on an infinite domain can a set with no factor still lack points.
     if not factors and (task.domain.letters or task.unseen.size == 0):
-        return _TargetItself(task)
+        return TargetItself(task)
     try:
         return tuned(task, factors, 1 - math.prod((factor.mass for factor in factors), start=Fraction(1)))
     except OverflowError:
         raise LimitError(limits.PAST_A_FLOAT) from None
 
 
-class _TargetItself(Interpolator):
+class TargetItself(Interpolator):
     """Where nothing is unseen the target is its only interpolator, whether or not it can be expanded."""
 
     def __init__(self, task: Task) -> None:

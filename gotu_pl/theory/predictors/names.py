@@ -13,7 +13,7 @@ from gotu_pl.errors import InputError, LimitError, clipped, did_you_mean
 from gotu_pl.importing import import_object, is_import_path
 from gotu_pl.theory.predictors import plain, wide
 from gotu_pl.theory.predictors.activations import read_activation
-from gotu_pl.theory.predictors.kernels import Function, kernel_regression
+from gotu_pl.theory.predictors.kernels import Function, Kernel, kernel_regression
 from gotu_pl.theory.predictors.linearised import empirical_ntk
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.nearest import nearest
@@ -102,8 +102,13 @@ def _of_function(name: str, function: Any) -> Predictor:
         # scikit-learn's kernels can be called with one set of points too.
         required = [each for each in arguments if each.default is each.empty or each.name == "Y"]
     if len(required) in (1, 2):
-        return Predictor(name, function if len(required) == 1 else partial(kernel_regression, kernel=function))
+        return Predictor(name, function if len(required) == 1 else partial(_with_kernel, function))
     raise InputError(f"A predictor is a name, a function of a task, or a kernel of two sets of points; not {name}.")
+
+
+def _with_kernel(kernel: Kernel, task: Task) -> Function:
+    """A user's kernel gets points as a network reads them, so unordered letters come one-hot."""
+    return kernel_regression(task, lambda left, right: kernel(task.domain.encode(left), task.domain.encode(right)))
 
 
 def _linearised(start: Start, task: Task) -> Function:

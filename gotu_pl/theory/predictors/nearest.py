@@ -8,6 +8,8 @@ from torch import Tensor
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory.algebra.elimination import Matrix
+from gotu_pl.theory.categorical.domain import Categorical
+from gotu_pl.theory.categorical.kernels import hamming_distances
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.orbits import Orbits, by_orbits, joined
 from gotu_pl.theory.predictors.predictor import first_in_reach
@@ -20,7 +22,7 @@ _ROUNDING = 1e-9
 
 
 def nearest(task: Task) -> Callable[[Tensor], Tensor]:
-    """Near is by Euclidean distance, which on the cube orders points as the Hamming distance does."""
+    """Near is by Euclidean distance, and on the cube and on unordered letters by Hamming distance."""
     if task.domain.letters is None:
         raise LimitError(f"The nearest seen points are found on finite domains, and not on {task.domain}.")
     if not isinstance(task.domain, BooleanCube):
@@ -37,12 +39,24 @@ def _by_comparison(task: Task) -> Callable[[Tensor], Tensor]:
     if (task.seen.size or np.inf) > _MOST_COMPARED:
         raise LimitError(f"Points are compared with a seen set of at most {_MOST_COMPARED:,} points.")
     seen = task.seen.points()
-    labels, seen = task.labels(seen), seen.to(task.domain.dtype)
-    norms = seen.abs().square().sum(1)
+    labels, domain = task.labels(seen), task.domain
+    if isinstance(domain, Categorical):
+        tie = 0.0
+
+        def distances_from(points: Tensor) -> Tensor:
+            return hamming_distances(domain.checked(points), seen)
+
+    else:
+        norms = (seen := seen.to(domain.dtype)).abs().square().sum(1)
+        tie = _ROUNDING * float(norms.max())
+
+        def distances_from(points: Tensor) -> Tensor:
+            """Squared, and without the point's own norm."""
+            return norms - 2 * (domain.restored(points).to(seen.dtype) @ seen.mH).real
 
     def means(points: Tensor) -> Tensor:
-        distances = norms - 2 * (task.domain.restored(points).to(seen.dtype) @ seen.mH).real
-        near = (distances <= distances.amin(1, keepdim=True) + _ROUNDING * norms.max()).to(labels.dtype)
+        distances = distances_from(points)
+        near = (distances <= distances.amin(1, keepdim=True) + tie).to(labels.dtype)
         return near @ labels / near.sum(1)
 
     return lambda points: torch.cat([means(some) for some in points.split(_PAIRS_AT_ONCE // len(seen))])

@@ -80,12 +80,12 @@ class FiniteDomain(ProductDomain):
     @override
     def _factors(self, region: Region) -> list[PointFactor]:
         cover = region.cover
-        assert isinstance(cover, LetterCells)
+        tables = cover.tables if isinstance(cover, LetterCells) and not cover.unmet else None
         lists: list[tuple[list[int], Tensor]] = []
-        if cover.unmet:
+        if tables is None:
             _check_listed(region, cover.size)
-            lists.append((list(range(cover.dimension)), self.tokens(region.points())))
-        for table in [] if cover.unmet else cover.tables:
+            lists.append((list(range(self.dimension)), self.tokens(region.points())))
+        for table in tables or []:
             if (free := table.free_tokens()) is not None:
                 lists += [([index], tokens[:, None]) for index, tokens in free.items()]
             else:
