@@ -11,6 +11,7 @@ from typing_extensions import override
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import limits
 from gotu_pl.theory.domain import Domain, as_points
+from gotu_pl.theory.expressions.evaluation import copy_for_user
 from gotu_pl.theory.interpolator import PredictedFunction
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.task import Task
@@ -54,7 +55,7 @@ class ByValues(PredictedFunction):
     def _at(self, points: Tensor) -> Tensor:
         if not len(points):
             return torch.zeros(0, dtype=self._domain.dtype)
-        values = torch.as_tensor(self._function(points.clone()), dtype=self._domain.dtype, device="cpu").detach()
+        values = torch.as_tensor(self._function(copy_for_user(points)), dtype=self._domain.dtype, device="cpu").detach()
         if values.shape not in ((len(points),), (len(points), 1)):
             raise InputError(f"The prediction at {len(points)} points has the shape {tuple(values.shape)}.")
         return values.flatten()

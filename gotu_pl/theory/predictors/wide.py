@@ -8,8 +8,11 @@ import torch
 from torch import Tensor
 
 from gotu_pl.errors import LimitError
+from gotu_pl.theory.categorical.domain import Categorical
+from gotu_pl.theory.categorical.kernels import hamming_distances
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.orbits import krawtchouk
+from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.predictors.activations import Activation
 from gotu_pl.theory.predictors.kernels import Function, kernel_regression
 from gotu_pl.theory.predictors.least_norm import least_norm
@@ -66,11 +69,15 @@ def _relu_kernels(cosine: Any, depth: int, numbers: Any) -> tuple[Any, Any]:
 def _on_real_inputs(task: Task, depth: int, *, tangent: bool) -> Function:
     if task.domain.is_complex:
         raise LimitError(f"ReLU has no meaning on {task.domain}.")
-    return kernel_regression(task, partial(_gram, depth=depth, tangent=tangent))
+    return kernel_regression(task, partial(_gram, task.domain, depth=depth, tangent=tangent))
 
 
-def _gram(left: Tensor, right: Tensor, depth: int, tangent: bool) -> Tensor:
-    norms = torch.outer(*((1 + points.square().sum(1)).sqrt() for points in (left, right)))
+def _gram(domain: Domain, left: Tensor, right: Tensor, depth: int, tangent: bool) -> Tensor:
+    if isinstance(domain, Categorical):  # one-hot inputs, whose product counts the equal sites
+        products, norms = domain.dimension - hamming_distances(left, right), left.new_tensor(1 + domain.dimension)
+    else:
+        products = left @ right.T
+        norms = torch.outer(*((1 + points.square().sum(1)).sqrt() for points in (left, right)))
     # Near 1, the arccosine turns a rounding error of 1e-16 into 1e-8.
     numbers = SimpleNamespace(acos=lambda x: x.masked_fill(x > 1 - _ROUNDING, 1).acos(), sin=torch.sin, pi=torch.pi)
-    return norms * _relu_kernels((1 + left @ right.T) / norms, depth, numbers)[tangent]
+    return norms * _relu_kernels((1 + products) / norms, depth, numbers)[tangent]

@@ -78,6 +78,8 @@ def _read(group: str | Sequence[Any], domain: Domain) -> Draw:
     flips = any(-1 in each.signs for each in generators) or any(str(part).startswith("sign") for part in parts)
     if flips and not can_negate(domain):
         raise InputError(f"a change of sign leads out of {domain}.")
+    if not domain.can_permute:
+        raise InputError("sites can be moved only where all have the same letters, listed in the same order.")
 
     def draw(randomness: torch.Generator) -> Element:
         element = draws[0](randomness)

@@ -38,10 +38,11 @@ class Evidence:
 
 def search(points: Tensor, labels: Tensor, domain: Domain) -> tuple[list[str], dict[str, Evidence]]:
     """The groups to regularize with, and the evidence on each candidate, from points (n, d) and labels (n,)."""
-    if domain.letters is None:  # two draws of real numbers never share an orbit
+    # Two draws of real numbers never share an orbit, and no group acts on sites that have different letters.
+    if domain.letters is None or not domain.can_permute:
         return [], dict.fromkeys(NAMES, Evidence("undecided", 0))
-    letters, codes = domain.letters, domain.tokens(torch.cat([points, -points]))
     of_signs = _OF_SIGNS if can_negate(domain) else ()
+    letters, codes = domain.letters, domain.tokens(torch.cat([points, -points if of_signs else points]))
     # A point's fingerprint is the sum of a random 64-bit number for the letter at each of its positions.
     table = torch.randint(-(2**63), 2**63 - 1, (points.shape[1], len(letters)), generator=stream(0, "fingerprints"))
     own = _orbits(codes[: len(points)], table, None)
