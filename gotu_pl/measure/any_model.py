@@ -18,6 +18,7 @@ from gotu_pl.measure.measurement import Measurement, evaluate
 from gotu_pl.measure.outputs import main_output
 from gotu_pl.measure.shown import shown_to
 from gotu_pl.theory import Domain, Task
+from gotu_pl.theory.expressions.evaluation import copy_for_user
 
 
 def measure_model(
@@ -153,7 +154,7 @@ class ModelFunction:
 
     def __call__(self, points: Tensor) -> Tensor:
         """The outputs, from a copy of the points, since a model may work in place."""
-        outputs = main_output(self._model, self._call(points.clone()), points)
+        outputs = main_output(self._model, self._call(copy_for_user(points)), points)
         outputs = one_per_point(_as_tensor(outputs), len(points))
         if outputs.dtype == torch.bool or (outputs.is_complex() and not self._domain.is_complex):
             wanted = "numbers" if self._domain.is_complex else "real numbers"

@@ -29,13 +29,13 @@ def estimated_masses(points: EvaluationSet, outputs: Tensor) -> list[Estimate]:
     fitting = points.points[first]
     parts: dict[int, Tensor] = defaultdict(lambda: torch.zeros_like(outputs[second]))
     known: dict[int, float] = defaultdict(float)
-    for term in points.predicted.terms:
+    for term in points.predicted.terms if domain.has_orthonormal_terms else [()]:
         coefficient = (domain.basis_function(term, fitting).conj() * outputs[first]).mean()
         parts[len(term)] += coefficient * domain.basis_function(term, x)
         known[len(term)] += float(coefficient.abs().square())
     rest = outputs[second] - sum(parts.values())
     sizes = domain.monomials_by_degree()
-    degrees = [k for k, size in enumerate(sizes) if 2 * size <= (_LARGEST_RELATIVE_ERROR * count) ** 2]
+    degrees = [k for k, size in enumerate(sizes) if 0 < 2 * size <= (_LARGEST_RELATIVE_ERROR * count) ** 2]
     masses = [Estimate(math.nan, math.nan)] * len(sizes)
     if not degrees:
         return masses

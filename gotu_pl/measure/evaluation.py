@@ -76,7 +76,8 @@ class Evaluation:
         """f̂(T) over the whole domain (section 3.1), for T as `(0, 1)` or `"x0*x1"`.
 
         It is E[f(x) conj χ_T(x)] for the orthonormal χ_T; on a real alphabet, the coefficient of the plain monomial.
-        Where such an alphabet is not enumerated this calls the function. Raises LimitError if it is out of reach.
+        Where such an alphabet is not enumerated this calls the function. On `Categorical` it is the effect of some
+        letters, such as `"x0=A*x1=G"`. Raises LimitError if it is out of reach.
         """
         domain = self.points.task.domain
         monomial = basis_monomial(monomial, domain)
@@ -91,7 +92,7 @@ class Evaluation:
         return _by_part(products, lambda part: self.points.domain_means(part, self.points.wrong_sign)["full"])
 
     def spectrum(self) -> Tensor | None:
-        """Every coefficient, in the order of the domain's transform; None where the domain is not enumerated."""
+        """Every coefficient, each at the domain's `position` of it; None where the domain is not enumerated."""
         return self._coefficients if self.points.exact else None
 
     @cached_property
@@ -100,7 +101,7 @@ class Evaluation:
         if not self.points.exact:
             return estimated_masses(self.points, self.outputs)
         domain = self.points.task.domain
-        masses = domain.degrees().bincount(domain.transform(self.outputs).abs().square())
+        masses = domain.degrees().bincount(domain.transform(self.outputs).abs().square(), (domain.max_degree or 0) + 1)
         return [Estimate(mass, 0.0) for mass in masses.tolist()]
 
     def loss_by_weight(self) -> list[Estimate]:
@@ -122,8 +123,7 @@ class Evaluation:
             losses = losses.where(losses.isfinite(), torch.nan)
             losses = losses.where(losses.isfinite(), losses.nanmean(1, keepdim=True))
         errors = errors_by_row(losses.nan_to_num(0, torch.inf), points.wrong_sign**2)
-        for weight in (0, -1) if len(domain.letters or ()) == 2 else (0,):  # each has a single point
-            errors[weight] = 0.0
+        errors = [0.0 if count == 1 else error for count, error in zip(domain.counts_by_weight(), errors, strict=True)]
         return list(map(Estimate, losses.mean(1).tolist(), errors))
 
     @property

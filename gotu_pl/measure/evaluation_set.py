@@ -100,8 +100,9 @@ class EvaluationSet(EvaluationPoints):
         lines = [Line(labels, predicted, by_theory=by_theory)]
         if lines[0].relative_error > _WELL_RESOLVED:
             with suppress(InputError):  # the domain has no weights
-                (shells, labels), d, q = self.shells, domain.dimension, len(domain.letters or ())
-                chances = labels.real.new_tensor([[math.comb(d, w) * (q - 1) ** w / q**d] for w in range(d + 1)])
+                (shells, labels), counts = self.shells, domain.counts_by_weight()
+                total = sum(counts)
+                chances = labels.real.new_tensor([[count / total] for count in counts])
                 points = shells.flatten(0, 1)
                 weights = chances * ~self.task.seen.contains(points).view_as(labels) / self.outside_mass[0]
                 lines.append(Line(labels, g(points).view_as(labels), weights, by_theory))

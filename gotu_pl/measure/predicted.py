@@ -57,7 +57,8 @@ class Predicted:
         g = self.function
         target = within_reach(lambda: g.polynomial if g and not self._task.has_target else self._target)
         if target is None or within_reach(lambda: target.coefficients) is None:
-            return [(), *((index,) for index in range(min(self._task.domain.dimension, 7)))]
+            domain = self._task.domain  # unordered letters have no first ones
+            return [(), *((index,) for index in range(min(domain.dimension, 7) if domain.has_orthonormal_terms else 0))]
         chosen = _by_size(target)[:_MOST_TERMS]
         if g is not None:
             changed = within_reach(lambda: _by_size(g.polynomial - target))

@@ -10,7 +10,7 @@ from typing import Any
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import evaluate
 from gotu_pl.theory import Polynomial, Predictor, Task, infinite_width_limit, strongly_expressive_degree
-from gotu_pl.theory.algebra import notation
+from gotu_pl.theory.algebra.notation import PLAIN
 from gotu_pl.theory.algebra.scalars import Scalar, as_float, parts, real_part
 from gotu_pl.theory.correlations import UNDEFINED, correlations
 from gotu_pl.theory.evaluation_points import REGIONS
@@ -19,7 +19,6 @@ from gotu_pl.theory.table_task import TableTask
 from gotu_pl.theory.task import NO_TARGET, vanishing_ideal
 
 _TERMS_SHOWN, _GENERATORS_SHOWN, _MOST_EXPRESSIVE = 40, 6, 20
-_NOTATION = notation.PLAIN.rounding()
 _LABEL_WIDTH, _LINE_WIDTH = 16, 100
 _ROUNDING = 1e-14
 _SCORE_LABELS = {"r2": "unseen R²", "rank_correlation": "unseen rank ρ"}
@@ -192,10 +191,10 @@ def _ideal_lines(ideal: Sequence[Polynomial]) -> list[str]:
 
 
 def _polynomial_lines(polynomial: Polynomial) -> list[str]:
-    return [_NOTATION.write(polynomial.terms, _TERMS_SHOWN)]
+    return [polynomial.domain.notation.rounding().write(polynomial.terms, _TERMS_SHOWN)]
 
 
 def _number(value: Scalar) -> str:
     """Exact where that is short, with a fraction's decimal value beside it."""
-    text = _NOTATION.number(value)
+    text = PLAIN.rounding().number(value)
     return f"{text} ({float(value):.6g})" if "/" in text else text

@@ -98,8 +98,8 @@ class TermFinder:
         require_at_least(1, max_queries=max_queries)
         self._check_reach()
         if self._points.exact:
-            q = len(self._domain.letters or ())
-            lines = (self._outputs.reshape(-1, q, q**index) for index in range(self._domain.dimension))
+            counts = self._domain.letter_counts
+            lines = (self._outputs.reshape(-1, q, math.prod(counts[:index])) for index, q in enumerate(counts))
             squares = ((line - line.mean(1, keepdim=True)).abs().square() for line in lines)
             return [mean(each[each.isfinite()], None) for each in squares]
         if max_queries not in self._influences:
