@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 
@@ -18,18 +19,22 @@ class Batches:
         count: The number of batches.
         rank: This process.
         processes: The number of processes.
+        dtype: What points that are held as bytes become, one batch at a time. A whole table would be too large.
     """
 
     whole: Callable[[], Iterable[tuple[Tensor, ...]]]
     count: int
     rank: int = 0
     processes: int = 1
+    dtype: torch.dtype = torch.float32
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         for batch in self.whole():
+            if batch[0].dtype == torch.uint8:
+                batch = (batch[0].to(self.dtype), *batch[1:])
             yield batch if self.processes == 1 else tuple(tensor[self.rank :: self.processes] for tensor in batch)
 
 

@@ -236,9 +236,7 @@ class GotuDataModule(LightningDataModule):
         return StagePlanner(self.task.seen, self.sample[0], self.distribution, queried)
 
     def _evaluation_batches(self) -> Batches:
-        points, labels = (
-            at_precision(each, self._dtype) for each in (self.evaluation_set.points, self.evaluation_set.labels)
-        )
+        points, labels = map(self._as_held, (self.evaluation_set.points, self.evaluation_set.labels))
         return self._batches(lambda: in_batches((points, labels), BATCH_SIZE), math.ceil(len(points) / BATCH_SIZE))
 
     def _use_seed(self, seed: int) -> None:
@@ -299,8 +297,12 @@ class GotuDataModule(LightningDataModule):
 
     def _placed(self, samples: Samples) -> Samples:
         device = torch.device("cpu") if self.trainer is None else self.trainer.strategy.root_device
-        points, labels = (at_precision(tensor, self._dtype).to(device) for tensor in samples)
+        points, labels = (self._as_held(tensor).to(device) for tensor in samples)
         return points, labels
+
+    def _as_held(self, tensor: Tensor) -> Tensor:
+        """At the model's precision. Letters stay bytes until they are in a batch."""
+        return tensor if tensor.dtype == torch.uint8 else at_precision(tensor, self._dtype)
 
     def _current_samples(self) -> Any:
         """The epoch's `_training_samples`, which stay on the device for as long as they are the same."""
@@ -335,8 +337,8 @@ class GotuDataModule(LightningDataModule):
 
     def _batches(self, whole: Callable[[], Iterable[tuple[Tensor, ...]]], count: int) -> Batches:
         if self.trainer is None:
-            return Batches(whole, count)
-        return Batches(whole, count, self.trainer.global_rank, self.trainer.world_size)
+            return Batches(whole, count, dtype=self._dtype)
+        return Batches(whole, count, self.trainer.global_rank, self.trainer.world_size, self._dtype)
 
 
 def _values(target: Expression, domain: Domain, points: Tensor) -> Tensor:
