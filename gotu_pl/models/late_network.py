@@ -3,14 +3,17 @@
 None of this is in the module's own hooks, so that a subclass can override them freely.
 """
 
+import copy
 import multiprocessing
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Self
 
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.accelerators import MPSAccelerator
+from lightning.pytorch.utilities.seed import isolate_rng
 from torch import nn
 from typing_extensions import override
 
@@ -27,7 +30,7 @@ from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.initialization import Initialization
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.other_lengths import check_data, check_lengths
-from gotu_pl.theory import Domain
+from gotu_pl.theory import Categorical, Domain
 
 NO_FLOAT64 = "Apple's GPU (mps) has no float64, which this model's solver, weights or precision need."
 _DOUBLE = {torch.float64, torch.complex128}
@@ -50,6 +53,7 @@ class LateNetwork(LightningModule):
     def build_network(self, domain: Domain) -> nn.Module | None:
         """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
 
+        On `Categorical` the network begins with `domain.encode`, or embeds `domain.columns`.
         For data of several lengths, the domain is that of the longest. For `auxiliary` and `running` targets the
         outputs are (n, *self.wanted_outputs.shape(length)).
 
@@ -170,7 +174,23 @@ def _make_network(model: LateNetwork, domain: Domain) -> None:
         raise InputError(f"{name}.build_network must return an nn.Module, not {network!r}.")
     model._initialization.apply(model if network is None else network)
     if network is not None:
+        if isinstance(domain, Categorical) and _computes_with_places(network, domain):
+            raise InputError(
+                f"The network of {name} computes with the letters' places in their alphabets, so its results would "
+                "depend on the order of the letters. Begin it with domain.encode(points), which is one-hot and has "
+                "domain.encoded_size columns, or give domain.columns(points) to an nn.Embedding of that many rows."
+            )
         model.network = network.to(model.device)
+
+
+def _computes_with_places(network: nn.Module, domain: Categorical) -> bool:
+    """Whether a gradient reaches the points. None does through a one-hot encoding or an embedding."""
+    # A copy is called, since a call may change a network. One that fails gets its message when it is first used.
+    with suppress(Exception), isolate_rng(False), torch.enable_grad():
+        points = domain.reference_point.repeat(2, 1).to(torch.get_default_dtype()).requires_grad_()
+        outputs = copy.deepcopy(network)(points)
+        return torch.autograd.grad(outputs.sum(), points, allow_unused=True)[0] is not None
+    return False
 
 
 def describe_in(checkpoint: dict[str, Any], model: LateNetwork) -> None:
