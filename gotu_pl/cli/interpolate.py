@@ -52,7 +52,9 @@ def _parser() -> argparse.ArgumentParser:
     region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
     region.add_argument("--radius", metavar="R", type=int, help="see a table's rows this near to its reference")
     parser.add_argument("--dimension", metavar="D", type=int, help="default: the least that the expressions need")
-    parser.add_argument("--domain", metavar="K", help="boolean (the default), gaussian, alphabet:-1,0,1 or roots:3")
+    parser.add_argument(
+        "--domain", metavar="K", help="boolean (the default), gaussian, alphabet:-1,0,1, roots:3 or categorical:7"
+    )
     parser.add_argument(
         "--predictor",
         metavar="NAME",
