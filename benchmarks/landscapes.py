@@ -74,7 +74,7 @@ def interpolation(folder: Path | None, name: str) -> float:
     rho = rank_correlation(g(task.held_out.rows), task.labels(task.held_out.rows))
     spent = time.perf_counter() - start
     np.testing.assert_allclose(g(task.seen.rows), task.labels(task.seen.rows), atol=1e-6)
-    print(f"{name}: {task.seen.size:,} seen rows, held-out ρ {rho:.3f}")
+    print(f"{name}: {len(task.seen.rows):,} seen rows, held-out ρ {rho:.3f}")
     return spent
 
 

@@ -64,11 +64,11 @@ class Region:
     def size(self) -> float | None:
         """The number of points (inf on Gaussian inputs), or None where it can only be estimated.
 
-        It is an exact integer on `Categorical`, and elsewhere exact up to 2^53.
+        It is exact up to 2^53. On `Categorical` it is always exact, and may be an integer that is past a float.
         """
         if not self.cover.unmet:
             return self.cover.size
-        return None if self.listed is None else len(self.listed)
+        return None if self.listed is None else float(len(self.listed))
 
     @cached_property
     def cover(self) -> Cover:

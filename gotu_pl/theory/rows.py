@@ -48,8 +48,8 @@ class Rows(Region):
 
     @property
     @override
-    def size(self) -> int:
-        return len(self.rows)
+    def size(self) -> float:
+        return float(len(self.rows))
 
     @override
     def __and__(self, other: Region) -> Region:

@@ -93,7 +93,7 @@ def _on_factor(tables: Tables, sites: list[int], region: Region, domain: Sites) 
         with suppress(LimitError):  # a small ball can still be solved from its points
             terms = from_reference(touched, domain).items()
             return summed([*others, *((own, table) for own, table in terms if len({*own} & {*sites}) <= radius)])
-    unseen_count = region.domain.size - region.size
+    unseen_count = region.domain.size - int(region.size)
     few_unseen = unseen_count < region.size and limits.can_enumerate(region.domain.size, len(sites))
     if (unseen_count if few_unseen else region.size) > limits.MAX_LISTED_ROWS:
         raise _past_the_limit(region)
