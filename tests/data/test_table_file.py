@@ -19,15 +19,16 @@ def archive(**arrays):
 
 def workbook():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as file:
-        file.writestr("xl/workbook.xml", "<workbook/>")
+        file.writestr(zipfile.ZipInfo("xl/workbook.xml"), "<workbook/>")
     return buffer.getvalue()
 
 
 @pytest.fixture
 def read(tmp_path):
     def run(content, **options):
-        (tmp_path / "t").write_bytes(content.encode() if isinstance(content, str) else content)
-        task = table_task(tmp_path / "t", **options)
+        name = "t.npz" if content[:2] == b"PK" and content != workbook() else "t"
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        task = table_task(tmp_path / name, **options)
         points = task.seen.points()
         return points.tolist(), task.labels(points).tolist()
 
@@ -50,7 +51,9 @@ FORMS = {
     "a comment above the header": "# label,x2,x1,x0\n" + CLEAN,
     "a Markdown fence": f"```csv\n{CLEAN}```\n",
     "settings above the header": "seed,0\n1\n" + CLEAN,
-    "a title as wide as the table": "one,two,three,four\n" + CLEAN,
+    "names of groups above the header": "inputs,,,output\n" + CLEAN,
+    "a drawn border": "+----+----+\n" + CLEAN.replace(",", " | ") + "+----+----+\n",
+    "a remark of two lines": CLEAN.replace("y\n", "y,note\n").replace("0.5\n", '0.5,"late,\nbut kept"\n'),
     "a Markdown table": "|y|x2|x0|x1|\n|---|:-:|---|---|\n|0.5|-1|1|1|\n|-1.25|1|-1|1|\n|2|-1|1|-1|\n",
     "typographic minus": CLEAN.replace("-", "−"),
     "zeros and ones": CLEAN.replace("-1,", "0,"),
@@ -80,8 +83,8 @@ def test_each_form_gives_the_clean_table(read, form):
         ("f,a,b\n7,1,-1", {"label": "f"}, ([[1, -1]], [7])),
         ("# label,a,b\n-1,1,1\n1,1,-1", {}, ([[1, 1], [1, -1]], [-1, 1])),
         ("# out,a,b\n-1 1 1\n1 1 -1", {"label": "out"}, ([[1, 1], [1, -1]], [-1, 1])),
-        ("# x0 xor x1\n-1 1 1\n1 1 -1", {}, ([[-1, 1], [1, 1]], [1, -1])),
-        ("# the target function\n-1 1 5\n1 1 7", {}, ([[-1, 1], [1, 1]], [5, 7])),
+        ("# x0 xor x1\n-1 1 1\n1 1 -1", {"header": 0}, ([[-1, 1], [1, 1]], [1, -1])),
+        ("# a parity function\n-1 1 5\n1 1 7", {}, ([[-1, 1], [1, 1]], [5, 7])),
         ("0,1,2\n1,1,4.0\n0,0,0.5", {}, ([[1, 1], [-1, -1]], [4, 0.5])),
         ("0,1,2\n1,-1,4\n1,1,5", {}, ([[1, -1], [1, 1]], [4, 5])),
         ("0,1,2\n1,1,4\n0,1,5", {}, ([[1, 1], [-1, 1]], [4, 5])),
@@ -104,7 +107,7 @@ def test_what_cells_stand_for(read, content, options, expected):
     ("content", "cause"),
     [
         ("Title\n\n" + CLEAN.replace("-1,1,1,", "-1,,1,"), "row 5 has no value in column 'x1'"),
-        ("1,l,1,5\n1,-1,1,3\n", "row 1 has 'l' in column 2"),
+        ("1,l,1,5\n1,-1,1,3\n", "row 1 may be the header or data.*'l' is not"),
         (CLEAN + "\n-1,1,1,3\n", "rows 3 and 6 have the same input, but the labels -1.25 and 3"),
         (CLEAN.replace("0.5", "n.d."), "row 2 has 'n.d.' in column 'y'"),
         (CLEAN + "1,2,1,1\n", "row 5 has '2' in column 'x1', where others have 1 and -1"),
@@ -113,19 +116,22 @@ def test_what_cells_stand_for(read, content, options, expected):
         ("a,b,y\n1,0,0,5\n0,0,1,5\n", "row 2 has 4 cells.*needs quotes"),
         ('1,"1,234"\n-1,2\n', "row 1 has '1,234', whose mark may"),
         ("1;1.500\n-1;2\n", "row 1 has '1.500', whose mark may"),
-        ("#DIV/0!,1,5\n1,1,2\n", "row 1 has '#DIV/0!' in column 1"),
+        ("#DIV/0!,1,5\n1,1,2\n", "row 1 may be the header or data.*'#DIV/0!' is not"),
         ("1,,5\n-1,,2\n", "row 1 has no value in column 2"),
         ("1;0,5\n-1;0.25\n", "row 1 has '0,5' and row 2 has '0.25'"),
         ("a,b,y\n,,2\n1,0,2\n0,0,1\n", "row 2 has no value in column 'a'"),
         ("a,b,y\nNA,NA,NA\n1,0,2\n0,0,1\n", "row 2 has no value in column 'a'"),
         ("a,b,y\non,off,2\n1,0,2\n0,0,1\n", "row 2 has 'on' in column 'a'"),
         ("a,b,y\n2,2,2\n1,0,2\n0,0,1\n", "row 2 has '2' in column 'a'"),
-        ("0,1,2\n1,1,4\n0,0,5\n", "row 1, '0,1,2', may be the header"),
-        ("# label a b\n-1 1 1\n1 1 -1\n", "'# label a b' may be a header or a remark"),
+        ("0,1,2\n1,1,4\n0,0,5\n", "row 1 may be the header or data: '0,1,2'"),
+        ("# label a b\n-1 1 1\n1 1 -1\n", "'# label a b', may be a header or a remark"),
         ("# parity x0 x1\n-1 1 1\n1 1 -1\n", "may be a header or a remark"),
         ("1,0\na,b,y\n", "no row follows the header"),
-        ("x0,x1,y\n", "no row has bits"),
+        ("x0,x1,y\n", "no row follows the header"),
         ("1\n-1\n", "only one"),
+        ("", "no rows"),
+        ("id,a,b,y\nfirst one,A,K,#DIV/0!\nnext,A,R,2\nlast,V,K,3\nend,V,R,4\n", "row 2 has '#DIV/0!'"),
+        ('a,b,y,note\n0,0,1,"redo\n0,1,2,\n1,0,3,done"\n1,1,4,\n', "a quote in row 2 is closed only 2 lines later"),
         (b"\x93NUMPY\x01\x00", "not a text file"),
         (workbook(), "Save a spreadsheet as CSV"),
         (archive(inputs=POINTS, labels=[1, 2]), "need shapes"),
@@ -138,3 +144,17 @@ def test_what_cells_stand_for(read, content, options, expected):
 def test_a_mistake_is_named_with_its_row(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+def test_a_blank_cell_between_single_spaces_shifts_nothing(read):
+    rows = "a b wt y sd\n1 1 TRUE 5 0.1\n1 -1  6 0.2\n-1 1  7 0.3\n"
+    assert read(rows, label="y", inputs="a,b") == ([[1, 1], [1, -1], [-1, 1]], [5, 6, 7])
+
+
+def test_the_first_row_is_no_header_for_lacking_its_label(read):
+    rows = "id,x1,x0,y\nfirst one,A,K,NA\nnext,A,R,2\nlast,V,K,3\nend,V,R,4\n"
+    assert read(rows) == ([[1, -1], [-1, 1], [1, 1]], [2, 3, 4])
+
+
+def test_a_heading_does_not_choose_the_format(read):
+    assert read("PAR1,PAR2,y\n1,0,5\n0,1,7\n") == ([[1, -1], [-1, 1]], [5, 7])

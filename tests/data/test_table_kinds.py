@@ -14,6 +14,7 @@ import pytest
 from gotu_pl import TableDataModule
 from gotu_pl.data.tables.reading import table_task
 from gotu_pl.errors import InputError
+from gotu_pl.theory import limits
 
 BITS = list(itertools.product([0, 1], repeat=3))
 LABELS = [0.5, 1.25, -2, 3, 7.5, 0.75, 11, -4.5]
@@ -43,9 +44,10 @@ def rows_of(task):
 
 @pytest.fixture
 def read(tmp_path):
-    def run(content, **options):
-        (tmp_path / "t").write_bytes(content.encode() if isinstance(content, str) else content)
-        return table_task(tmp_path / "t", **options)
+    def run(content, suffix="", **options):
+        path = tmp_path / f"t{suffix}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return table_task(path, **options)
 
     return run
 
@@ -72,8 +74,19 @@ FORMS = {
     "savetxt with any names": (text("# fit a b c", "{y} {0} {1} {2}"), {"label": "fit"}),
     **{f"inputs {it}": (WIDE, {"inputs": it, "label": "fit"}) for it in ("p?", "p1..p3", "2..4", "p1, p2,p3", "seq")},
     "inputs as a list": (WIDE, {"inputs": ["p1", "p2..p3"], "label": "fit"}),
-    **{pack.__module__: (pack(PLAIN.encode()), {}) for pack in (gzip.compress, bz2.compress, lzma.compress)},
-    "zip": (zipped(PLAIN), {}),
+    "gzip": (gzip.compress(PLAIN.encode()), {"suffix": ".CSV.GZ"}),
+    "bzip2": (bz2.compress(PLAIN.encode()), {"suffix": ".csv.bz2"}),
+    "xz": (lzma.compress(PLAIN.encode()), {"suffix": ".xz"}),
+    "zip": (zipped(PLAIN), {"suffix": ".zip"}),
+    "a factor called N": (text("N,P,K,fit", "{0},{1},{2},{y}", [("20", "80")] * 3), {"reference": "20,20,20"}),
+    **{
+        f"a level called {word}": (
+            text("a,b,c,fit", "{0},{1},{2},{y}", ["01", "01", (word, "Mock")]),
+            {"reference": f"0,0,{word}"},
+        )
+        for word in ("None", "NA", "Inf")
+    },
+    "a remark that is mostly NA": (text("a,b,c,fit,seen by", "{0},{1},{2},{y},NA").replace(",NA", ",me", 2), {}),
 }
 
 
@@ -93,10 +106,18 @@ def test_each_encoding_keeps_the_headings(read, encoding):
 
 def test_parquet_and_objects_from_python(read):
     pytest.importorskip("pyarrow")
-    assert rows_of(read(FRAME.to_parquet(), reference="000")) == RIGHT
+    assert rows_of(read(FRAME.to_parquet(), ".parquet", reference="000")) == RIGHT
     strings = pandas.DataFrame({"fit": LABELS}, pandas.Index(["".join(map(str, row)) for row in BITS], name="seq"))
     arrays = np.array(BITS), np.array(LABELS)
-    for table in (FRAME, FRAME.convert_dtypes(), FRAME.to_numpy(), strings, arrays, (arrays[0] > 0, LABELS)):
+    for table in (
+        FRAME,
+        FRAME.convert_dtypes(),
+        FRAME.to_numpy(),
+        FRAME.assign(tags=[["new"]] * 8),
+        strings,
+        arrays,
+        (arrays[0] > 0, LABELS),
+    ):
         assert rows_of(TableDataModule(table, reference="000").task) == RIGHT
 
 
@@ -141,12 +162,6 @@ def test_a_row_of_signs_is_no_rule_under_the_header(read):
     assert rows_of(task) == {(a, b): -a * b for a in (1, -1) for b in (1, -1)}
 
 
-def test_a_further_output_among_the_inputs_is_pointed_out(read):
-    adder = "a,b,sum,carry\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n"
-    assert "before 'carry' already fill a cube" in read(adder, label="sum").reading
-    assert "already" not in read(adder, label="sum", inputs="a,b").reading
-
-
 ADDER = ".i 3\n.o 2\n.ilb a b c\n.ob sum carry\n100 10\n010 10\n001 10\n111 10\n11- 01\n1-1 01\n-11 01\n.e\n"
 
 
@@ -155,6 +170,7 @@ ADDER = ".i 3\n.o 2\n.ilb a b c\n.ob sum carry\n100 10\n010 10\n001 10\n111 10\n
     [
         (ADDER, "sum", lambda a, b, c: (a + b + c) % 2),
         (ADDER, "1", lambda a, b, c: a + b + c > 1),
+        (".i 3 # wide\n.o 2\n.ob CS# WE#\n11-\n10\n0-1\n11\n", "WE#", lambda a, b, c: c and not a),
         (".i 3\n.o 1\n1-- 1\n11- -\n", None, lambda a, b, c: None if a and b else a),
         (".i 3\r\n.o 1\r\n.type fr\r\n1-- 1\r\n00- 0\r\n", None, lambda a, b, c: None if b and not a else a),
         ("00100010\n11110000\n", "0", lambda a, b, c: a and not b),
@@ -163,34 +179,40 @@ ADDER = ".i 3\n.o 2\n.ilb a b c\n.ob sum carry\n100 10\n010 10\n001 10\n111 10\n
 )
 def test_logic_formats(read, content, label, function):
     known = (bits for bits in BITS if function(*bits) is not None)
-    task = read(content, label=label)
+    task = read(content, ".pla" if ".i" in content else ".truth", label=label)
     assert rows_of(task) == {tuple(2 * bit - 1 for bit in bits): 2 * function(*bits) - 1 for bits in known}
     assert ("all points but the listed are 0" in task.reading) == (".i" in content and ".type" not in content)
+
+
+def test_cubes_may_overlap_in_more_points_than_can_be_listed(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ENUMERATED_POINTS", 10)
+    task = read(".i 3\n.o 1\n" + "1-- 1\n-1- 1\n--1 1\n" * 3, ".pla")
+    assert rows_of(task) == {tuple(2 * bit - 1 for bit in bits): 2 * any(bits) - 1 for bits in BITS}
 
 
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [
         (text("seq,fit,error", "{0}{1}{2},{y},0.{n}"), {}, "could be column 'fit' or 'error'"),
-        (WIDE, {}, "'active'. Name them with `inputs`"),
+        (WIDE, {}, "do not give the same sites"),
         (WIDE, {"inputs": "q*"}, "inputs names 'q\\*'"),
         (text("label,seq,fit", "s{n},{0}{1}{2},{y}"), {}, "Name its column with `label`"),
         ("seq,fit\n0,1.5\n1,2\n10,3\n11,4\n", {"label": "fit"}, "dropped leading zeros"),
-        ("seq,fit\nAK,1.5\nAR,2\nVK,3\nGK,4\n", {}, "'G' in column 'seq', letter 1"),
         (text("seq,fit", "{0}{1}{2},{y}", ACIDS), {"radius": 1}, "Name the wild type"),
         (text("seq,fit", "{0}{1}{2},{y}", ACIDS), {"reference": "NAW"}, "reference has W"),
         ("seq,fit\nAK,#DIV/0!\nAR,2\nVK,3\nVR,4\n", {}, "row 2 has '#DIV/0!'"),
         ("p,q,fit\nA,K,inf\nA,R,2\nV,K,3\nV,R,4\n", {}, "row 2 has the label inf"),
         ("a,b,growth\n0,0,slow\n1,1,fast\n1,1,none at all\n", {}, "could be column 'b' or 'growth'"),
         ("a,b,fit\n0,0,\n1,1,\n", {}, "could be column 'b' or 'fit'"),
-        ("# label,a,b\n", {}, "no row has bits"),
+        ("# label,a,b\n", {}, "no rows"),
         (PLAIN, {"reference": "0"}, "In YAML, put it in quotes"),
         (PLAIN, {"radius": 1, "seen": "x0 == 1"}, "Give one of"),
-        (PLAIN, {"seen": "weight > 3"}, "seen set is empty"),
-        (ADDER, {}, "must pick one of the outputs.*sum, carry"),
-        (ADDER.replace(".o 2", ".o 2\n.p 9"), {"label": "sum"}, "cut short"),
-        ("1110100\n", {}, "2\\^d characters"),
-        (gzip.compress(PLAIN.encode())[:-9], {}, "Cannot read the table"),
+        (PLAIN, {"seen": "weight > 3", "reference": "000"}, "seen set is empty"),
+        (ADDER, {"suffix": ".pla"}, "must pick one of the outputs.*sum, carry"),
+        (ADDER.replace(".o 2", ".o 2\n.p 9"), {"suffix": ".pla", "label": "sum"}, "cut short"),
+        ("1110100\n", {"suffix": ".truth"}, "2\\^d characters"),
+        (gzip.compress(PLAIN.encode())[:-9], {"suffix": ".gz"}, "Cannot read the table"),
+        (gzip.compress(PLAIN.encode()), {}, "needs its suffix"),
     ],
     ids=lambda value: value[-25:] if isinstance(value, str) else "",
 )

@@ -1,188 +1,310 @@
-"""Which of a table's columns hold the inputs, and which the labels."""
+"""A table's columns, and the kind of cells that each holds. `roles.py` gives them their roles by these kinds."""
 
-import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas
+from numpy.typing import NDArray
 
-from gotu_pl.data.tables.csv_file import LABEL, VARIABLE
-from gotu_pl.data.tables.csv_numbers import read_number
+from gotu_pl.data.tables.mutations import AMINO_ACIDS, is_mutation_list
+from gotu_pl.data.tables.numerals import MISSING, TRUTHS, is_number, read_number
 from gotu_pl.errors import InputError, did_you_mean
 
-# Two values that say which is false and which true. Of any other two, the later in the alphabet is true.
-PAIRS: list[Sequence[Any]] = [(0, 1), (-1, 1), "FT", "ft", "NY", "ny", "-+"]
-_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "NaN", "nan", "NULL", "null", "None", "<NA>")
-# The headings of bookkeeping. Such a column is an input only if it holds 0, 1 and -1 alone.
-_ASIDE = re.compile(
-    r"(.*[\W_])?(id|index|name|sample|count|read|mutation|rep|replicate|batch|note|remark|comment)s?"
-    r"|n(um)?[\W_].*|n|no\.?|nr\.?|#|Unnamed: \d+",
-    re.IGNORECASE,
-)
+Codes = NDArray[np.integer]
+
+# Two letters that say which of them is false and which is true.
+PAIRS = [("0", "1"), ("-1", "1"), ("F", "T"), ("f", "t"), ("N", "Y"), ("n", "y"), ("-", "+")]
+TRAIN_MARKS = ("train", "training")
+TEST_MARKS = ("test", "testing", "holdout", "heldout", "held_out", "held-out", "held out")
+VALIDATION_MARKS = ("validation", "valid", "val", "dev")
+_VARIABLE = re.compile(r"x_?\d+", re.IGNORECASE)
+# A heading that ends in one of these words, or in its plural, is about the record and not about the variant.
+_BOOKKEEPING = {
+    *("id", "index", "name", "sample", "accession", "barcode", "count", "read", "mutation"),
+    *("rep", "replicate", "batch", "note", "remark", "comment"),
+}
+_MOST_LEVELS = 32
+_CELLS_SAMPLED = 500
 
 
-def cell_value(cell: str) -> float | str:
-    """A cell as a number, or else as the word that it is. The 0 of 01 shows a word."""
-    return cell if re.fullmatch("0[01]+", cell) or math.isnan(number := read_number(cell)) else number
+class Kind(Enum):
+    """What a column holds, as far as its own cells and heading show."""
 
-
-def shown(value: Any) -> str:
-    """A cell's value as messages write it."""
-    return value if isinstance(value, str) else f"{value:.15g}"
+    EMPTY = auto()
+    MARKS = auto()  # train and test
+    MUTATIONS = auto()  # A1G:K2R
+    SEQUENCES = auto()  # AKLV or 01101
+    SITE = auto()  # two values, or a letter of a protein or of DNA in each cell
+    LEVELS = auto()  # a few values that recur: a site, or a condition of the experiment
+    OTHER = auto()  # measurements or free text
 
 
 class Column:
-    """A column's `cells`, which are numbers or stripped text, and their `values`, in which 1.0 and true are alike."""
+    """One column, kept as its distinct cells and each row's place among them.
 
-    def __init__(self, cells: pandas.Series, heading: str, name: str) -> None:
-        self.heading, self.name, self.is_text, self._written = heading, name, cells.dtype.kind not in "iuf", cells
-        self.cells = self.values = cells if self.is_text or isinstance(cells.dtype, np.dtype) else cells.astype(float)
-        numbers = self.values.to_numpy()
-        self._is_small = numbers.dtype.kind == "i" and numbers.max() <= 1 and numbers.min() >= -1
-        if self._is_small:  # an eighth of the memory for each later pass
-            self.values = self.values.astype(np.int8)
-        elif self.is_text:
-            codes, distinct = pandas.factorize(cells)
-            texts = [np.nan if (text := str(cell).strip()) in _MISSING else text for cell in [*distinct, ""]]
-            values = [cell_value(text) if isinstance(text, str) else text for text in texts]
-            self.cells = pandas.Series(np.array(texts, object)[codes], cells.index, object)
-            self.values = pandas.Series(values).take(codes).set_axis(cells.index)
+    Attributes:
+        heading: Its heading, or '' if it has none.
+        number: Its number from 1 in the file.
+        rows: What messages call each row.
+        distinct: The distinct cells: numbers, with NaN for a blank; or else stripped text, with '' for a blank.
+        codes: For each row, the place of its cell in `distinct`.
+    """
+
+    def __init__(self, cells: pandas.Series, heading: str, number: int) -> None:
+        self.heading, self.number, self.rows = heading, number, cells.index
+        self.is_text = cells.dtype.kind not in "iuf"
+        try:
+            codes, distinct = pandas.factorize(cells, use_na_sentinel=False)
+        except TypeError:  # cells such as lists cannot be hashed
+            codes, distinct = pandas.factorize(cells.map(str), use_na_sentinel=False)
+        if self.is_text:
+            texts = distinct.to_numpy(object, na_value="")
+            texts = np.array([unicodedata.normalize("NFC", str(cell).strip()) for cell in texts], object)
+            merged, self.distinct = pandas.factorize(texts)
+            codes = merged[codes]
+        else:
+            self.distinct = distinct.to_numpy(float, na_value=np.nan)
+        self.codes: Codes = codes.astype(np.min_scalar_type(len(self.distinct)))
+
+    def __str__(self) -> str:
+        return f"'{self.heading}'" if self.heading else str(self.number)
+
+    def text(self, code: int) -> str:
+        """One of the distinct cells as text."""
+        cell = self.distinct[code]
+        return cell if self.is_text else "" if np.isnan(cell) else f"{cell + 0:.15g}"
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The distinct cells as text."""
+        return [self.text(code) for code in range(len(self.distinct))]
+
+    def first_row(self, code: int) -> int:
+        """The first row that has one of the distinct cells."""
+        return self.rows[np.argmax(self.codes == code)]
+
+    @cached_property
+    def letters(self) -> list[str]:
+        """Each distinct cell as the letter of a site. Numbers are spelt one way, so 1.0 and +1 are the letter 1."""
+        filled = [text for text in self.texts if text not in MISSING]
+        are_bits = all(read_number(text) in (-1, 0, 1) for text in filled)
+        return [
+            f"{read_number(text) + 0:.15g}" if _is_numeral(text) and (are_bits or text.lower() not in TRUTHS) else text
+            for text in self.texts
+        ]
 
     @cached_property
     def counts(self) -> pandas.Series:
-        """How often each value occurs, the commonest first."""
-        if self._is_small:  # far quicker than hashing each cell
-            counts = pandas.Series({value: np.count_nonzero(self.values.to_numpy() == value) for value in (1, 0, -1)})
-            return counts[counts > 0].sort_values(ascending=False, kind="stable")
-        return self.values.value_counts()
-
-    @property
-    def is_aside(self) -> bool:
-        """Whether the heading is that of a name, a count or a remark."""
-        return bool(_ASIDE.fullmatch(self.heading))
+        """How many rows have each letter, the commonest first. Missing values are not counted."""
+        counts = pandas.Series(np.bincount(self.codes), self.letters).groupby(level=0, sort=False).sum()
+        return counts.drop(list(MISSING), errors="ignore").sort_values(ascending=False, kind="stable")
 
     @cached_property
-    def is_bit(self) -> bool:
-        """Whether the column is meant as a bit. One with a mistake must count, or it would be lost as a remark."""
-        counts, values = self.counts, set(self.counts.index[:3])
-        if self.positions or not values or VARIABLE.fullmatch(self.heading):
-            return not self.positions and (not self.heading or bool(VARIABLE.fullmatch(self.heading)))
-        if any(values <= set(pair) for pair in (PAIRS[:2] if self.is_aside else PAIRS)):
+    def _sample(self) -> list[str]:
+        """The filled cells of rows from all over the table."""
+        codes = self.codes[:: max(1, len(self.codes) // _CELLS_SAMPLED) | 1]
+        texts = [self.text(code) for code in codes.tolist()]
+        filled = [text for text in texts if text not in MISSING]
+        return filled or [text for code in range(len(self.distinct))[:20] if (text := self.text(code)) not in MISSING]
+
+    def _mostly(self, test: Callable[[str], object]) -> bool:
+        passes = {text: bool(test(text)) for text in set(self._sample)}
+        return 2 * sum(passes[text] for text in self._sample) > len(self._sample)
+
+    @cached_property
+    def kind(self) -> Kind:
+        """What the column holds. Most cells decide, so that a column with a mistake is refused rather than left out."""
+        if not self._sample:
+            return Kind.SITE if self.is_variable or not self.heading else Kind.EMPTY
+        if self._holds_marks():
+            return Kind.MARKS
+        if self.is_text and self._mostly(is_mutation_list) and any(map(str.isdigit, "".join(self._sample))):
+            return Kind.MUTATIONS
+        if self._holds_sequences():
+            return Kind.SEQUENCES
+        if self.is_variable:
+            return Kind.SITE
+        if len(self.distinct) > 2 * _MOST_LEVELS:
+            return Kind.OTHER
+        if self._holds_a_site():
+            return Kind.SITE
+        recur = 2 * len(self.counts) <= len(self.codes) and len(self.counts) <= _MOST_LEVELS
+        return Kind.LEVELS if recur and len(self.distinct) > 1 else Kind.OTHER
+
+    def _holds_marks(self) -> bool:
+        if self.flag_means:
+            return len(self.distinct) == 2 and any(set(self.counts.index) <= set(pair) for pair in PAIRS)
+        marks = {as_mark(text) for text in self.texts} if self.is_text and len(self.distinct) < _MOST_LEVELS else set()
+        if marks.isdisjoint(TRAIN_MARKS):  # beside another word, test is a level, as in control and test
+            return not marks.isdisjoint(TEST_MARKS) and marks <= {*TEST_MARKS, *VALIDATION_MARKS, ""}
+        return True
+
+    def _holds_sequences(self) -> bool:
+        cells = set(self._sample)
+        if len(cells) <= 2:
+            return False
+        if all(re.fullmatch("[01]+", cell) for cell in cells):  # of unequal lengths, if the leading zeros are lost
             return True
-        has_words = counts.index.dtype.kind == "O"
-        mostly_bits = 2 * counts[counts.index.isin((-1, 0, 1))].sum() + has_words > counts.sum()
-        strays = len(self.values) - counts.iloc[:2].sum()
-        is_pair = len(counts) > 1 and counts.iloc[0] > 1 and counts.iloc[1] > strays and (has_words or len(counts) == 2)
-        return not self.is_aside and (mostly_bits or is_pair)
+        length = pandas.Series(list(map(len, self._sample))).mode()[0]
+        if length < 2 or (self.is_numeric and not self._mostly(re.compile(f"[01]{{{length}}}").fullmatch)):
+            return False
+        if self._mostly(re.compile(r"[A-Z*.-]{8,}|[01]{2,}").fullmatch):  # of unequal lengths, if they are not aligned
+            return True
+        usual = [cell for cell in cells if len(cell) == length]
+        if 4 * len(usual) < 3 * len(cells) or any(re.search(r"[\s,]", cell) for cell in usual):
+            return False
+        has_two_letters_a_place = all(len(set(place)) <= 2 for place in zip(*usual, strict=True))
+        return has_two_letters_a_place or self._mostly(re.compile(r"[A-Z*.-]+|[acgtun.-]+").fullmatch)
+
+    def _holds_a_site(self) -> bool:
+        counts, rows = self.counts, len(self.codes)
+        letters = set(counts.index)
+        if 2 * counts.sum() < rows:  # a flag that is mostly blank
+            return False
+        if any(letters <= set(pair) for pair in (PAIRS[:2] if self.is_bookkeeping else PAIRS)):
+            return True
+        if self.is_bookkeeping or len(letters) < 2:
+            return False
+        if self._mostly(is_residue):
+            return True
+        if len(letters) == 2:
+            return bool(counts.iloc[0] > 1) or self._mostly(lambda text: read_number(text) in (-1, 0, 1))
+        are_mostly_two_words = not self.is_numeric and counts.iloc[1] > rows - counts.iloc[:2].sum()
+        return bool(are_mostly_two_words) or self._mostly(lambda text: read_number(text) in (-1, 0, 1))
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most of the values are numbers, and not strings of bits."""
-        if not self.is_text:
-            return True
-        words = self.counts[[isinstance(value, str) for value in self.counts.index]]
-        if any(word.isdigit() for word in words.index):  # 010 is ten beside 012
-            return not self.cells.str.fullmatch("[01]+", na=True).mean() > 0.9
-        return bool(2 * words.sum() <= self.counts.sum())
+        """Whether most of the filled cells are numbers."""
+        return self._mostly(is_number)
 
-    @cached_property
-    def positions(self) -> list["Column"]:
-        """For strings of one length with at most two letters at each place, those places; and otherwise none."""
-        if self.is_text and len(self.counts) > 2 and self.cells.iloc[:100].str.fullmatch(r"[^\s.,]{2,}", na=True).all():
-            with suppress(InputError):
-                places = self.split()
-                return places if all(len(place.counts) <= 2 for place in places) else []
-        return []
+    @property
+    def is_variable(self) -> bool:
+        """Whether the heading is that of a variable, such as x3."""
+        return bool(_VARIABLE.fullmatch(self.heading))
 
-    def split(self) -> list["Column"]:
-        """A column for each place in the strings, but for those that have one letter throughout."""
-        # As written, since NA is two amino acids here.
-        strings = self._written.fillna("").astype(str).str.strip() if self.is_text else self.cells.map(shown)
-        lengths = strings.str.len()
-        for row, string in strings[lengths != (usual := lengths.mode()[0])].items():
-            hint = " Has a spreadsheet dropped leading zeros?" * string.isdigit()
-            raise InputError(f"row {row} has '{string}' in column {self.name}, and others {usual} letters.{hint}")
-        letters = strings.to_numpy(f"U{usual}").view("U1").reshape(len(strings), -1).T
-        return [
-            Column(pandas.Series(each, strings.index, object), "", f"{self.name}, letter {place}")
-            for place, each in enumerate(letters, 1)
-            if each[0] in "01" or (each != each[0]).any()
-        ]
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Whether the heading is that of a name, a count or a remark, such as sample_id, n_reads or Notes."""
+        words = re.split(r"[\W_]+", self.heading.lower())
+        is_count = words[0] in ("n", "num") and len(words) > 1
+        is_row_number = re.fullmatch(r"n|no\.?|nr\.?|#|unnamed: \d+", self.heading.lower())
+        return is_count or bool(is_row_number) or not _BOOKKEEPING.isdisjoint({words[-1], words[-1].removesuffix("s")})
+
+    @property
+    def flag_means(self) -> str | None:
+        """'train' or 'test' under a heading such as is_test, where true and false are the marks."""
+        match = re.fullmatch(r"(?:is[\W_]?)?(train|test)(?:ing)?(?:[\W_]set)?", self.heading.lower())
+        return match[1] if match else None
+
+    @property
+    def series(self) -> str | None:
+        """What a numbered heading shares with the others of its series: 'pos' for pos3."""
+        stem = self.heading.rstrip("0123456789")
+        return stem if stem != self.heading else None
 
 
-def columns_of(cells: pandas.DataFrame) -> list[Column]:
+def _is_numeral(text: str) -> bool:
+    """Whether a cell is a number. A leading zero, as in 01, shows a string of bits."""
+    return is_number(text) and not re.fullmatch("0[01]+", text)
+
+
+def is_residue(text: str) -> bool:
+    """Whether a cell is a letter of a protein or of DNA, a stop or a gap."""
+    return bool(re.fullmatch("[A-Z*-]|[acgu]", text)) or text in AMINO_ACIDS
+
+
+def as_mark(text: str) -> str:
+    """A cell as it is compared with the marks of a split."""
+    return unicodedata.normalize("NFKC", text).lower().rstrip(".")
+
+
+def columns_of(frame: pandas.DataFrame) -> list[Column]:
     """The columns, without empty rows, and without the margins and the index that have no heading."""
-    cells = cells.dropna(how="all") if cells.iloc[:, -1:].isna().any(axis=None) else cells
-    if cells.empty:
+    if frame.shape[1]:
+        may_be_empty = np.flatnonzero(frame.iloc[:, -1].isna())
+        is_empty = np.zeros(len(frame), bool)
+        is_empty[may_be_empty] = frame.iloc[may_be_empty].isna().all(axis=1)
+        frame = frame[~is_empty] if is_empty.any() else frame
+    if frame.empty:
         raise InputError("no row follows the header.")
-    columns = [Column(each, name, f"'{name}'" if name else str(at)) for at, (name, each) in enumerate(cells.items(), 1)]
-    while len(columns) > 1 and not columns[0].heading and columns[0].counts.empty:
-        columns.pop(0)
-    if any(column.heading for column in columns):
-        first, *rest = (column for column in columns if column.heading or not column.counts.empty)
-        is_index = first.values.iloc[:3].tolist() == [0, 1] or not first.counts.index.isin((-1, 0, 1)).all()
-        columns = rest if not first.heading and is_index and not first.positions else [first, *rest]
-    return columns
+    columns = [Column(cells, heading, number) for number, (heading, cells) in enumerate(frame.items(), 1)]
+    has_header = any(column.heading for column in columns)
+
+    def is_margin(column: Column) -> bool:
+        is_blank = not column.heading and len(column.distinct) == 1 and column.text(0) in MISSING
+        return is_blank and (has_header or column is columns[0])
+
+    first, *others = [column for column in columns if not is_margin(column)] or columns
+    if has_header and not first.heading:
+        counts_two_rows = len(first.codes) == 2 and first.texts == ["0", "1"]
+        if first.kind in (Kind.LEVELS, Kind.OTHER) or counts_two_rows or _counts_rows(first):
+            return others
+    return [first, *others]
 
 
-def chosen(columns: list[Column], wanted: str | Sequence[str], argument: str) -> list[Column]:
-    """The columns that have these headings, patterns (pos*), numbers from 1, or ranges of either (a..d, 2..5)."""
-    headings, found = [column.heading for column in columns], []
-    places = {str(place + 1): place for place in range(len(columns))} | {name: at for at, name in enumerate(headings)}
-    for part in ([wanted] if wanted in headings else wanted.split(",")) if isinstance(wanted, str) else wanted:
-        first, _, last = (each.strip() for each in part.partition(".."))
-        ends = sorted(places.get(each, -1) if each else -1 for each in (first, last or first))
-        named = [column for column in columns if part and column.heading == part]
-        matching = [column for column in columns if column.heading and fnmatchcase(column.heading, part.strip())]
-        if not (more := named or (columns[ends[0] : ends[1] + 1] if ends[0] >= 0 else matching)):
+def _counts_rows(column: Column) -> bool:
+    return column.is_numeric and column.kind is Kind.SITE and not set(column.counts.index) <= {"-1", "0", "1"}
+
+
+def named_columns(columns: list[Column], wanted: str | Sequence[str], option: str) -> list[Column]:
+    """The columns that an option names: by heading, pattern (pos*), number from 1, or range (a..d, 2..5)."""
+    headings = [column.heading for column in columns]
+    if isinstance(wanted, str):
+        wanted = [wanted] if wanted in headings else wanted.split(",")
+    places = {str(place + 1): place for place in range(len(columns))}
+    places |= {heading: place for place, heading in enumerate(headings) if heading}
+    named = []
+    for part in wanted:
+        first, _, last = (end.strip() for end in part.partition(".."))
+        ends = [first, last or first]
+        if part and part in headings:
+            matches = [column for column in columns if column.heading == part]
+        elif all(end in places for end in ends):
+            start, stop = sorted(places[end] for end in ends)
+            matches = columns[start : stop + 1]
+        else:
+            matches = [column for column in columns if column.heading and fnmatchcase(column.heading, part.strip())]
+            matches = matches or [column for column in columns if part and column.heading.lower() == part.lower()]
+        if not matches:
             hint = did_you_mean(part, headings) if any(headings) else " The file has no header row, so count from 1."
-            raise InputError(f"{argument} names '{part}', and there is no such column.{hint}")
-        found += more
-    return list(dict.fromkeys(found))
+            raise InputError(f"{option} names '{part}', and there is no such column.{hint}")
+        named += matches
+    return list(dict.fromkeys(named))
 
 
-def label_column(columns: list[Column]) -> Column:
-    """The column that is called label or target, or else the only one that could be."""
-    others = [column for column in columns if not VARIABLE.fullmatch(column.heading)]
-    for named in ([column for column in columns if LABEL.fullmatch(column.heading)], others):
-        if len(named) == 1:
-            return named[0]
-    usable = [column for column in columns if column.is_bit or (column.is_numeric and len(column.counts))] or columns
-    found, last = [column for column in usable if not (column.is_bit or column.is_aside)], usable[-1]
-    # The last column is the usual place, unless it is bookkeeping or one of a series such as pos1, pos2.
-    stems = [column.heading.rstrip("0123456789") for column in usable]
-    if last not in found and not (found and (last.is_aside or (stems[-1] and stems.count(stems[-1]) > 1))):
-        found.append(last)
-    if found == [last] and last.is_bit:  # a column after it may be the label's, though it is empty or has words
-        later = columns[columns.index(last) + 1 :]
-        found += [column for column in later if not (column.is_aside or column.positions)]
-    if len(found) > 1:
-        if not any(column.is_bit or column.positions for column in columns):
-            found[0].split()
-        raise InputError(f"the label could be column {' or '.join(each.name for each in found)}. Name it with `label`.")
-    return found[0]
+def option_naming(chosen: Iterable[Column], columns: list[Column]) -> str | list[str]:
+    """The value of an option that names these columns, in the file's order and with ranges for runs of them."""
+    headings = [column.heading for column in columns]
+    names = [name if name and headings.count(name) == 1 else str(place) for place, name in enumerate(headings, 1)]
+    wanted, runs = set(chosen), list[list[int]]()
+    for place in (place for place, column in enumerate(columns) if column in wanted):
+        if runs and runs[-1][-1] == place - 1:
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    parts = []
+    for run in runs:
+        is_range = len(run) > 3 and "." not in names[run[0]] + names[run[-1]]
+        parts += [f"{names[run[0]]}..{names[run[-1]]}"] if is_range else [names[place] for place in run]
+    return parts if len(parts) > 1 and any("," in part for part in parts) else ",".join(parts)
 
 
-def input_columns(columns: list[Column]) -> list[Column]:
-    """Of the columns besides the label's, those that hold bits: each its own, or one all of them as a string."""
-    bits, strings = [each for each in columns if each.is_bit], [each for each in columns if not each.is_bit]
-    strings = [column for column in strings if (not column.is_aside or not bits) and column.positions]
-    longer = [column for column in strings if len(column.positions) > len(bits)]
-    # Beside a string and a column for each of its places, a further bit may be an outcome such as `active`.
-    shorter = [column for column in strings if len(column.positions) < len(bits) and _spells(column, bits)]
-    if len(longer) > 1 or shorter or (longer and bits and not longer[0].cells.is_unique):
-        names = ", ".join(column.name for column in [*longer, *shorter, *bits])
-        raise InputError(f"the inputs could be any of the columns {names}. Name them with `inputs`.")
-    # Where nothing holds bits, the first column is taken, so that the message says what is wrong with it.
-    return longer or bits or [column for column in columns if not column.is_aside][:1] or columns[:1]
-
-
-def _spells(string: Column, bits: list[Column]) -> bool:
-    """Whether each place in the string says what one of the bits does."""
-    patterns = {pandas.factorize(bit.values)[0].tobytes() for bit in bits}
-    return all(pandas.factorize(place.values)[0].tobytes() in patterns for place in string.positions)
+def row_groups(all_codes: Iterable[Codes], rows: int) -> Codes:
+    """A number for each row, the same for rows that agree in all the codes. The numbers count from 0 as they appear."""
+    groups, bound = np.zeros(rows, np.int64), 1
+    for codes in all_codes:
+        base = int(codes.max()) + 1
+        if bound * base >= 2**63:
+            groups, distinct = pandas.factorize(groups)
+            bound = len(distinct)
+            if bound == rows:
+                return groups
+        groups *= base
+        groups += codes
+        bound *= base
+    return pandas.factorize(groups)[0]
