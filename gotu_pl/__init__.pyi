@@ -6,13 +6,13 @@ from .callbacks.stall import StallWarning as StallWarning
 from .callbacks.stopping import StopAtLoss as StopAtLoss
 from .data.boolean import HammingBallDataModule as HammingBallDataModule
 from .data.boolean import SeenDomainDataModule as SeenDomainDataModule
-from .data.boolean import TableDataModule as TableDataModule
 from .data.categorical import CategoricalDataModule as CategoricalDataModule
 from .data.lengths.module import LengthDataModule as LengthDataModule
 from .data.module import GotuDataModule as GotuDataModule
 from .data.real_and_roots import RealDataModule as RealDataModule
 from .data.real_and_roots import RootsOfUnityDataModule as RootsOfUnityDataModule
 from .data.stage import Stage as Stage
+from .data.tables.module import TableDataModule as TableDataModule
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .experiment.run import Run as Run

@@ -9,8 +9,8 @@ from typing import Any
 
 from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import QUOTED, copy_name
-from gotu_pl.data.boolean import TableDataModule
 from gotu_pl.data.tables.formats import format_of, table_bytes
+from gotu_pl.data.tables.module import TableDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_paths_in, is_import_path
 from gotu_pl.own_code import Source, needed_for, prefixes, read_own_code
@@ -135,10 +135,10 @@ def _settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[d
     if not _is_table(data) or data["init_args"].get("path") is None:
         return settings, {}
     # A table counts by its contents, wherever the file lies.
-    content = table_bytes(data["init_args"]["path"])
-    evened = content if format_of(content) in ("npz", "parquet") else content.replace(b"\r\n", b"\n")
+    content = table_bytes(path := data["init_args"]["path"])
+    evened = content if format_of(path) in ("npz", "parquet") else content.replace(b"\r\n", b"\n")
     data["init_args"]["path"] = hashlib.sha256(evened).hexdigest()
-    return settings, {copy_name(content): content}
+    return settings, {copy_name(path): content}
 
 
 def _import_paths(config: Mapping[str, Any]) -> list[str]:

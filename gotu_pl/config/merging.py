@@ -20,7 +20,7 @@ from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.storing import writable
 from gotu_pl.config.table_path import is_table_name, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping, read_value
-from gotu_pl.data.boolean import TableDataModule
+from gotu_pl.data.tables.module import TableDataModule
 from gotu_pl.errors import InputError, clipped, did_you_mean
 from gotu_pl.importing import import_path, import_paths_in, is_import_path, look_for_modules_in
 from gotu_pl.reloading import forget_outdated

@@ -7,7 +7,7 @@ from typing import Any
 from gotu_pl.data.tables.formats import FORMATS, format_of
 
 # The arguments that quote a table's headings and cells. Whatever they look like, nothing follows or imports them.
-QUOTED = ("label", "inputs", "reference")
+QUOTED = ("label", "inputs", "reference", "split", "delimiter", "layout")
 
 
 def is_table_name(name: str) -> bool:
@@ -15,9 +15,9 @@ def is_table_name(name: str) -> bool:
     return Path(name).suffix.lower()[1:] in (*FORMATS, "tsv", "gz", "bz2", "xz", "zip")
 
 
-def copy_name(content: bytes) -> str:
+def copy_name(path: str | Path) -> str:
     """The name under which a run folder keeps its table."""
-    return f"table.{format_of(content)}"
+    return f"table.{format_of(path)}"
 
 
 def with_table_found(config: dict[str, Any], folder: Path) -> dict[str, Any]:
