@@ -62,6 +62,22 @@ def loading(path: Path) -> float:
     return statistics.median(ours / theirs for ours, theirs in pairs)
 
 
+def loading_letters(path: Path, as_lists: bool) -> float:
+    """The seconds to read 100,000 variants of a protein of 1000 sites, each with four mutations."""
+    rows, acids = 10**5, np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)
+    places = GENERATOR.integers(250, size=(rows, 4)) + 250 * np.arange(4)
+    letters = acids[GENERATOR.integers(1, 20, size=(rows, 4))]
+    if as_lists:
+        pairs = zip(places.tolist(), letters.tolist(), strict=True)
+        cells = [":".join(f"A{at + 1}{chr(new)}" for at, new in zip(*pair, strict=True)) for pair in pairs]
+    else:
+        sequences = np.full((rows, 1000), acids[0])
+        np.put_along_axis(sequences, places, letters, axis=1)
+        cells = sequences.view("S1000")[:, 0].astype(str)
+    pandas.DataFrame({"variant": cells, "score": GENERATOR.normal(size=rows)}).to_csv(path, index=False)
+    return seconds(lambda: table_task(path, repeats="mean"))
+
+
 def refusal(path: Path, rows: int) -> float:
     """The seconds from the file of so many rows on 20 bits to the refusal of their interpolator."""
     write(path, 20, rows)
@@ -81,6 +97,8 @@ def main() -> int:
             ("interpolating a random half of the 16-bit cube, in seconds", spent, 120),
             ("its peak memory, in GB", memory, 4),
             ("loading a million rows of 20 bits, against pandas.read_csv", loading(path), 2),
+            ("loading 100,000 sequences of 1000 sites, in seconds", loading_letters(path, as_lists=False), 10),
+            ("loading as many lists of mutations, in seconds", loading_letters(path, as_lists=True), 10),
             *((f"refusing {n:,} rows of 20 bits, in seconds", refusal(path, n), 2) for n in (5000, 50_000, 2**19)),
         ]
     for name, figure, goal in figures:

@@ -59,16 +59,18 @@ class Column:
         self.heading, self.number, self.rows = heading, number, cells.index
         self.is_text = cells.dtype.kind not in "iuf"
         try:
-            codes, distinct = pandas.factorize(cells, use_na_sentinel=False)
+            # The hint, which pandas takes only for an array, keeps the hash table of a few values small and quick.
+            array = cells.array if cells.dtype == "category" else cells.to_numpy(object if self.is_text else None)
+            codes, distinct = pandas.factorize(array, use_na_sentinel=False, size_hint=_MOST_LEVELS)
         except TypeError:  # cells such as lists cannot be hashed
-            codes, distinct = pandas.factorize(cells.map(str), use_na_sentinel=False)
+            codes, distinct = pandas.factorize(cells.map(str).to_numpy(object), use_na_sentinel=False)
         if self.is_text:
-            texts = distinct.to_numpy(object, na_value="")
+            texts = pandas.Series(distinct, dtype=object).to_numpy(na_value="")
             texts = np.array([unicodedata.normalize("NFC", str(cell).strip()) for cell in texts], object)
             merged, self.distinct = pandas.factorize(texts)
             codes = merged[codes]
         else:
-            self.distinct = distinct.to_numpy(float, na_value=np.nan)
+            self.distinct = pandas.Series(distinct).to_numpy(float, na_value=np.nan)
         self.codes: Codes = codes.astype(np.min_scalar_type(len(self.distinct)))
 
     def __str__(self) -> str:

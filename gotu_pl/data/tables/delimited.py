@@ -105,7 +105,7 @@ def _find_delimiter(lines: dict[int, str]) -> str:
 def _body(content: bytes, header: Header) -> bytes:
     """The lines below the header. Files that were joined repeat their header, and those lines are emptied."""
     *above, body = content.split(b"\n", header.lines_above + 1)
-    if any(header.headings) and above[-1]:
+    if any(header.headings) and above[-1] and above[-1] in body:
         return (b"\n" + body).replace(b"\n" + above[-1] + b"\n", b"\n\n")[1:]
     return body
 

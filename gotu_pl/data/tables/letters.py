@@ -162,7 +162,7 @@ def _check_sequences(column: Column) -> None:
     sequences = column.texts
     lengths = np.fromiter(map(len, sequences), int, len(sequences))
     usual = np.bincount(lengths).argmax()
-    has_small_letters = np.array([not each.isupper() and each != each.upper() for each in sequences])
+    has_small_letters = np.array([each.encode() != each.encode().upper() for each in sequences])
     is_odd = (lengths != usual) | np.array([not each.isascii() or " " in each for each in sequences])
     if 4 * has_small_letters.sum() < len(sequences):  # otherwise the case of a letter has a meaning
         is_odd |= has_small_letters
