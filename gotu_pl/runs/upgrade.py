@@ -63,6 +63,14 @@ def upgrade_optimizers(checkpoint: Mapping[str, Any]) -> None:
                 group["fused"] = None
 
 
+def layout_from_1(table_digest: str) -> dict[str, Any]:
+    """The `layout` in the config of a run on this table. Format 1 did not record how the table was read.
+
+    So this only marks the table, for which `data/tables/format1.py` then chooses the columns as those releases did.
+    """
+    return {"format": 1, "table": f"sha256-{table_digest}"}
+
+
 def _record_from_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
     """The identity of format 1 leaves out imported files, so the folder is known by an `Identity.direct_name`.
 

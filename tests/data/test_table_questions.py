@@ -97,7 +97,7 @@ def test_averaging_is_advised_only_where_no_column_tells_the_rows_apart():
 
 def test_a_count_of_mutations_is_not_taken_for_a_label_that_is_missing():
     frame = pandas.DataFrame({"variant": ["A2G", "K3R", "A2G,K3R"], "num_mutations": [1, 1, 2]})
-    with pytest.raises(Question, match="unless 'num_mutations' does"):
+    with pytest.raises(Question, match="no column is surely the label"):
         table_task(frame)
     with pytest.raises(InputError, match="no row has a label"):
         table_task(frame.assign(score=np.nan))

@@ -1,16 +1,20 @@
 """Step 1: from a file's bytes, or a Python object, to a DataFrame. Its index is what messages call each row."""
 
 import io
+import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
 import pandas
 
-from gotu_pl.data.tables.delimited import read_delimited
+from gotu_pl.data.tables.delimited import SPACES, read_delimited
+from gotu_pl.data.tables.formats import format_of, table_bytes
 from gotu_pl.data.tables.logic import read_pla, read_truth
-from gotu_pl.errors import InputError
+from gotu_pl.errors import InputError, require_at_least
 
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
 _ARRAY_NAMES = (("inputs", "labels"), ("x", "y"), ("X", "y"), ("X", "Y"))
@@ -23,36 +27,57 @@ class Cells(NamedTuple):
         frame: The cells, under their headings. A column that has none is under ''.
         label: The heading of the labels, if the user or the format has said which it is.
         has_only_inputs: Whether the format says that all the other columns are inputs.
-        has_semicolons: Whether semicolons part the cells, as they do where the comma is the decimal mark.
+        delimiter: In a text file, what parts the cells.
         remark: What the reading should say about the format.
     """
 
     frame: pandas.DataFrame
     label: str | None
     has_only_inputs: bool = False
-    has_semicolons: bool = False
+    delimiter: str | None = None
     remark: str = ""
 
 
-def cells_of_file(
-    content: bytes, kind: str, label: str | None = None, header: int | None = None, delimiter: str | None = None
-) -> Cells:
+def read_cells(path: Any, label: str | None = None, header: int | None = None, delimiter: str | None = None) -> Cells:
+    """The cells of a file, or of a table in Python. The other arguments are those of `TableDataModule`."""
+    require_at_least(0, header=header)
+    delimiter = "\t" if delimiter == "\\t" else delimiter
+    if delimiter not in (None, SPACES) and len(str(delimiter)) != 1:
+        raise InputError(f"delimiter must be one character, or {SPACES} for any run of them; not {delimiter!r}.")
+    content = table_bytes(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
+    with naming(path):
+        if content is None:
+            return _of_object(path, label)
+        return _of_file(content, format_of(path), label, header, delimiter)
+
+
+@contextmanager
+def naming(path: Any) -> Iterator[None]:
+    """Puts the table's name before the message of an error."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{path if isinstance(path, str | os.PathLike) else 'The table'}: {error}",)
+        raise
+
+
+def _of_file(content: bytes, kind: str, label: str | None, header: int | None, delimiter: str | None) -> Cells:
     """The cells in a file's contents, whose format is `kind`. `label` names a column, an array or an output."""
     if kind in ("npz", "parquet"):
         try:
             table, label = _arrays(content, label) if kind == "npz" else (_parquet(content), label)
         except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"this cannot be read as a table in the {kind} format: {error}") from None
-        return cells_of_object(table, label)
+        return _of_object(table, label)
     text = _text(content)
     if kind == "csv":
         frame, delimiter = read_delimited(text, header, delimiter)
-        return Cells(frame, label, has_semicolons=delimiter == ";")
+        return Cells(frame, label, delimiter=delimiter)
     frame, label, remark = (read_pla if kind == "pla" else read_truth)(text, label)
     return Cells(frame, label, has_only_inputs=True, remark=remark)
 
 
-def cells_of_object(table: Any, label: str | None = None) -> Cells:
+def _of_object(table: Any, label: str | None = None) -> Cells:
     """The cells of a DataFrame, a dict of columns, an array (n, d + 1), or a pair of inputs (n, d) and labels (n,)."""
     is_pair = isinstance(table, tuple) and len(table) == 2
     if is_pair:

@@ -225,13 +225,17 @@ def as_mark(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().rstrip(".")
 
 
+def without_empty_rows(frame: pandas.DataFrame) -> pandas.DataFrame:
+    """The rows that have a cell. Only those whose last cell is blank are looked at, which is far quicker."""
+    may_be_empty = np.flatnonzero(frame.iloc[:, -1:].isna().all(axis=1))
+    is_empty = np.zeros(len(frame), bool)
+    is_empty[may_be_empty] = frame.iloc[may_be_empty].isna().all(axis=1)
+    return frame[~is_empty] if is_empty.any() else frame
+
+
 def columns_of(frame: pandas.DataFrame) -> list[Column]:
     """The columns, without empty rows, and without the margins and the index that have no heading."""
-    if frame.shape[1]:
-        may_be_empty = np.flatnonzero(frame.iloc[:, -1].isna())
-        is_empty = np.zeros(len(frame), bool)
-        is_empty[may_be_empty] = frame.iloc[may_be_empty].isna().all(axis=1)
-        frame = frame[~is_empty] if is_empty.any() else frame
+    frame = without_empty_rows(frame)
     if frame.empty:
         raise InputError("no row follows the header.")
     columns = [Column(cells, heading, number) for number, (heading, cells) in enumerate(frame.items(), 1)]

@@ -11,8 +11,9 @@ import pandas
 from pandas.errors import DtypeWarning, ParserError
 
 from gotu_pl.data.tables.header import Header, Rows, find_header, without_blank_end
+from gotu_pl.data.tables.mutations import is_mutation_list
 from gotu_pl.data.tables.numerals import is_number
-from gotu_pl.data.tables.question import as_yaml, ask
+from gotu_pl.data.tables.question import ask
 from gotu_pl.errors import InputError
 
 # Any run of spaces, as between aligned columns.
@@ -43,7 +44,8 @@ def read_delimited(text: str, header: int | None, delimiter: str | None) -> tupl
         header: The number of the line that has the headings, or 0 if none has. None looks for it.
         delimiter: One character, or `SPACES`. None looks for it, and refuses a file in which it may hide a row's cells.
     """
-    original = f"\n{text}\n".encode()  # line n follows the nth newline
+    ending = "" if text.endswith("\n") else "\n"
+    original = f"\n{text}{ending}".encode()  # line n follows the nth newline
     content = _COMMENT.sub(b"\n", original) if b"#" in original else original
     lines = _first_lines(content)
     if 2 * sum(any(map(str.isalnum, line)) for line in lines.values()) > len(lines) + 1:  # not a table of + and -
@@ -87,6 +89,8 @@ def _split(lines: dict[int, str], delimiter: str) -> Rows:
 def _find_delimiter(lines: dict[int, str]) -> str:
     """The first delimiter that sets a number apart in the most rows; in a table of words, that parts the most rows."""
     later_lines = dict(list(lines.items())[len(lines) // 2 :])  # those above may be titles
+    if all(map(is_mutation_list, later_lines.values())):  # one column, whose commas are within its cells
+        return "\t"
 
     def fit(delimiter: str) -> tuple[bool, bool]:
         rows = _split(later_lines, delimiter).values()
@@ -138,7 +142,8 @@ def _parse(body: bytes, delimiter: str, header: Header, surveyed: list[list[str]
         count = frame.loc[too_long[0]].last_valid_index() + 1
         hint = " A cell with a comma, such as a decimal one, needs quotes here." if delimiter == "," else ""
         raise InputError(f"row {too_long[0]} has {count} cells, not {width}.{hint}")
-    return frame.iloc[:, :width].set_axis(header.headings, axis=1)
+    frame = frame.iloc[:, :width] if len(columns) > width else frame
+    return frame.set_axis(header.headings, axis=1)
 
 
 def _text_types(columns: list[list[str]], delimiter: str) -> dict[int, Any]:
@@ -161,9 +166,10 @@ def _check_quotes(frame: pandas.DataFrame, body: bytes, delimiter: str) -> None:
     for _, cells in frame.select_dtypes(exclude="number").items():
         for row, cell in cells[cells.astype(str).str.contains("\n", na=False)].items():
             if cell.partition("\n")[2].count(character) >= len(without_blank_end(list(frame))) - 1:
-                raise InputError(
-                    f"a quote in row {row} is closed only {cell.count(chr(10))} lines later, so the rows between would "
-                    f"be lost in one cell. Remove it. If they are one cell, add {as_yaml({'delimiter': delimiter})}."
+                lines = cell.count("\n")
+                raise ask(
+                    f"a quote in row {row} is closed only {lines} lines later. Remove it, or rows are lost.",
+                    [("those lines are all one cell", {"delimiter": delimiter})],
                 )
 
 

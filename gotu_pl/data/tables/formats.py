@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import zipfile
@@ -45,3 +46,10 @@ def table_bytes(path: str | Path) -> bytes:
         return decompress(Path(path).expanduser().read_bytes())
     except (OSError, RuntimeError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read the table {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def table_digest(path: str | Path) -> str:
+    """A hash of a table's contents, whatever its line ends and wherever it lies."""
+    content = table_bytes(path)
+    is_text = format_of(path) not in ("npz", "parquet")
+    return hashlib.sha256(content.replace(b"\r\n", b"\n") if is_text else content).hexdigest()

@@ -41,13 +41,12 @@ def find_header(rows: Rows, comments: dict[int, str], line: int | None, may_name
             extra cell is more likely from a decimal comma.
     """
     rows = {number: without_blank_end(row) for number, row in rows.items()}
-    later_rows = list(rows.values())[len(rows) // 2 :]
-    width = max(multimode(map(len, later_rows)))  # of widths that are equally common, the others lack a cell
+    width = _usual_width(list(rows.values())[len(rows) // 2 :])  # the earlier rows may be titles
     if line is None:
         line = _header_row(rows, width) or _header_comment(rows, comments, width)
     if line == 0:
         first = next(number for number, row in rows.items() if len(row) >= width or _resembles_data(rows, number))
-        return Header(first - 1, [""] * width)
+        return Header(first - 1, [""] * _usual_width([row for number, row in rows.items() if number >= first]))
     if line not in rows and line not in comments:
         raise InputError(f"header names line {line}, which is empty or not among the file's first lines.")
     headings = rows.get(line) or _comment_words(comments[line])
@@ -56,6 +55,11 @@ def find_header(rows: Rows, comments: dict[int, str], line: int | None, may_name
     if may_name_rows and len(row_names) == len(body) > 2:
         headings = ["", *headings]
     return Header(line, headings)
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """Of widths that are equally common it is the largest, since the other rows lack a cell."""
+    return max(multimode(map(len, rows)))
 
 
 def _header_row(rows: Rows, width: int) -> int:

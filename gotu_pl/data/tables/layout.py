@@ -92,15 +92,23 @@ class Layout:
 
     def find_inputs(self, columns: list[Column]) -> tuple[list[Column], list[Codes]]:
         """In another table, the input columns, and for each site the place of each row's letter among this one's."""
-        sequences = [column for column in columns if column.kind is Kind.SEQUENCES or len(columns) == 1]
+        sequences = [column for column in columns if self._spells_all_sites(column)]
         headings = {column.heading for column in columns}
         has_site_columns = all(column.form == "site" for column in self.inputs) and len(self.inputs) > 1
         if has_site_columns and len(sequences) == 1 and headings.isdisjoint(each.heading for each in self.inputs):
             return sequences, _translated(self._as_one_sequence(), sequences[0])
         found = [_same_column(known, columns) for known in self.inputs]
+        if len(set(found)) < len(found):
+            raise InputError(f"the model reads its inputs from {len(found)} columns, and this has {len(columns)}.")
         return found, [
             codes for known, column in zip(self.inputs, found, strict=True) for codes in _translated(known, column)
         ]
+
+    def _spells_all_sites(self, column: Column) -> bool:
+        """Whether the column's first cell has a letter of each site in turn."""
+        cell = column.text(0)
+        fits = (letter in site.letters for letter, site in zip(cell, self.sites, strict=True))
+        return column.is_text and len(cell) == len(self.sites) and (column.kind is Kind.SEQUENCES or all(fits))
 
     def _as_one_sequence(self) -> InputColumn:
         """The columns of single sites, as one column of sequences would spell them."""
@@ -122,13 +130,15 @@ class Layout:
 
 
 def _same_column(known: InputColumn, columns: list[Column]) -> Column:
-    """The column with the same heading. Where either table has no headings, it is the one with the same number."""
+    """The column with the same heading. Where the known one has none, it is the one with the same number."""
     headings = [column.heading for column in columns]
-    if known.heading and any(headings):
+    if headings == [""]:
+        return columns[0]
+    if known.heading:
         matches = [column for column in columns if column.heading == known.heading]
         matches = matches or [column for column in columns if column.heading.lower() == known.heading.lower()]
     else:
-        matches = columns if len(columns) == 1 else [column for column in columns if column.number == known.number]
+        matches = [column for column in columns if column.number == known.number]
     if len(matches) != 1:
         hint = "" if matches else did_you_mean(known.heading, headings).replace("Did you mean", "Is it")
         raise InputError(f"the model reads its inputs from column {known}, and {len(matches)} have that name.{hint}")

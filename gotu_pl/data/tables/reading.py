@@ -2,18 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas
 import torch
+from torch import Tensor
 
-from gotu_pl.data.tables import sentences
-from gotu_pl.data.tables.cells import Cells, cells_of_file, cells_of_object
-from gotu_pl.data.tables.columns import Codes, Column, columns_of, option_naming
-from gotu_pl.data.tables.delimited import SPACES
-from gotu_pl.data.tables.formats import format_of, table_bytes
+from gotu_pl.data.tables import format1, sentences
+from gotu_pl.data.tables.cells import naming, read_cells
+from gotu_pl.data.tables.columns import Codes, Column, columns_of, option_naming, without_empty_rows
 from gotu_pl.data.tables.labels import read_labels
 from gotu_pl.data.tables.layout import Layout
 from gotu_pl.data.tables.letters import InputColumn, complete_bits
@@ -66,10 +65,14 @@ def table_task(
         )
     seen = seen if radius is None else f"weight <= {radius}"
     counts_weights = any(isinstance(each, str) and re.search(r"\bweight\b", each) for each in (seen, unseen))
-    cells = read_cells(path, label, header, delimiter)
+    is_format_1 = format1.is_its_table(layout, path)
+    cells = format1.read_cells(path, label) if is_format_1 else read_cells(path, label, header, delimiter)
     with naming(path):
         columns = columns_of(cells.frame)
-        if layout is None:
+        if is_format_1:
+            roles = format1.find_roles(columns, cells.label, inputs, split)
+            variants = _read_variants(roles, columns, reference, true_is, counts_weights=False)
+        elif layout is None or "format" in layout:
             inputs = option_naming(columns, columns) if inputs is None and cells.has_only_inputs else inputs
             roles = find_roles(columns, cells.label, inputs, split, may_average=repeats == "mean")
             variants = _read_variants(roles, columns, reference, true_is, counts_weights)
@@ -79,7 +82,7 @@ def table_task(
             if bit_labels is None and label in (None, known.label):
                 bit_labels = known.bit_labels
         has_signs = any("-1" in site.letters for spelling in variants.spellings for site in spelling.sites)
-        labels = read_labels(roles.label, true_is, bit_labels, has_signs, cells.has_semicolons)
+        labels = read_labels(roles.label, true_is, bit_labels, has_signs, cells.delimiter == ";")
         left_out = [column for column in columns if column not in (roles.label, roles.split, *roles.inputs.columns)]
         rows = rows_that_count(variants.codes, labels.values, roles, left_out, average=repeats == "mean")
 
@@ -90,6 +93,7 @@ def table_task(
         labels.sentence,
         *rows.sentences,
         cells.remark,
+        "The table is read as the release that began this run read it." if is_format_1 else "",
     ]
     task = UserTable(
         found.points([codes[rows.places] for codes in variants.codes]),
@@ -106,27 +110,12 @@ def table_task(
     return task
 
 
-def read_cells(path: Any, label: str | None = None, header: int | None = None, delimiter: str | None = None) -> Cells:
-    """Step 1, for a file or for a table in Python."""
-    require_at_least(0, header=header)
-    delimiter = "\t" if delimiter == "\\t" else delimiter
-    if delimiter not in (None, SPACES) and len(str(delimiter)) != 1:
-        raise InputError(f"delimiter must be one character, or {SPACES} for any run of them; not {delimiter!r}.")
-    content = table_bytes(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
+def new_rows(path: Any, layout: Layout) -> tuple[pandas.DataFrame, Tensor]:
+    """The cells of a table that needs no labels, and its rows as points (n, d) for a model with this layout."""
+    frame = without_empty_rows(read_cells(path).frame)
     with naming(path):
-        if content is None:
-            return cells_of_object(path, label)
-        return cells_of_file(content, format_of(path), label, header, delimiter)
-
-
-@contextmanager
-def naming(path: Any) -> Iterator[None]:
-    """Puts the table's name before the message of an error."""
-    try:
-        yield
-    except InputError as error:
-        error.args = (f"{path if isinstance(path, str | os.PathLike) else 'The table'}: {error}",)
-        raise
+        _, codes = layout.find_inputs(columns_of(frame))
+    return frame, layout.points(codes)
 
 
 def _read_variants(

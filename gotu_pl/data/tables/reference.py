@@ -7,7 +7,7 @@ import numpy as np
 
 from gotu_pl.data.tables import mutations
 from gotu_pl.data.tables.columns import PAIRS, Codes, Column
-from gotu_pl.data.tables.letters import InputColumn, Site, false_and_true
+from gotu_pl.data.tables.letters import Form, InputColumn, Site, false_and_true
 from gotu_pl.data.tables.numerals import read_number
 from gotu_pl.data.tables.question import Question, ask
 from gotu_pl.data.tables.roles import Inputs, Roles
@@ -120,23 +120,24 @@ def default_reference(roles: Roles, codes: list[Codes], true_is: int, counts_wei
     pairs = [false_and_true(site.letters) for site in sites]
     # Signs show their centre, and so do bits whose 1s the user has asked to count.
     shows_centre = all(pair == ("-1", "1") or (pair in PAIRS and true_is == -1) for pair in pairs)
-    if is_boolean and (shows_centre or not counts_weights):
-        return [
-            site.letters[0] if spelling.form == "mutations" else _plus_one(site, true_is)
-            for spelling in spellings
-            for site in spelling.sites
-        ], ""
-    for copy in roles.copies:
-        if copy.spellings[0].form == "mutations" and (letters := _wild_type_by(copy, sites, codes)):
-            return letters, f"the wild type of column {copy.columns[0]}"
-    if counts_weights:
-        raise _which_centre(sites, codes, are_bits=is_boolean and all(pair in PAIRS for pair in pairs))
+    listed = (_wild_type_by(copy, sites, codes) for copy in roles.copies if copy.spellings[0].form == "mutations")
+    wild_type = next(filter(None, listed), None)
+    if wild_type and not is_boolean:
+        return wild_type, "the wild type of the lists of mutations"
+    if counts_weights and not (is_boolean and shows_centre):
+        raise _which_centre(sites, codes, wild_type, are_bits=is_boolean and all(pair in PAIRS for pair in pairs))
+    if is_boolean:
+        forms = [spelling.form for spelling in spellings for _ in spelling.sites]
+        return [_plus_one(site, form, true_is) for site, form in zip(sites, forms, strict=True)], ""
     if roles.split is None or not (is_train := read_split(roles.split) == Part.TRAIN).any():
         return _commonest_letters(sites, codes, slice(None)), "each site's commonest letter"
     return _commonest_letters(sites, codes, is_train), "each site's commonest letter in the rows for training"
 
 
-def _plus_one(site: Site, true_is: int) -> str:
+def _plus_one(site: Site, form: Form, true_is: int) -> str:
+    """The letter that is +1 on the Boolean cube: the wild type's if that is known, or else as `true_is` says."""
+    if form == "mutations":
+        return site.letters[0]
     false, true = false_and_true(site.letters)
     return true if true_is == 1 or (false, true) == ("-1", "1") else false
 
@@ -151,8 +152,10 @@ def _wild_type_by(lists: Inputs, sites: list[Site], codes: list[Codes]) -> list[
     return [site.letters[each[0]] for site, each in zip(sites, unchanged, strict=True)]
 
 
-def _which_centre(sites: list[Site], codes: list[Codes], are_bits: bool) -> Question:
-    if are_bits:
+def _which_centre(sites: list[Site], codes: list[Codes], wild_type: list[str] | None, are_bits: bool) -> Question:
+    if wild_type:
+        candidates = {as_text(wild_type): "it is the wild type of the lists of mutations"}
+    elif are_bits:
         falses, trues = zip(*(false_and_true(site.letters) for site in sites), strict=True)
         candidates = {as_text(falses): f"{falses[0]} marks the wild type", as_text(trues): f"{trues[0]} does"}
     else:

@@ -6,7 +6,7 @@ have it too, a `Question` lists the readings.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 import pandas
 
 from gotu_pl.data.tables.columns import Codes, Column, Kind, is_residue, named_columns, option_naming, row_groups
-from gotu_pl.data.tables.letters import InputColumn, read_letters
+from gotu_pl.data.tables.letters import Form, InputColumn, read_letters
 from gotu_pl.data.tables.numerals import read_number
 from gotu_pl.data.tables.question import Options, ask
 from gotu_pl.errors import InputError, clipped
@@ -27,16 +27,22 @@ _STRINGS = (Kind.SEQUENCES, Kind.MUTATIONS)
 
 
 class Inputs:
-    """Columns that together may be the inputs. Their letters are read once, when they are first needed."""
+    """Columns that together may be the inputs. Their letters are read once, when they are first needed.
 
-    def __init__(self, columns: list[Column]) -> None:
+    Args:
+        columns: The columns. If they are called x0, x1, ..., they are those variables.
+        forms: What the cells of some of them hold, in place of what their kinds say.
+    """
+
+    def __init__(self, columns: list[Column], forms: Mapping[Column, Form] | None = None) -> None:
+        self._forms = forms or {}
         by_name = {column.heading.lower().replace("_", ""): column for column in columns}
         variables = [by_name[name] for index in range(len(columns)) if (name := f"x{index}") in by_name]
         self.columns = variables if len(variables) == len(columns) else columns
 
     @cached_property
     def _letters(self) -> list[tuple[InputColumn, list[Codes]]]:
-        return [read_letters(column) for column in self.columns]
+        return [read_letters(column, self._forms.get(column)) for column in self.columns]
 
     @property
     def spellings(self) -> list[InputColumn]:
@@ -145,13 +151,12 @@ def _label(free: list[Column], columns: list[Column]) -> Column:
         candidates = later if later and is_no_label else [last, *later]
     elif last in sites and last not in series and not last.is_bookkeeping and not _is_needed(last, free):
         candidates.append(last)
+    doubt = f"the label could be column {clipped(' or '.join(map(str, candidates)))}."
     if candidates[0].is_bookkeeping and not candidates[0].heading.lower().endswith(("count", "counts", "reads")):
-        doubt = f"no column holds measurements, unless {candidates[0]} does."
-        raise ask(doubt, [("that is the label", {"label": option_naming(candidates[:1], columns)})])
-    if len(candidates) > 1:
-        readings = [(f"it is {column}", {"label": option_naming([column], columns)}) for column in candidates[:12]]
-        raise ask(f"the label could be column {clipped(' or '.join(map(str, candidates)))}.", readings)
-    return candidates[0]
+        doubt, candidates = "no column is surely the label.", list(dict.fromkeys([*sites[-1:], *numbers, *candidates]))
+    elif len(candidates) == 1:
+        return candidates[0]
+    raise ask(doubt, [(f"it is {column}", {"label": option_naming([column], columns)}) for column in candidates[:12]])
 
 
 def _is_needed(site: Column, columns: list[Column]) -> bool:
@@ -258,7 +263,7 @@ class _InputSearch:
         doubts = [
             ("does not belong to the numbered columns", others if 2 * len(series) > len(sites) else []),
             ("has the heading of a count or a name", [site for site in others if site.is_bookkeeping]),
-            ("has letters where the others have numbers", self._odd_letters(others, varying)),
+            ("has more letters than the other inputs", self._with_more_letters(others, varying)),
             ("parts the high labels from the low ones", [site for site in others if self._cuts_labels(site)]),
             ("follows inputs that already fill a cube", [site for site in self._after_cube(varying) if site in others]),
         ]
@@ -271,9 +276,9 @@ class _InputSearch:
                 )
 
     @staticmethod
-    def _odd_letters(others: list[Column], sites: list[Column]) -> list[Column]:
-        are_numbers = 2 * sum(site.is_numeric for site in sites) > len(sites)
-        return [site for site in others if are_numbers and len(site.counts) > 2 and not site.is_numeric]
+    def _with_more_letters(others: list[Column], sites: list[Column]) -> list[Column]:
+        most_are_bits = 2 * sum(len(site.counts) <= 2 for site in sites) > len(sites)
+        return [site for site in others if most_are_bits and len(site.counts) > 2]
 
     def _cuts_labels(self, site: Column) -> bool:
         """Whether one of the site's values goes with all the labels above some threshold, as chance hardly would."""
