@@ -1,4 +1,4 @@
-"""How a table's cells became points. A model keeps to this when it meets another file, and writes its points by it."""
+"""How a table's cells became points. Other tables for the same model are read by it, and points are written by it."""
 
 import re
 from collections.abc import Mapping
@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from gotu_pl.data.tables import mutations
-from gotu_pl.data.tables.columns import Codes, Column, Kind
-from gotu_pl.data.tables.letters import InputColumn, Site, read_letters
-from gotu_pl.errors import InputError, clipped, did_you_mean
+from gotu_pl.data.tables.columns import Codes
+from gotu_pl.data.tables.letters import InputColumn, Site
+from gotu_pl.errors import InputError
 from gotu_pl.theory import BooleanCube, Categorical, Domain
 
 
@@ -90,31 +90,6 @@ class Layout:
     def _reference_codes(self) -> list[int]:
         return [site.letters.index(letter) for site, letter in zip(self.sites, self.reference, strict=True)]
 
-    def find_inputs(self, columns: list[Column]) -> tuple[list[Column], list[Codes]]:
-        """In another table, the input columns, and for each site the place of each row's letter among this one's."""
-        sequences = [column for column in columns if self._spells_all_sites(column)]
-        headings = {column.heading for column in columns}
-        has_site_columns = all(column.form == "site" for column in self.inputs) and len(self.inputs) > 1
-        if has_site_columns and len(sequences) == 1 and headings.isdisjoint(each.heading for each in self.inputs):
-            return sequences, _translated(self._as_one_sequence(), sequences[0])
-        found = [_same_column(known, columns) for known in self.inputs]
-        if len(set(found)) < len(found):
-            raise InputError(f"the model reads its inputs from {len(found)} columns, and this has {len(columns)}.")
-        return found, [
-            codes for known, column in zip(self.inputs, found, strict=True) for codes in _translated(known, column)
-        ]
-
-    def _spells_all_sites(self, column: Column) -> bool:
-        """Whether the column's first cell has a letter of each site in turn."""
-        cell = column.text(0)
-        fits = (letter in site.letters for letter, site in zip(cell, self.sites, strict=True))
-        return column.is_text and len(cell) == len(self.sites) and (column.kind is Kind.SEQUENCES or all(fits))
-
-    def _as_one_sequence(self) -> InputColumn:
-        """The columns of single sites, as one column of sequences would spell them."""
-        sites = [Site(position, site.letters, site.written) for position, site in enumerate(self.sites, 1)]
-        return InputColumn("", 1, "sequence", sites, example="?" * len(sites))
-
     def spell(self, points: Tensor) -> pandas.DataFrame:
         """Points (n, d) as the table would write them, under its own headings."""
         codes = points.cpu().numpy()
@@ -127,54 +102,6 @@ class Layout:
             spelt.append(pandas.Series(cells, name=column.heading or f"x{start}", dtype=object))
             start += len(column.sites)
         return pandas.concat(spelt, axis=1)
-
-
-def _same_column(known: InputColumn, columns: list[Column]) -> Column:
-    """The column with the same heading. Where the known one has none, it is the one with the same number."""
-    headings = [column.heading for column in columns]
-    if headings == [""]:
-        return columns[0]
-    if known.heading:
-        matches = [column for column in columns if column.heading == known.heading]
-        matches = matches or [column for column in columns if column.heading.lower() == known.heading.lower()]
-    else:
-        matches = [column for column in columns if column.number == known.number]
-    if len(matches) != 1:
-        hint = "" if matches else did_you_mean(known.heading, headings).replace("Did you mean", "Is it")
-        raise InputError(f"the model reads its inputs from column {known}, and {len(matches)} have that name.{hint}")
-    return matches[0]
-
-
-def _translated(known: InputColumn, column: Column) -> list[Codes]:
-    """For each of the known sites, the place of each row's letter among that site's letters."""
-    new, new_codes = read_letters(column, known.form)
-    if known.form == "sequence" and len(new.example) != len(known.example):
-        raise InputError(f"column {column} has {len(new.example)} letters, and the model knows {len(known.example)}.")
-    everywhere = np.zeros(len(column.codes), np.uint8)
-    present = {site.position: (site, codes) for site, codes in zip(new.sites, new_codes, strict=True)}
-    if known.form == "sequence":
-        for position, letter in enumerate(new.example, 1):
-            present.setdefault(position, (Site(position, [letter], [letter]), everywhere))
-
-    def places(position: int | None, letters: list[str]) -> Codes:
-        """The rows' letters at a position, as places among the letters that the model knows there."""
-        site, codes = present[position]
-        for code, letter in enumerate(site.letters):
-            if letter not in letters and (codes == code).any():
-                knows = f"knows only {clipped(', '.join(letters))}" if letters else "has no site"
-                row = column.rows[np.argmax(codes == code)]
-                raise InputError(f"row {row} has {letter} in column {new.describe(site)}, where the model {knows}.")
-        return np.array([letters.index(each) if each in letters else 0 for each in site.letters], np.uint8)[codes]
-
-    known_positions = {site.position for site in known.sites}
-    for position in sorted(present.keys() - known_positions):  # type: ignore[type-var]
-        assert position is not None
-        constant = known.example[position - 1] if known.form == "sequence" else present[position][0].letters[0]
-        places(position, [constant])
-    for site in known.sites if known.form == "mutations" else ():
-        if site.position in present and (other := present[site.position][0].letters[0]) != site.letters[0]:
-            raise InputError(f"column {new.describe(site)} has the wild type {other}, and the model {site.letters[0]}.")
-    return [places(site.position, site.letters) if site.position in present else everywhere for site in known.sites]
 
 
 def _spell_site(column: InputColumn, codes: Codes) -> np.ndarray:

@@ -16,6 +16,7 @@ from gotu_pl.data.tables.columns import Codes, Column, columns_of, option_naming
 from gotu_pl.data.tables.labels import read_labels
 from gotu_pl.data.tables.layout import Layout
 from gotu_pl.data.tables.letters import InputColumn, complete_bits
+from gotu_pl.data.tables.matching import match_inputs
 from gotu_pl.data.tables.reference import default_reference, named_reference
 from gotu_pl.data.tables.roles import NO_SPLIT, Inputs, Roles, find_roles, one_column
 from gotu_pl.data.tables.rows import rows_that_count
@@ -114,7 +115,7 @@ def new_rows(path: Any, layout: Layout) -> tuple[pandas.DataFrame, Tensor]:
     """The cells of a table that needs no labels, and its rows as points (n, d) for a model with this layout."""
     frame = without_empty_rows(read_cells(path).frame)
     with naming(path):
-        _, codes = layout.find_inputs(columns_of(frame))
+        _, codes = match_inputs(layout, columns_of(frame))
     return frame, layout.points(codes)
 
 
@@ -133,7 +134,7 @@ def _known_variants(
     known: Layout, columns: list[Column], label: str | None, split: str | None
 ) -> tuple[Roles, _Variants]:
     """Steps 2 and 3 for a table that is read as another was."""
-    inputs, codes = known.find_inputs(columns)
+    inputs, codes = match_inputs(known, columns)
     marks = None if split in (None, NO_SPLIT) else one_column(columns, str(split), "split")
     roles = Roles(one_column(columns, label or known.label, "label"), Inputs(inputs), marks)
     return roles, _Variants(known.inputs, codes, known.reference, "as in the model's own table")
