@@ -1,6 +1,5 @@
 """Which runs are the same experiment."""
 
-import hashlib
 import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import Any
 
 from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import QUOTED, copy_name
-from gotu_pl.data.tables.formats import format_of, table_bytes
+from gotu_pl.data.tables.formats import table_bytes, table_digest
 from gotu_pl.data.tables.module import TableDataModule
 from gotu_pl.errors import InputError
 from gotu_pl.importing import import_paths_in, is_import_path
@@ -135,10 +134,11 @@ def _settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[d
     if not _is_table(data) or data["init_args"].get("path") is None:
         return settings, {}
     # A table counts by its contents, wherever the file lies.
-    content = table_bytes(path := data["init_args"]["path"])
-    evened = content if format_of(path) in ("npz", "parquet") else content.replace(b"\r\n", b"\n")
-    data["init_args"]["path"] = hashlib.sha256(evened).hexdigest()
-    return settings, {copy_name(path): content}
+    arguments, path = data["init_args"], data["init_args"]["path"]
+    arguments["path"] = table_digest(path)
+    if "format" in arguments.get("layout", {}):  # the upgrade has added this mark to a stored run
+        del arguments["layout"]
+    return settings, {copy_name(path): table_bytes(path)}
 
 
 def _import_paths(config: Mapping[str, Any]) -> list[str]:

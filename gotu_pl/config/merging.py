@@ -26,7 +26,7 @@ from gotu_pl.importing import import_path, import_paths_in, is_import_path, look
 from gotu_pl.reloading import forget_outdated
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
-_TEXT_KEYS = ("target", "seen", "unseen", "label", "reference", "run_dir", "project", "entity")
+_TEXT_KEYS = ("target", "seen", "unseen", "label", "reference", "split", "delimiter", "run_dir", "project", "entity")
 _NULL = ("null", "None", "~")
 # A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
 _FORMAT_PATTERN = re.compile(r"(\{[\w/.-]+(:[^\s{}]*)?\}[^{}]*)+")

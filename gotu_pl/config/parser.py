@@ -22,6 +22,7 @@ from gotu_pl.config.checkpoint_config import with_checkpoints_config
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.merging import MergedConfig, split_options, tell
 from gotu_pl.config.sections import SECTIONS, class_path
+from gotu_pl.config.stored_table import keep_stored_reading, stored_layouts
 from gotu_pl.config.storing import KeyPath, differences, leave_out, with_text_restored, writable
 from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.config.yaml_reader import as_yaml, read_value
@@ -32,6 +33,7 @@ from gotu_pl.lightning_internals import keep_batch_counts_whole
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
+from gotu_pl.runs.paths import user_path
 from gotu_pl.theory.predictors.names import read_predictors
 
 _FLAGS = ("fresh", "print_config")
@@ -44,6 +46,10 @@ _DEFAULT_EPOCHS = 1000
 class GotuCLI(LightningCLI):
     """Parses the arguments of `gotu fit`, and builds the data, the model and our callbacks.
 
+    Args:
+        arguments: The command's arguments.
+        layouts: The `stored_layouts` of a study's runs, whose reading of a table this run is to share.
+
     Attributes:
         name: The first config file's name.
         rivals: The predictors that the config names.
@@ -55,7 +61,8 @@ class GotuCLI(LightningCLI):
     datamodule: GotuDataModule
     model: LightningModule
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], layouts: Sequence[dict[str, Any]] = ()) -> None:
+        self._layouts = layouts
         super().__init__(
             LightningModule,
             GotuDataModule,
@@ -113,6 +120,8 @@ class GotuCLI(LightningCLI):
             for key in ("data", "model"):
                 if config.get(key) is None:
                     raise InputError(f"No {key} is given. Start from a config, such as --config configs/mlp.yaml.")
+            resumed = [user_path(config["run_dir"])] if config.get("run_dir") and "fresh" not in flags else []
+            keep_stored_reading(config["data"], [*self._layouts, *stored_layouts(resumed)])
             config["rivals"] = _rivals(config.get("rivals"))
             self.config = parser.parse_object({**config, "fresh": "fresh" in flags})
             self._settle_open_values()

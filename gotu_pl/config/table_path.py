@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gotu_pl.data.tables.formats import FORMATS, format_of
+from gotu_pl.data.tables.formats import FORMATS, format_of, table_digest
+from gotu_pl.runs.folder import RunFolder
+from gotu_pl.runs.upgrade import layout_from_1
 
 # The arguments that quote a table's headings and cells. Whatever they look like, nothing follows or imports them.
 QUOTED = ("label", "inputs", "reference", "split", "delimiter", "layout")
@@ -20,6 +22,12 @@ def copy_name(path: str | Path) -> str:
     return f"table.{format_of(path)}"
 
 
+def stored_copy(folder: Path) -> Path | None:
+    """A run folder's copy of its table, if it is a run folder and has one."""
+    copies = [folder / f"table.{kind}" for kind in FORMATS] if (folder / "run.json").is_file() else []
+    return next((copy for copy in copies if copy.is_file()), None)
+
+
 def with_table_found(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A config or a task file from this folder, with `data.path` leading to its table.
 
@@ -28,7 +36,11 @@ def with_table_found(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     section = config.get("data", config)
     arguments = section.get("init_args", section) if isinstance(section, Mapping) else None
     if isinstance(arguments, dict) and isinstance(arguments.get("path"), str):
-        copies = [folder / f"table.{kind}" for kind in FORMATS] if (folder / "run.json").is_file() else []
-        found = (str(path) for path in [*copies, folder / arguments["path"]] if path.is_file())
-        arguments["path"] = next(found, arguments["path"])
+        if (copy := stored_copy(folder)) is not None:
+            arguments["path"] = str(copy)
+            is_plain_table = str(section.get("class_path")).endswith(".TableDataModule")  # a subclass may lack `layout`
+            if is_plain_table and (RunFolder(folder).record() or {}).get("format") == 1:
+                arguments["layout"] = layout_from_1(table_digest(copy))
+        elif (folder / arguments["path"]).is_file():
+            arguments["path"] = str(folder / arguments["path"])
     return config

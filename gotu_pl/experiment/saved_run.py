@@ -20,6 +20,7 @@ from gotu_pl.experiment.checkpointing import read_checkpoint
 from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.same_model import check_same_model
+from gotu_pl.experiment.same_table import layout_options
 from gotu_pl.experiment.start import make_layers, network_at_start
 from gotu_pl.experiment.trainers import as_list, make_trainer
 from gotu_pl.measure.measurement import Measurement
@@ -58,7 +59,7 @@ class SavedRun:
         elif "config" not in given and "ckpt_path" not in given:
             raise InputError("Name a run: by its folder, or with --ckpt_path.")
         one_device = [f"--trainer.{key}={value}" for key, value in HARDWARE.items() if f"trainer.{key}" not in given]
-        arguments = [*arguments, *one_device, "--trainer.logger=false"]
+        arguments = [*arguments, *layout_options(arguments), *one_device, "--trainer.logger=false"]
         self.cli = cli = GotuCLI(arguments)
         config_folder, identity = Path(given.get("config", "")).parent, Identity.of(cli.stored, cli.defaults)
         named_folder = cli.config.run_dir or (config_folder if (config_folder / "run.json").exists() else None)

@@ -21,6 +21,7 @@ from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.progress import Progress
+from gotu_pl.experiment.same_table import check_same_reading
 from gotu_pl.experiment.start import network_at_start
 from gotu_pl.experiment.summary import print_summary, summarize, symmetry_lines, task_line
 from gotu_pl.experiment.trainers import as_list, make_trainer
@@ -64,6 +65,7 @@ class Training:
         self.folder.check_owner(str(self.identity))
         if not self.cli.config.fresh:
             check_unrecorded_code(self.identity, self.folder)
+            check_same_reading(self.folder, self.cli)
         if (summary := self._finished()) is not None:
             self.console.print("This run has already finished. --fresh starts it over.")
             print_summary(self.console, summary, self.folder)

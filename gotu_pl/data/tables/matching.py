@@ -1,4 +1,4 @@
-"""Steps 2 and 3 for a trained model: another table's columns by their names, and its letters as the model knows them."""
+"""Steps 2 and 3 for a trained model: another table's columns by name, and its letters as the model knows them."""
 
 import numpy as np
 

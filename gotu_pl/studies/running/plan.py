@@ -19,6 +19,7 @@ from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.config.identity import Identity
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
+from gotu_pl.config.stored_table import stored_layouts
 from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.config.yaml_reader import as_yaml
 from gotu_pl.errors import InputError
@@ -74,6 +75,7 @@ class Plan:
         self._named = [*study.presentation.quantities, *(y for spec in figures for y in spec.y)]
         # A run keeps its folder when its labels change, since the name ends in what tells runs apart.
         self._existing = {"-".join(p.name.split("-")[-2:]): p.name for p in folder.path.glob("runs/*")}
+        self._layouts = stored_layouts(folder.path.glob("runs/*"))
         self._points: dict[str, _CheckedPoint] = {}
         look_for_modules_in(*study.folders)
         with redirect_stderr(io.StringIO()) as printed, quiet_frameworks():
@@ -123,7 +125,7 @@ class Plan:
 
     def _add(self, point: Point) -> None:
         arguments = [*(as_option(*setting) for setting in point.settings), *self._overrides]
-        cli = GotuCLI([*arguments, f"--seed_everything={point.seeds[0]}"])
+        cli = GotuCLI([*arguments, f"--seed_everything={point.seeds[0]}"], self._layouts)
         trainer = cli.stored["trainer"]
         if str(trainer["devices"]) != "1" or trainer["num_nodes"] != 1:
             raise InputError("a sweep gives each run one device, and --jobs runs several. Set trainer.devices to 1.")

@@ -1,0 +1,3 @@
+base: marks.yaml
+set: {data.path: marks.csv}
+seeds: 1
