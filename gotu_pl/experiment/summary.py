@@ -16,7 +16,7 @@ from gotu_pl.data.lengths.ranges import lengths_text
 from gotu_pl.data.module import GotuDataModule, data_of
 from gotu_pl.errors import clipped
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.summary.measured import add_shown, measured, unmeasured
+from gotu_pl.measure.summary.measured import add_reading, add_shown, measured, unmeasured
 from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.runs.endings import ENDINGS
 from gotu_pl.runs.folder import RunFolder
@@ -36,6 +36,7 @@ def summarize(trainer: Trainer, measurement: Measurement | None) -> Summary:
     if measurement is None or history.cause == "not_finite":
         summary = unmeasured(history.notes["status"])
         add_shown(summary, data.shown, 0.0)
+        add_reading(summary, data.task)
         data.add_lengths(summary, None)
         summary.set("diagnostics", {})
     else:

@@ -92,6 +92,7 @@ MEASURED = (
 )
 # A summary has these only where they apply, or were asked for.
 OCCASIONAL = (
+    Field("reading", "how a [table](tables.md) was read: its columns' roles, its letters and its rows", number=False),
     *_by_region("r2", "where a [table](tables.md) holds rows out, R²"),
     *_by_region("rank_correlation", "there, Spearman's ρ"),
     Field("by_length.*", "the scores at [each length](lengths.md#what-is-measured)", unseen=True),

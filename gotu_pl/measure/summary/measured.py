@@ -12,6 +12,7 @@ from gotu_pl.measure.explain.rivals import SCORES, Rival
 from gotu_pl.measure.shown import Shown, caveats, rivals_advantage
 from gotu_pl.measure.summary.fields import MEASURED
 from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.theory import Task
 from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.correlations import CORRELATIONS, UNDEFINED
 from gotu_pl.theory.evaluation_points import REGIONS
@@ -45,6 +46,7 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
         if evaluation.why_random:
             summary.set("random", True, evaluation.why_random)
     add_shown(summary, evaluation.shown, evaluation.overlap)
+    add_reading(summary, evaluation.points.task)
     _add_not_finite(summary, evaluation)
     return summary
 
@@ -72,6 +74,12 @@ def add_coefficients(summary: Summary, evaluation: Evaluation, terms: Sequence[M
         except LimitError as error:
             estimates[name], note = UNKNOWN, note or str(error)
     summary.estimate("coefficients", estimates, note)
+
+
+def add_reading(summary: Summary, task: Task) -> None:
+    """How the task's table was read, if it has one."""
+    if task.reading:
+        summary.set("reading", task.reading)
 
 
 def add_shown(summary: Summary, shown: Shown | None, overlap: float | None) -> None:

@@ -36,7 +36,7 @@ def verdict_line(judgement: Judgement) -> str:
 
 
 def caveat_lines(results: Results) -> list[str]:
-    """Each reason why the unseen set was not wholly unseen, or the rivals had an advantage, and where it applies."""
+    """Why the unseen set was not wholly unseen, any advantage of the rivals, and how a table was read; and where."""
     points_by_caveat = defaultdict(list)
     for point in results.points:
         for caveat in dict.fromkeys(_caveats(point)):
@@ -52,6 +52,8 @@ def _caveats(point: PointResult) -> Iterator[str]:
         yield from caveats({**run.summary, "augmentation": pooled}).values()
         if run.summary.get("rivals") and (advantage := rivals_advantage(run.summary)):
             yield advantage
+        if reading := run.summary.get("reading"):
+            yield f"The table was read as follows. {reading}"
 
 
 def _places(places: Sequence[Check | PointResult], total: int) -> str:

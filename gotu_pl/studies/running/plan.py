@@ -126,6 +126,8 @@ class Plan:
     def _add(self, point: Point) -> None:
         arguments = [*(as_option(*setting) for setting in point.settings), *self._overrides]
         cli = GotuCLI([*arguments, f"--seed_everything={point.seeds[0]}"], self._layouts)
+        if reading := cli.datamodule.task.reading:
+            print(reading, file=sys.stderr)  # one of the remarks, so that it can be checked before any run begins
         trainer = cli.stored["trainer"]
         if str(trainer["devices"]) != "1" or trainer["num_nodes"] != 1:
             raise InputError("a sweep gives each run one device, and --jobs runs several. Set trainer.devices to 1.")
