@@ -11,7 +11,18 @@ if TYPE_CHECKING:
     from gotu_pl.theory import Task
 
 _EXPRESSION_OPTIONS = ("--target", "--seen", "--unseen", "--activation", "--reference")
-_TABLE_OPTIONS = ("label", "true_is", "bit_labels", "inputs", "reference", "repeats", "radius")
+_TABLE_OPTIONS = (
+    "label",
+    "true_is",
+    "bit_labels",
+    "inputs",
+    "reference",
+    "repeats",
+    "radius",
+    "split",
+    "header",
+    "delimiter",
+)
 _EXAMPLES = """examples:
   gotu interpolate --target "x0*x1" --seen "x0 == 1 or x1 == 1"
   gotu interpolate --target parity --seen "weight <= 10" --dimension 30
@@ -47,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     source, region = parser.add_mutually_exclusive_group(required=True), parser.add_mutually_exclusive_group()
     source.add_argument("--target", metavar="T", help="an expression such as x0*x1, or a function's import path")
     source.add_argument("--data", metavar="TASK_FILE", help="take the whole task from a file such as data/f2.yaml")
-    source.add_argument("--table", metavar="FILE", help="bits and labels: CSV, Parquet, npz, PLA or a truth table")
+    source.add_argument("--table", metavar="FILE", help="variants and labels: CSV, Parquet, npz, PLA or truth table")
     region.add_argument("--seen", metavar="S", help="the condition that training points meet (default: all do)")
     region.add_argument("--unseen", metavar="U", help="the condition that they never meet")
     region.add_argument("--radius", metavar="R", type=int, help="see a table's rows this near to its reference")
@@ -76,8 +87,13 @@ def _parser() -> argparse.ArgumentParser:
         help="the column, array or output of the labels (default: the column label or target, or the only one that "
         "could be it)",
     )
-    table.add_argument("--inputs", metavar="COLUMNS", help="such as a,b or 'pos*' or pos1..pos9 (default: all bits)")
-    table.add_argument("--reference", metavar="ROW", help="the row at which every input is +1: its name or values")
+    table.add_argument(
+        "--inputs", metavar="COLUMNS", help="such as a,b or 'pos*' or pos1..pos9 (default: the variants)"
+    )
+    table.add_argument("--reference", metavar="ROW", help="the wild type: its row's name, sequence or letters")
+    table.add_argument("--split", metavar="COLUMN", help="the column of train and test marks, or ignore")
+    table.add_argument("--header", metavar="LINE", type=int, help="the line of the headings, or 0 if there is none")
+    table.add_argument("--delimiter", metavar="D", help="the character between the cells, or spaces")
     table.add_argument("--repeats", choices=("refuse", "mean"), help="for rows with one input and different labels")
     table.add_argument("--true_is", type=int, choices=(1, -1), help="what a bit 1 or true stands for (default: 1)")
     table.add_argument(
