@@ -1,20 +1,71 @@
-"""predictions.csv: a function's output at each evaluation point."""
+"""predictions.csv: a function's output at each evaluation point, or at each row of a user's file."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas
+import torch
+from torch import Tensor
 
+from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.atomic import replacing
+from gotu_pl.theory.rows import Rows
+from gotu_pl.theory.table_task import TableTask
+
+# What a spreadsheet would run. A number, or a sequence that begins with a gap or a sign, can call nothing.
+_FORMULA = re.compile(r"\s*([=@]|[+-].*[(|!])", re.DOTALL)
 
 
-def write_predictions(path: Path, measurement: Measurement) -> None:
-    """Write the columns x0, x1, ..., `seen`, `target` and `output`. Complex values are written as Python's.
+def evaluation_predictions(
+    measurement: Measurement, spell: Callable[[Tensor], pandas.DataFrame] | None = None
+) -> pandas.DataFrame:
+    """Each evaluation point, and each row that a table has not measured, with `seen`, `target` and `output`.
 
-    Off the rows of a table, `target` is empty.
+    Args:
+        measurement: The function's outputs.
+        spell: Writes points (n, d) in a table's own columns. None writes their coordinates as x0, x1, ...
     """
-    points = measurement.points
-    table = pandas.DataFrame(points.points.numpy()).add_prefix("x")
-    table = table.assign(seen=points.seen.numpy(), target=points.labels.numpy(), output=measurement.outputs.numpy())
+    evaluated, task = measurement.points, measurement.points.task
+    points, outputs = evaluated.points, measurement.outputs
+    seen, labels = evaluated.seen, evaluated.labels
+    if isinstance(task, TableTask):
+        listed = torch.cat([task.rows.rows, task.unlabelled])
+        more = listed[~Rows(task.domain, points, "the evaluation points").contains(listed)]
+        points, outputs = torch.cat([points, more]), torch.cat([outputs, _outputs(measurement, more)])
+        seen, labels = torch.cat([seen, task.seen.contains(more)]), torch.cat([labels, task.labels(more)])
+    inputs = pandas.DataFrame(points.numpy()).add_prefix("x") if spell is None else spell(points)
+    return _beside(inputs, seen=seen, target=labels, output=outputs)
+
+
+def row_predictions(measurement: Measurement, cells: pandas.DataFrame, points: Tensor) -> pandas.DataFrame:
+    """The cells of rows that are these points (n, d), with `seen` and `output`."""
+    return _beside(cells, seen=measurement.points.task.seen.contains(points), output=_outputs(measurement, points))
+
+
+def write_predictions(path: Path, table: pandas.DataFrame) -> None:
+    """Complex values are written as Python's. Text that a spreadsheet would run gets an apostrophe before it."""
+    columns = [cells if cells.dtype.kind in "biufc" else cells.map(_inert) for _, cells in table.items()]
     with replacing(path) as draft:
-        table.to_csv(draft, index=False, compression=None)
+        pandas.concat(columns, axis=1).rename(columns=_inert).to_csv(draft, index=False, compression=None)
+
+
+def _outputs(measurement: Measurement, points: Tensor) -> Tensor:
+    batches = [measurement.function(batch).detach().cpu() for batch in points.split(BATCH_SIZE) if len(batch)]
+    return torch.cat([measurement.outputs[:0], *batches]).to(measurement.outputs.dtype)
+
+
+def _beside(inputs: pandas.DataFrame, **columns: Tensor) -> pandas.DataFrame:
+    """The inputs, and then further columns. A name that the inputs have taken gets a prefix."""
+    table = inputs.copy()
+    for name, values in columns.items():
+        while name in table.columns:
+            name = f"gotu_{name}"
+        table[name] = values.numpy()
+    return table
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
