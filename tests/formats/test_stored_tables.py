@@ -11,7 +11,7 @@ import pytest
 
 import gotu_pl
 
-# The options that began each run, after base.yaml.
+# The options that began each run, after the config of its name.
 COMMANDS = {
     "marks": ["--data.path=marks.csv", "--data.seen=weight <= 2"],
     "factor": ["--data.path=factor.csv", "--data.repeats=mean"],
@@ -35,7 +35,8 @@ def identity(folder):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_run_is_measured_on_the_rows_that_its_release_read(name):
     run = gotu_pl.load_run(folder_of(name))
-    assert run.measurement.summary()["loss"] == pytest.approx(run.summary["loss"])
+    stored = {region: run.summary["loss"][region] for region in ("seen", "unseen", "full")}
+    assert run.measurement.summary()["loss"] == pytest.approx(stored)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_command_that_now_reads_the_table_otherwise_does_not_resume_the_run(go
 
 def test_the_stored_reading_is_not_carried_to_another_table(gotu):
     Path("more.csv").write_text(Path("marks.csv").read_text().replace("test", "train", 1))
-    outcome = gotu("fit", f"--config={folder_of('marks')}/config.yaml", "--data.path=more.csv")
+    outcome = gotu("fit", f"--config={folder_of('marks')}/config.yaml", "--data.path=more.csv", "--data.inputs=pos?")
     assert "`split: set`" in outcome.err
 
 

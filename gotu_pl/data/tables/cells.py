@@ -3,7 +3,7 @@
 import io
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -38,8 +38,17 @@ class Cells(NamedTuple):
     remark: str = ""
 
 
-def read_cells(path: Any, label: str | None = None, header: int | None = None, delimiter: str | None = None) -> Cells:
-    """The cells of a file, or of a table in Python. The other arguments are those of `TableDataModule`."""
+def read_cells(
+    path: Any,
+    label: str | None = None,
+    header: int | None = None,
+    delimiter: str | None = None,
+    expected: Sequence[str] = (),
+) -> Cells:
+    """The cells of a file, or of a table in Python.
+
+    `expected` are the headings that a trained model looks for. The other arguments are those of `TableDataModule`.
+    """
     require_at_least(0, header=header)
     delimiter = "\t" if delimiter == "\\t" else delimiter
     if delimiter not in (None, SPACES) and len(str(delimiter)) != 1:
@@ -48,7 +57,13 @@ def read_cells(path: Any, label: str | None = None, header: int | None = None, d
     with naming(path):
         if content is None:
             return _of_object(path, label)
-        return _of_file(content, format_of(path), label, header, delimiter)
+        if (kind := format_of(path)) == "csv":
+            frame, delimiter = read_delimited(_text(content), header, delimiter, expected)
+            return Cells(frame, label, delimiter=delimiter)
+        if kind in ("npz", "parquet"):
+            return _of_binary(content, kind, label)
+        frame, label, remark = (read_pla if kind == "pla" else read_truth)(_text(content), label)
+        return Cells(frame, label, has_only_inputs=True, remark=remark)
 
 
 @contextmanager
@@ -61,26 +76,17 @@ def naming(path: Any) -> Iterator[None]:
         raise
 
 
-def _of_file(content: bytes, kind: str, label: str | None, header: int | None, delimiter: str | None) -> Cells:
-    """The cells in a file's contents, whose format is `kind`. `label` names a column, an array or an output."""
-    if kind in ("npz", "parquet"):
-        try:
-            table, label = _arrays(content, label) if kind == "npz" else (_parquet(content), label)
-        except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"this cannot be read as a table in the {kind} format: {error}") from None
-        return _of_object(table, label)
-    text = _text(content)
-    if kind == "csv":
-        frame, delimiter = read_delimited(text, header, delimiter)
-        return Cells(frame, label, delimiter=delimiter)
-    frame, label, remark = (read_pla if kind == "pla" else read_truth)(text, label)
-    return Cells(frame, label, has_only_inputs=True, remark=remark)
+def _of_binary(content: bytes, kind: str, label: str | None) -> Cells:
+    try:
+        table, label = _arrays(content, label) if kind == "npz" else (_parquet(content), label)
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"this cannot be read as a table in the {kind} format: {error}") from None
+    return _of_object(table, label)
 
 
 def _of_object(table: Any, label: str | None = None) -> Cells:
     """The cells of a DataFrame, a dict of columns, an array (n, d + 1), or a pair of inputs (n, d) and labels (n,)."""
-    is_pair = isinstance(table, tuple) and len(table) == 2
-    if is_pair:
+    if isinstance(table, tuple) and len(table) == 2:
         label = label or "label"
         table = _joined(*table, heading=label)
     elif not isinstance(table, pandas.DataFrame | dict):

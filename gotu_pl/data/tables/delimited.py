@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -36,13 +37,16 @@ _DRAWN_LINE = re.compile(
 )
 
 
-def read_delimited(text: str, header: int | None, delimiter: str | None) -> tuple[pandas.DataFrame, str]:
+def read_delimited(
+    text: str, header: int | None, delimiter: str | None, expected: Sequence[str]
+) -> tuple[pandas.DataFrame, str]:
     """The cells by line number and heading, and the delimiter.
 
     Args:
         text: The file's text.
         header: The number of the line that has the headings, or 0 if none has. None looks for it.
         delimiter: One character, or `SPACES`. None looks for it, and refuses a file in which it may hide a row's cells.
+        expected: Headings that show which row is the header.
     """
     ending = "" if text.endswith("\n") else "\n"
     original = f"\n{text}{ending}".encode()  # line n follows the nth newline
@@ -57,7 +61,7 @@ def read_delimited(text: str, header: int | None, delimiter: str | None) -> tupl
         chosen = delimiter or _find_delimiter(lines)
         rows = _split(lines, chosen)
         comments = {number: line for number, line in _first_lines(original).items() if number not in lines}
-        found = find_header(rows, comments, header, may_name_rows=chosen != ",")
+        found = find_header(rows, comments, header, expected, may_name_rows=chosen != ",")
         body = _body(content, found)
         frame = _parse(body, chosen, found, [row for number, row in rows.items() if number > found.lines_above])
     except csv.Error as error:

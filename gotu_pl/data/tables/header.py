@@ -5,6 +5,7 @@ are titles. Where the cells of a row disagree, the user is asked, since a wrong 
 """
 
 import re
+from collections.abc import Sequence
 from statistics import multimode
 from typing import NamedTuple
 
@@ -30,20 +31,23 @@ def without_blank_end(row: list[str]) -> list[str]:
     return row[: max((place for place, cell in enumerate(row, 1) if cell), default=len(row))]
 
 
-def find_header(rows: Rows, comments: dict[int, str], line: int | None, may_name_rows: bool) -> Header:
+def find_header(
+    rows: Rows, comments: dict[int, str], line: int | None, expected: Sequence[str], may_name_rows: bool
+) -> Header:
     """The header of a file that begins with these rows and comments.
 
     Args:
         rows: The first rows.
         comments: The text of the lines among them that were set aside.
         line: The header's line as the user has given it: 0 for none, and None if they have not.
+        expected: Headings that a trained model looks for. A row that has them all is the header.
         may_name_rows: Whether each row may begin with a name that has no heading, as R writes it. Between commas, the
             extra cell is more likely from a decimal comma.
     """
     rows = {number: without_blank_end(row) for number, row in rows.items()}
     width = _usual_width(list(rows.values())[len(rows) // 2 :])  # the earlier rows may be titles
     if line is None:
-        line = _header_row(rows, width) or _header_comment(rows, comments, width)
+        line = _row_with(expected, rows) or _header_row(rows, width) or _header_comment(rows, comments, width)
     if line == 0:
         first = next(number for number, row in rows.items() if len(row) >= width or _resembles_data(rows, number))
         return Header(first - 1, [""] * _usual_width([row for number, row in rows.items() if number >= first]))
@@ -62,8 +66,17 @@ def _usual_width(rows: list[list[str]]) -> int:
     return max(multimode(map(len, rows)))
 
 
+def _row_with(headings: Sequence[str], rows: Rows) -> int:
+    """The line of the first row that has all of these headings, or 0."""
+    wanted = {heading.lower() for heading in headings}
+    return next((number for number, row in rows.items() if wanted and wanted <= set(map(str.lower, row))), 0)
+
+
 def _header_row(rows: Rows, width: int) -> int:
     """The line of the row that names the columns, or 0 if none does."""
+    first_cell = rows[min(rows)][0]
+    if width == 1 and (first_cell == first_cell.upper() or is_mutation_list(first_cell)):  # a bare list of variants
+        return 0
     headers, title = [], 0
     for number, row in rows.items():
         if len(row) < width:

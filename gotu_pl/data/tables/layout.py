@@ -67,10 +67,15 @@ class Layout:
         return names if are_usable else [f"x{index}" for index in range(len(names))]
 
     @property
-    def headings(self) -> tuple[str, ...] | None:
+    def input_headings(self) -> list[str]:
+        """The headings of those input columns that have one."""
+        return [column.heading for column in self.inputs if column.heading]
+
+    @property
+    def site_headings(self) -> tuple[str, ...] | None:
         """The heading of each site's column, if each site has a column to itself."""
         are_named = all(column.form == "site" and column.heading for column in self.inputs)
-        return tuple(column.heading for column in self.inputs) if are_named else None
+        return tuple(self.input_headings) if are_named else None
 
     @property
     def domain(self) -> Domain:

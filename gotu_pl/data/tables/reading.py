@@ -67,18 +67,21 @@ def table_task(
     seen = seen if radius is None else f"weight <= {radius}"
     counts_weights = any(isinstance(each, str) and re.search(r"\bweight\b", each) for each in (seen, unseen))
     is_format_1 = format1.is_its_table(layout, path)
-    cells = format1.read_cells(path, label) if is_format_1 else read_cells(path, label, header, delimiter)
+    known = None if layout is None or "format" in layout else Layout.from_dict(layout)
+    if is_format_1:
+        cells = format1.read_cells(path, label)
+    else:
+        cells = read_cells(path, label, header, delimiter, expected=known.input_headings if known else ())
     with naming(path):
         columns = columns_of(cells.frame)
         if is_format_1:
             roles = format1.find_roles(columns, cells.label, inputs, split)
             variants = _read_variants(roles, columns, reference, true_is, counts_weights=False)
-        elif layout is None or "format" in layout:
+        elif known is None:
             inputs = option_naming(columns, columns) if inputs is None and cells.has_only_inputs else inputs
             roles = find_roles(columns, cells.label, inputs, split, may_average=repeats == "mean")
             variants = _read_variants(roles, columns, reference, true_is, counts_weights)
         else:
-            known = Layout.from_dict(layout)
             roles, variants = _known_variants(known, columns, cells.label, split)
             if bit_labels is None and label in (None, known.label):
                 bit_labels = known.bit_labels
@@ -107,13 +110,13 @@ def table_task(
         held_out=None if rows.held_out is None else torch.from_numpy(rows.held_out),
         split_text=f"column {roles.split} says train",
     )
-    task.layout, task.input_names = found, found.headings
+    task.layout, task.input_names = found, found.site_headings
     return task
 
 
 def new_rows(path: Any, layout: Layout) -> tuple[pandas.DataFrame, Tensor]:
     """The cells of a table that needs no labels, and its rows as points (n, d) for a model with this layout."""
-    frame = without_empty_rows(read_cells(path).frame)
+    frame = without_empty_rows(read_cells(path, expected=layout.input_headings).frame)
     with naming(path):
         _, codes = match_inputs(layout, columns_of(frame))
     return frame, layout.points(codes)
