@@ -112,6 +112,14 @@ def test_sites_are_named_after_their_columns_or_positions(read):
     assert (by_position.input_names, by_position.domain.sites) == (None, ("2", "3", "5"))
 
 
+@pytest.mark.parametrize("letters", ["012", "klm"])
+def test_strings_that_are_named_as_the_inputs_are_spelt_out(read, letters):
+    strings = ["".join(each) for each in itertools.product(letters, repeat=2)]
+    task = read(pandas.DataFrame({"code": strings, "y": np.arange(9) / 4}), inputs="code")
+    assert list(map("".join, task.domain.to_letters(task.rows.rows))) == strings
+    assert task.domain.dimension == 2
+
+
 def test_whole_numbers_in_an_array_are_letters():
     inputs = np.array(list(itertools.product(range(3), range(4))))
     task = TableDataModule((inputs, inputs @ [4.0, 1])).task
@@ -127,11 +135,12 @@ def marked(mark):
     "frame",
     [
         marked(lambda weight: "train" if weight <= 1 else "test"),
+        marked(lambda weight: "Training set" if weight <= 1 else f"test_{weight}"),
         marked(lambda weight: "Training" if weight <= 1 else "validation"),
         marked(lambda weight: weight > 1).rename(columns={"set": "is_test"}),
         marked(lambda weight: int(weight <= 1)).rename(columns={"set": "train"}),
     ],
-    ids=["test", "validation alone", "is_test", "train"],
+    ids=["test", "longer marks", "validation alone", "is_test", "train"],
 )
 def test_a_split_holds_rows_out_and_its_training_rows_give_the_reference(read, frame):
     task = read(frame[::-1], split=frame.columns[1])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas
@@ -20,7 +21,7 @@ Codes = NDArray[np.integer]
 # Two letters that say which of them is false and which is true.
 PAIRS = [("0", "1"), ("-1", "1"), ("F", "T"), ("f", "t"), ("N", "Y"), ("n", "y"), ("-", "+")]
 TRAIN_MARKS = ("train", "training")
-TEST_MARKS = ("test", "testing", "holdout", "heldout", "held_out", "held-out", "held out")
+TEST_MARKS = ("test", "testing", "holdout", "heldout", "held")
 VALIDATION_MARKS = ("validation", "valid", "val", "dev")
 _VARIABLE = re.compile(r"x_?\d+", re.IGNORECASE)
 # A heading that ends in one of these words, or in its plural, is about the record and not about the variant.
@@ -58,12 +59,7 @@ class Column:
     def __init__(self, cells: pandas.Series, heading: str, number: int) -> None:
         self.heading, self.number, self.rows = heading, number, cells.index
         self.is_text = cells.dtype.kind not in "iuf"
-        try:
-            # The hint, which pandas takes only for an array, keeps the hash table of a few values small and quick.
-            array = cells.array if cells.dtype == "category" else cells.to_numpy(object if self.is_text else None)
-            codes, distinct = pandas.factorize(array, use_na_sentinel=False, size_hint=_MOST_LEVELS)
-        except TypeError:  # cells such as lists cannot be hashed
-            codes, distinct = pandas.factorize(cells.map(str).to_numpy(object), use_na_sentinel=False)
+        codes, distinct = _factorize(cells)
         if self.is_text:
             texts = pandas.Series(distinct, dtype=object).to_numpy(na_value="")
             texts = np.array([unicodedata.normalize("NFC", str(cell).strip()) for cell in texts], object)
@@ -141,10 +137,16 @@ class Column:
     def _holds_marks(self) -> bool:
         if self.flag_means:
             return len(self.distinct) == 2 and any(set(self.counts.index) <= set(pair) for pair in PAIRS)
-        marks = {as_mark(text) for text in self.texts} if self.is_text and len(self.distinct) < _MOST_LEVELS else set()
-        if marks.isdisjoint(TRAIN_MARKS):  # beside another word, test is a level, as in control and test
-            return not marks.isdisjoint(TEST_MARKS) and marks <= {*TEST_MARKS, *VALIDATION_MARKS, ""}
-        return True
+        marks = (
+            {as_mark(text) for text in self.texts if text not in MISSING}
+            if self.is_text and len(self.distinct) < _MOST_LEVELS
+            else set()
+        )
+        held_out = marks & {*TEST_MARKS, *VALIDATION_MARKS}
+        if not marks.isdisjoint(TRAIN_MARKS):
+            return bool(held_out) or len(marks) <= 2
+        # Beside another word, test is a level, as in control and test.
+        return marks == held_out and not marks.isdisjoint(TEST_MARKS) and not self.is_bookkeeping
 
     def _holds_sequences(self) -> bool:
         cells = set(self._sample)
@@ -161,7 +163,7 @@ class Column:
         if 4 * len(usual) < 3 * len(cells) or any(re.search(r"[\s,]", cell) for cell in usual):
             return False
         has_two_letters_a_place = all(len(set(place)) <= 2 for place in zip(*usual, strict=True))
-        return has_two_letters_a_place or self._mostly(re.compile(r"[A-Z*.-]+|[acgtun.-]+").fullmatch)
+        return has_two_letters_a_place or self._mostly(re.compile(r"[A-Z*.-]+|[acgtun.-]+|[a-z*.-]{8,}").fullmatch)
 
     def _holds_a_site(self) -> bool:
         counts, rows = self.counts, len(self.codes)
@@ -210,6 +212,21 @@ class Column:
         return stem if stem != self.heading else None
 
 
+def _factorize(cells: pandas.Series) -> tuple[Codes, Any]:
+    """`pandas.factorize`, with a blank as one of the values, and quicker for a few small whole numbers."""
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "i" and -128 <= cells.min() <= cells.max() < 128:
+        small = cells.to_numpy().astype(np.int8)
+        early_values = pandas.unique(small[:1000])
+        places = np.full(256, -1, np.int16)
+        places[early_values.view(np.uint8)] = range(len(early_values))
+        if (codes := places.take(small.view(np.uint8))).min() >= 0:
+            return codes, early_values
+    try:
+        return pandas.factorize(cells, use_na_sentinel=False)
+    except TypeError:  # cells such as lists cannot be hashed
+        return pandas.factorize(cells.map(str))
+
+
 def _is_numeral(text: str) -> bool:
     """Whether a cell is a number. A leading zero, as in 01, shows a string of bits."""
     return is_number(text) and not re.fullmatch("0[01]+", text)
@@ -221,8 +238,8 @@ def is_residue(text: str) -> bool:
 
 
 def as_mark(text: str) -> str:
-    """A cell as it is compared with the marks of a split."""
-    return unicodedata.normalize("NFKC", text).lower().rstrip(".")
+    """A cell's first word, which is what is compared with the marks of a split: 'test' for 'Test set'."""
+    return re.split(r"[\W\d_]", unicodedata.normalize("NFKC", text).lower())[0] or text
 
 
 def without_empty_rows(frame: pandas.DataFrame) -> pandas.DataFrame:

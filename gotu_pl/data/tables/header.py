@@ -77,36 +77,41 @@ def _header_row(rows: Rows, width: int) -> int:
     first_cell = rows[min(rows)][0]
     if width == 1 and (first_cell == first_cell.upper() or is_mutation_list(first_cell)):  # a bare list of variants
         return 0
-    headers, title = [], 0
+    headers: list[int] = []
+    narrow_header = 0
     for number, row in rows.items():
-        if len(row) < width:
-            title = number
+        if len(row) < width:  # a title; but if it is the last and has only words, it may be a header that lacks a cell
+            narrow_header = number if _are_words(row) else 0
             continue
-        like, unlike = _compare(rows, number)
         if _numbers_its_columns(row) and not headers:
             return _numbered_header(rows, number)
-        may_be_headings = not headers or (any(map(str.isalpha, "".join(row))) and not any(map(is_number, row)))
-        if len(unlike) > len(like) and may_be_headings:
-            headers.append(number)
-        elif unlike and not headers and not _are_words(rows.get(title, [])):
-            raise _header_or_data(number, f"most of its cells are like those below, but '{clipped(unlike[0])}' is not")
-        elif like or unlike or any(map(is_number, row)) or headers:
+        like, unlike = _compare(rows, number)
+        has_number = any(map(is_number, row))
+        if headers:  # below one header, only a row of words could be another
+            is_header = len(unlike) > len(like) and not has_number and any(map(str.isalpha, "".join(row)))
+        elif like or unlike:
+            is_header = len(unlike) > len(like)
+            if unlike and not is_header and not narrow_header:
+                reason = f"most of its cells are like those below, but '{clipped(unlike[0])}' is not"
+                raise _header_or_data(number, reason)
+        else:  # there is nothing below to compare it with, or only free text
+            is_header = not has_number
+        if not is_header:
             break
-        else:  # nothing below it to compare with, or only free text
-            headers.append(number)
+        headers.append(number)
     # A row with gaps names groups of columns. One gap may be above an index.
-    headers = [number for number in headers if rows[number][1:].count("") == 0] or headers[-1:]
+    headers = [number for number in headers if "" not in rows[number][1:]] or headers[-1:]
     if len(headers) > 1:
         readings = [(f"it is '{clipped(','.join(rows[each]))}'", {"header": each}) for each in reversed(headers)]
         raise ask("several rows could be the header. The rows below the header must all be data.", readings)
-    # A header that is too narrow is kept, so that the rows' extra cells are found out.
-    return headers[0] if headers else title if _are_words(rows.get(title, [])) else 0
+    return headers[0] if headers else narrow_header
 
 
 def _compare(rows: Rows, number: int) -> tuple[list[str], list[str]]:
     """The cells of a row that are like those below them, and the cells that are unlike them."""
     below = [row for other, row in rows.items() if other > number and row != rows[number]]  # a header may recur
-    like, unlike = [], []
+    like: list[str] = []
+    unlike: list[str] = []
     for place, cell in enumerate(rows[number]):
         column = [row[place] for row in below if place < len(row) and row[place] not in MISSING]
         verdict = _belongs(cell, column) if column and cell not in MISSING else None

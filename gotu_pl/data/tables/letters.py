@@ -102,10 +102,14 @@ def in_order(letters: list[str]) -> list[str]:
 def _form_of(column: Column) -> Form:
     if column.kind is Kind.MUTATIONS:
         return "mutations"
-    are_digit_strings = (
-        column.is_text and len(column.distinct) > 2 and any(map(re.compile(r"0\d+$").match, column.distinct))
-    )
-    return "sequence" if column.kind is Kind.SEQUENCES or are_digit_strings else "site"
+    if column.kind is Kind.SEQUENCES:
+        return "sequence"
+    # The user has named this column. Strings that are no usual sequences are still not the letters of one site.
+    cells = column.texts[:100] if column.is_text and len(column.distinct) > 2 else []
+    have_leading_zeros = any(re.fullmatch(r"0\d+", cell) for cell in cells)
+    are_strings = bool(cells) and column.kind is Kind.OTHER and not column.is_numeric
+    are_alike = len(set(map(len, cells))) == 1 or all(map(str.isupper, cells))
+    return "sequence" if have_leading_zeros or (are_strings and are_alike) else "site"
 
 
 def _read_site(column: Column, spelling: InputColumn) -> list[Codes]:

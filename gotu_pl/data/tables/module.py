@@ -67,10 +67,21 @@ class TableDataModule(GotuDataModule):
 
         check_arguments(TableDataModule, locals())
         label, reference, split = (None if each is None else str(each) for each in (label, reference, split))
-        held_out = {"seen": seen, "unseen": unseen, "radius": radius, "split": split}
-        text = {"header": header, "delimiter": delimiter}
         task = table_task(
-            path, label, true_is, bit_labels, inputs, reference, repeats, **held_out, **text, layout=layout
+            path,
+            label,
+            true_is,
+            bit_labels,
+            inputs,
+            reference,
+            repeats,
+            seen,
+            unseen,
+            radius,
+            split,
+            header=header,
+            delimiter=delimiter,
+            layout=layout,
         )
         super().__init__(task, **kwargs)
         self._layout = task.layout
