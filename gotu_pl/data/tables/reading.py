@@ -20,7 +20,7 @@ from gotu_pl.data.tables.matching import match_inputs
 from gotu_pl.data.tables.reference import default_reference, named_reference
 from gotu_pl.data.tables.roles import NO_SPLIT, Inputs, Roles, find_roles, one_column
 from gotu_pl.data.tables.rows import rows_that_count
-from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.errors import InputError, clipped, require_at_least
 from gotu_pl.theory.expressions.expression import ExpressionLike
 from gotu_pl.theory.table_task import TableTask
 
@@ -64,6 +64,8 @@ def table_task(
         raise InputError(
             "Give one of seen, unseen, radius and split. For a part of a ball, write seen: weight <= 2 and ..."
         )
+    if not isinstance(layout, Mapping | None):
+        raise InputError(f"layout must be the `layout` of another TableDataModule, not {clipped(repr(layout))}.")
     seen = seen if radius is None else f"weight <= {radius}"
     counts_weights = any(isinstance(each, str) and re.search(r"\bweight\b", each) for each in (seen, unseen))
     is_format_1 = format1.is_its_table(layout, path)
