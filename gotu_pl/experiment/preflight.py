@@ -62,7 +62,8 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
     batches = [1 if takes_full_batches(model) else data.batches_in(stage) for stage in stages or (None,)]
     _check_batch_counts(trainer, min(batches))
     if isinstance(model, GotuModule):
-        check_device(trainer, build_for(model, data))
+        build_for(model, data)
+        check_device(trainer, model)
     expect_outputs(model, data)
     trainer.accelerator.setup_device(trainer.strategy.root_device)  # or each process would open the first GPU too
     with out_of_memory_as(LimitError), on_device(model, trainer.strategy.root_device):

@@ -29,7 +29,8 @@ def make_layers(model: LightningModule, data: GotuDataModule, *, call_on_fit_sta
     callers ask for it only if the model is not known to be right without it.
     """
     if isinstance(model, GotuModule):
-        build_for(model, data).trained_on = data
+        build_for(model, data)
+        model.trained_on = data
     expect_outputs(model, data)
     if call_on_fit_start or is_overridden("setup", model):
         model.trainer = trainer = Trainer(accelerator="cpu", devices=1, barebones=True, plugins=LightningEnvironment())

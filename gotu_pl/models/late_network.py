@@ -6,7 +6,7 @@ None of this is in the module's own hooks, so that a subclass can override them 
 import multiprocessing
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, Protocol, Self, cast, runtime_checkable
 
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -26,53 +26,41 @@ from gotu_pl.measure.outputs import Outputs, outputs_of
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.initialization import Initialization
 from gotu_pl.models.memory import WithinMemory
-from gotu_pl.models.other_lengths import check_data, check_lengths
+from gotu_pl.models.other_lengths import check_data
 from gotu_pl.theory import Domain
 
 NO_FLOAT64 = "Apple's GPU (mps) has no float64, which this model's solver, weights or precision need."
 _DOUBLE = {torch.float64, torch.complex128}
 
 
-class LateNetwork(LightningModule):
-    """The part of `GotuModule` that this file works with: a network that is built once its domain is known."""
+@runtime_checkable
+class LateNetwork(Protocol):
+    """What this file needs of a `GotuModule`, which is defined on top of it."""
 
-    # The domains that the network is for. One for roots of unity gets complex points, and returns complex outputs.
-    takes_real_inputs = True
-    takes_complex_inputs = False
-    # What the data labels, which `build_network` may read: `count` targets, and with `running` at each position.
-    wanted_outputs = Outputs()
-    network: nn.Module
+    takes_real_inputs: bool
+    takes_complex_inputs: bool
+    wanted_outputs: Outputs
     domain: Domain | None
     history: History
     trained_on: GotuDataModule | None
     _initialization: Initialization
 
     def build_network(self, domain: Domain) -> nn.Module | None:
-        """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
-
-        For data of several lengths, the domain is that of the longest. For `auxiliary` and `running` targets the
-        outputs are (n, *self.wanted_outputs.shape(length)).
-
-        A subclass that makes its layers elsewhere, and has a `forward` of its own, leaves this out.
-        """
-        return None
+        """Make the network."""
 
     def build(self, domain: Domain) -> Self:
-        """Make the network for this domain, or else check that it takes its points. A Trainer does this by itself."""
-        if self.domain is None:
-            _make_network(self, domain)
-            self.domain = domain
-        elif self.domain != domain:
-            check_lengths(self, self.domain, [domain])
-        return self
+        """Make the network and keep it, unless there is one."""
 
     def _needs_a_domain(self) -> bool:
         """Whether a fit on plain loaders must work out the domain from their points."""
-        raise NotImplementedError
 
     def _begin_fit(self, trainer: Trainer) -> None:
         """Get ready for this trainer's data, once the network is built."""
-        raise NotImplementedError
+
+
+def _as_module(model: LateNetwork) -> LightningModule:
+    """The same object. A protocol cannot say that it is a LightningModule too."""
+    return cast(LightningModule, model)
 
 
 class Builder(Callback):
@@ -138,14 +126,13 @@ def check_device(trainer: Trainer, model: LightningModule) -> None:
         raise InputError(f"{NO_FLOAT64} Set the Trainer's accelerator to cpu.")
 
 
-def build_for(model: LateNetwork, data: GotuDataModule) -> LateNetwork:
+def build_for(model: LateNetwork, data: GotuDataModule) -> None:
     """Build the model for this data, or else check that it takes the data's lengths."""
     if model.domain is None:
         model.wanted_outputs = data.labelled
-        return model.build(data.model_domain)
-    if model.domain != data.task.domain or model.domain != data.model_domain:
-        check_data(model, model.domain, data)
-    return model
+        model.build(data.model_domain)
+    elif model.domain != data.task.domain or model.domain != data.model_domain:
+        check_data(_as_module(model), model.domain, data)
 
 
 def shape_of(model: LightningModule, domain: Domain | None) -> dict[str, Any]:
@@ -154,9 +141,9 @@ def shape_of(model: LightningModule, domain: Domain | None) -> dict[str, Any]:
     return {"domain": domain and domain.spec} | ({"outputs": asdict(outputs)} if outputs.are_several else {})
 
 
-def _make_network(model: LateNetwork, domain: Domain) -> None:
+def make_network(model: LateNetwork, domain: Domain) -> None:
     """Give the model its `network` for this domain, with its initial weights."""
-    name = type(model).__name__
+    name, module = type(model).__name__, _as_module(model)
     if not (model.takes_complex_inputs if domain.is_complex else model.takes_real_inputs):
         others = "ComplexRandomFeatures, MLP or Transformer" if domain.is_complex else "another model"
         kind = "complex" if domain.is_complex else "real"
@@ -168,16 +155,16 @@ def _make_network(model: LateNetwork, domain: Domain) -> None:
         network = model.build_network(domain)
     if not isinstance(network, nn.Module | None):
         raise InputError(f"{name}.build_network must return an nn.Module, not {network!r}.")
-    model._initialization.apply(model if network is None else network)
+    model._initialization.apply(module if network is None else network)
     if network is not None:
-        model.network = network.to(model.device)
+        module.network = network.to(module.device)
 
 
 def describe_in(checkpoint: dict[str, Any], model: LateNetwork) -> None:
     """Add what loading needs, in values that load without running code."""
-    make_plain(checkpoint, model)
+    make_plain(checkpoint, _as_module(model))
     model.history.save_in(checkpoint)
-    checkpoint["gotu"].update(shape_of(model, model.domain))
+    checkpoint["gotu"].update(shape_of(_as_module(model), model.domain))
 
 
 def build_to_load(model: LightningModule, saved: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
@@ -191,7 +178,7 @@ def build_to_load(model: LightningModule, saved: Mapping[str, Any], weights: Map
         model.double()
 
 
-def let_state_dicts_build(model: LateNetwork) -> None:
+def let_state_dicts_build(model: LightningModule) -> None:
     """Keep the domain in a state dict's metadata, beside its keys, so that an unbuilt model can load it.
 
     A state dict is also all that `ddp_notebook` and `ddp_spawn` hand back, so theirs adds the history and the data.
@@ -201,8 +188,8 @@ def let_state_dicts_build(model: LateNetwork) -> None:
 
 
 def _write_metadata(model: LateNetwork, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
-    metadata.update(shape_of(model, model.domain))
-    trainer = trainer_of(model)
+    metadata.update(shape_of(_as_module(model), model.domain))
+    trainer = trainer_of(_as_module(model))
     if trainer is not None and trainer.state.finished and multiprocessing.parent_process() is not None:
         model.history.save_in(metadata)
         metadata.update(cause=model.history.cause, data=getattr(measured_data(trainer), "token", None))
@@ -212,9 +199,10 @@ def _read_metadata(
     model: LateNetwork, weights: Mapping[str, Any], prefix: str, metadata: dict[str, Any], *_: Any
 ) -> None:
     if model.domain is None:
-        if any(True for _ in model.parameters()):  # layers from the constructor, whose weights are now trained ones
+        if any(True for _ in _as_module(model).parameters()):
+            # These layers come from the constructor, and their weights are now trained ones.
             model._initialization = Initialization(None, 1)
-        build_to_load(model, metadata, weights)
+        build_to_load(_as_module(model), metadata, weights)
     if "cause" in metadata:
         model.history, model.trained_on = History.saved_in(metadata), LIVE_DATA.get(metadata["data"])
         model.history.cause = metadata["cause"]

@@ -19,7 +19,7 @@ from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method, fork
 from gotu_pl.measure.any_model import ModelFunction, measure_on
 from gotu_pl.measure.calling import at_precision, one_per_point
 from gotu_pl.measure.measurement import Measurement
-from gotu_pl.measure.outputs import main_output
+from gotu_pl.measure.outputs import Outputs, main_output
 from gotu_pl.models import arguments, late_network
 from gotu_pl.models.initialization import Initialization, Initializer
 from gotu_pl.models.objectives.losses import Loss, square
@@ -27,11 +27,11 @@ from gotu_pl.models.objectives.objective import Objective
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry
 from gotu_pl.models.optimization import Factory, configure
-from gotu_pl.models.other_lengths import check_data
+from gotu_pl.models.other_lengths import check_data, check_lengths
 from gotu_pl.theory import Domain
 
 
-class GotuModule(late_network.LateNetwork):
+class GotuModule(LightningModule):
     """A network that is trained on a task's seen set, and measured on its whole domain.
 
     A subclass implements `build_network`, and may override any of Lightning's hooks without calling this class's.
@@ -53,8 +53,14 @@ class GotuModule(late_network.LateNetwork):
     """
 
     default_optimizer: Mapping[str, Any] = {"class_path": "torch.optim.SGD", "init_args": {"lr": 3e-3}}
+    # The domains that the network is for. One for roots of unity gets complex points, and returns complex outputs.
+    takes_real_inputs = True
+    takes_complex_inputs = False
     # Whether an epoch is one batch of all its samples, whatever the DataModule's batch size.
     full_batch = False
+    # What the data labels, which `build_network` may read: `count` targets, and with `running` at each position.
+    wanted_outputs = Outputs()
+    network: nn.Module
 
     def __init__(
         self,
@@ -80,6 +86,16 @@ class GotuModule(late_network.LateNetwork):
         late_network.let_state_dicts_build(self)
 
     __new__ = arguments.noting_new(__init__)
+
+    def build_network(self, domain: Domain) -> nn.Module | None:
+        """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
+
+        For data of several lengths, the domain is that of the longest. For `auxiliary` and `running` targets the
+        outputs are (n, *self.wanted_outputs.shape(length)).
+
+        A subclass that makes its layers elsewhere, and has a `forward` of its own, leaves this out.
+        """
+        return None
 
     def diagnostics(self) -> dict[str, float]:
         """Numbers of the model's own, such as a norm. They are logged with each evaluation, and kept in the summary."""
@@ -155,6 +171,15 @@ class GotuModule(late_network.LateNetwork):
         """What the minimized data loss is called in `history.terms`: `train` for the square, or else `criterion`."""
         return "train" if self._objective.is_square else "criterion"
 
+    def build(self, domain: Domain) -> Self:
+        """Make the network for this domain, or else check that it takes its points. A Trainer does this by itself."""
+        if self.domain is None:
+            late_network.make_network(self, domain)
+            self.domain = domain
+        elif self.domain != domain:
+            check_lengths(self, self.domain, [domain])
+        return self
+
     def prepare(self, data: GotuDataModule) -> None:
         """Build the network and the regularizers for this data. `gotu fit` does this before it writes anything."""
         late_network.build_for(self, data)
@@ -168,14 +193,12 @@ class GotuModule(late_network.LateNetwork):
         if self.domain and self.domain.is_complex and trainer.precision in ("16-true", "bf16-true"):
             raise InputError(f"There are no complex numbers at the precision {trainer.precision}.")
 
-    @override
     def _needs_a_domain(self) -> bool:
         """A model with layers and steps of its own takes batches of any form, unless it uses this class's options."""
         options = self.symmetry, self._objective.regularizer, self._initialization.initializer
         own = type(self).build_network is GotuModule.build_network and self._objective.is_square
         return not own or any(options) or self._initialization.scale != 1
 
-    @override
     def _begin_fit(self, trainer: Trainer) -> None:
         self.trained_on = measured_data(trainer)
         if (data := data_in_use(trainer)) is not None:
