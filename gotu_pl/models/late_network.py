@@ -160,6 +160,12 @@ def make_network(model: LateNetwork, domain: Domain) -> None:
         raise InputError(f"{name}.build_network must return an nn.Module, not {network!r}.")
     model._initialization.apply(module if network is None else network)
     if network is not None:
+        if isinstance(domain, Categorical) and _computes_with_places(network, domain):
+            raise InputError(
+                f"The network of {name} computes with the letters' places in their alphabets, so its results would "
+                "depend on the order of the letters. Begin it with domain.encode(points), which is one-hot and has "
+                "domain.encoded_size columns, or give domain.columns(points) to an nn.Embedding of that many rows."
+            )
         module.network = network.to(module.device)
 
 

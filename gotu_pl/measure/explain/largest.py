@@ -1,5 +1,6 @@
 """A function's largest terms, the mass that they leave unexplained, and each coordinate's influence."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
