@@ -9,7 +9,7 @@ from gotu_pl.theory.multi_index import MultiIndexReduction, multi_index_reductio
 from gotu_pl.theory.polynomial import Polynomial
 from gotu_pl.theory.predictors.activations import read_activation
 from gotu_pl.theory.predictors.min_degree import min_degree_interpolator
-from gotu_pl.theory.predictors.names import read_predictor
+from gotu_pl.theory.predictors.names import read_predictor, ridge_predictor
 from gotu_pl.theory.predictors.predictor import Predictor
 from gotu_pl.theory.predictors.random_features import (
     InfiniteWidthLimit,
@@ -45,6 +45,7 @@ __all__ = [
     "multi_index_reduction",
     "read_activation",
     "read_predictor",
+    "ridge_predictor",
     "strongly_expressive_degree",
     "vanishing_ideal",
     "walsh_hadamard",

@@ -22,6 +22,8 @@ class PredictedFunction:
     _why_unknown = "This prediction is known only by its values."
     # In what way g is only an approximation, if it is.
     remark: str | None = None
+    # The weight of the penalty, if g is a ridge regression.
+    ridge: float | None = None
 
     def __call__(self, points: Tensor) -> Tensor:
         """The values (n,) at points (n, d). These never need a list of the terms."""

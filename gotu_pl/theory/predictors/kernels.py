@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -37,11 +38,7 @@ def kernel_regression(task: Task, kernel: Kernel, ridge: float = 0.0) -> ByValue
     if not 0 <= ridge < math.inf:
         raise InputError(f"A ridge must be a finite number that is not negative, not {ridge}.")
 
-    def gram(left: Tensor, right: Tensor) -> Tensor:
-        matrix = torch.as_tensor(kernel(left.to(dtype, copy=True), right.to(dtype, copy=True)))
-        if matrix.shape != (len(left), len(right)):
-            raise InputError(f"The kernel of {len(left)} and {len(right)} points has the shape {tuple(matrix.shape)}.")
-        return matrix.detach()
+    gram = partial(gram_matrix, kernel, dtype)
 
     def fit(points: Tensor, labels: Tensor) -> Function:
         matrix = gram(points, points)
@@ -52,6 +49,14 @@ def kernel_regression(task: Task, kernel: Kernel, ridge: float = 0.0) -> ByValue
         )
 
     return fitted_to_seen(task, fit)
+
+
+def gram_matrix(kernel: Kernel, dtype: torch.dtype, left: Tensor, right: Tensor) -> Tensor:
+    """The kernel's matrix (n, m), from copies in this dtype of the points (n, d) and (m, d)."""
+    matrix = torch.as_tensor(kernel(left.to(dtype, copy=True), right.to(dtype, copy=True)))
+    if matrix.shape != (len(left), len(right)):
+        raise InputError(f"The kernel of {len(left)} and {len(right)} points has the shape {tuple(matrix.shape)}.")
+    return matrix.detach()
 
 
 def fitted_to_seen(task: Task, fit: Callable[[Tensor, Tensor], Function], most: int = MOST_POINTS) -> ByValues:

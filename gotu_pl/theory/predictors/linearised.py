@@ -12,6 +12,7 @@ from typing_extensions import override
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory.predictors.kernels import MOST_POINTS, TRIAL_POINTS, Function, dual_weights, fitted_to_seen
+from gotu_pl.theory.predictors.ridge import dual_solution, fitted, seen_samples
 from gotu_pl.theory.randomness import stream
 from gotu_pl.theory.task import Task
 
@@ -20,36 +21,57 @@ _MOST_ENTRIES = 2**27
 _STEP, _AGREEMENT = 1e-8, 1e-2
 
 
+@torch.inference_mode(False)
+@torch.enable_grad()
 def empirical_ntk(task: Task, start: nn.Module) -> Function:
     """f₀(x) + ⟨∇f₀(x), δ⟩, for the least step δ in the trainable parameters among those that fit the seen set best.
 
     Gradient descent with the square loss reaches it in the lazy regime (Chizat, Oyallon and Bach, 2019).
     """
+    network, gram_of, most = _prepared(task, start)
+
+    def fit(points: Tensor, labels: Tensor) -> Function:
+        gram, rest = gram_of(points), labels - _values(network, points)
+        return _after_step(network, points, gram, dual_weights(gram, rest), rest)
+
+    return fitted_to_seen(task, fit, most)
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def empirical_ntk_ridge(task: Task, start: nn.Module, ridge: float | None) -> Function:
+    """The same with an intercept, and with the penalty ridge · ‖δ‖². None chooses the ridge by leave-one-out."""
+    network, gram_of, most = _prepared(task, start)
+    points, labels = seen_samples(task, most, "With this network's kernel")
+    gram, rest = gram_of(points), labels - _values(network, points)
+    weights, intercept, used = dual_solution(gram, rest, ridge)
+    function = _after_step(network, points, gram, weights, rest)
+    return fitted(task, lambda at: function(at) + intercept, used, is_chosen=ridge is None)
+
+
+def _prepared(task: Task, start: nn.Module) -> tuple[nn.Module, Function, int]:
+    """A copy of the network in double precision, a function for its Gram matrix, and the most points for that."""
     if task.domain.is_complex:
         raise LimitError(f"A network is linearised on real domains alone, and not on {task.domain}.")
-    with torch.inference_mode(False), torch.enable_grad():
-        network = _copied(start).cpu().double().eval()
-        if not _trainable(network):
-            raise LimitError("The network has no trainable parameter.")
-        layers = _factoring_layers(network, task.seen.sample(8, stream(0, "layers")))
-        covered = {id(each) for layer in layers for each in layer.parameters()}
-        others = [each for each in _trainable(network) if id(each) not in covered]
-        entries = sum(each.numel() for each in others) + sum(sum(layer.weight.shape) for layer in layers)
-        if (most := _MOST_ENTRIES // entries) < (least := int(min(TRIAL_POINTS, task.seen.size or TRIAL_POINTS))):
-            raise LimitError(
-                f"The network's gradient takes {entries:,} numbers at each point, and the limit for {least:,} points "
-                f"is {_MOST_ENTRIES // least:,}."
-            )
-        return fitted_to_seen(task, partial(_fit, network, layers, others), min(most, MOST_POINTS))
+    network = _copied(start).cpu().double().eval()
+    if not _trainable(network):
+        raise LimitError("The network has no trainable parameter.")
+    layers = _factoring_layers(network, task.seen.sample(8, stream(0, "layers")))
+    covered = {id(each) for layer in layers for each in layer.parameters()}
+    others = [each for each in _trainable(network) if id(each) not in covered]
+    entries = sum(each.numel() for each in others) + sum(sum(layer.weight.shape) for layer in layers)
+    if (most := _MOST_ENTRIES // entries) < (least := int(min(TRIAL_POINTS, task.seen.size or TRIAL_POINTS))):
+        raise LimitError(
+            f"The network's gradient takes {entries:,} numbers at each point, and the limit for {least:,} points "
+            f"is {_MOST_ENTRIES // least:,}."
+        )
+    return network, partial(_gram, network, layers, others), min(most, MOST_POINTS)
 
 
-def _fit(
-    network: nn.Module, layers: Sequence[nn.Linear], others: Sequence[Tensor], points: Tensor, labels: Tensor
-) -> Function:
+def _after_step(network: nn.Module, points: Tensor, gram: Tensor, weights: Tensor, rest: Tensor) -> Function:
+    """The linearised network after the step Σ weights_j ∇f₀(x_j). `rest` is the points' labels less f₀."""
     parameters = _trainable(network)
     step = [torch.zeros_like(each) for each in parameters]
-    gram, first = _gram(network, layers, others, points), _values(network, points)
-    weights = dual_weights(gram, labels - first)
     for some, factors in zip(points.split(_POINTS_AT_ONCE), weights.split(_POINTS_AT_ONCE), strict=True):
         for total, gradient in zip(step, _gradients(_outputs(network, some) @ factors, parameters), strict=True):
             total += gradient
@@ -62,8 +84,8 @@ def _fit(
         return (high + low) / 2 + (high - low) / (2 * scale)
 
     tried = slice(_POINTS_AT_ONCE)
-    errors = (function(points[tried]) - first[tried] - gram[tried] @ weights).abs()
-    if errors.quantile(0.9) > _AGREEMENT * (labels - first).abs().max():  # a step may cross a kink at a few points
+    errors = (function(points[tried]) - _values(network, points[tried]) - gram[tried] @ weights).abs()
+    if errors.quantile(0.9) > _AGREEMENT * rest.abs().max():  # a step may cross a kink at a few points
         raise LimitError("The network's outputs do not follow its gradients: it is at a kink, detaches or is random.")
     return function
 
