@@ -21,7 +21,8 @@ def run(arguments: list[str]) -> int:
         metavar="NAME",
         nargs="*",
         help="say which theory predicts the model: min_degree, target, zero, constant, nearest, min_l1, "
-        "random_features[:ACTIVATION], ntk[:DEPTH], empirical_ntk, or an import path (default: all)",
+        "random_features[:ACTIVATION], ntk[:DEPTH], empirical_ntk, or an import path (default: all); and for noisy "
+        "labels, pairwise[:RIDGE] or ridge[:RIDGE][:KERNEL]",
     )
     options, others = parser.parse_known_args(arguments)
     require_at_least(0, largest=options.largest)

@@ -70,8 +70,8 @@ def _parser() -> argparse.ArgumentParser:
         "--predictor",
         metavar="NAME",
         default="min_degree",
-        help="another theory: target, zero, constant, nearest, min_l1, random_features[:ACTIVATION], ntk[:DEPTH], or "
-        "the import path of a kernel or a predictor",
+        help="another theory: target, zero, constant, nearest, min_l1, random_features[:ACTIVATION], ntk[:DEPTH], "
+        "pairwise[:RIDGE], ridge[:RIDGE][:KERNEL], or the import path of a kernel or a predictor",
     )
     parser.add_argument(
         "--activation",

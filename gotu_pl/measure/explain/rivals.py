@@ -38,6 +38,7 @@ class Rival:
         tied_with: The predictors that equal this one at every unseen point that was measured.
         note: Why something is None, or is only an approximation.
         correlations: On a table's held-out rows, its own `r2` and `rank_correlation`; None where not defined.
+        ridge: The weight of its penalty, if it is a ridge regression.
     """
 
     distance: Estimate | None = None
@@ -46,6 +47,7 @@ class Rival:
     tied_with: tuple[str, ...] = ()
     note: str | None = None
     correlations: Mapping[str, float | None] = field(default_factory=dict)
+    ridge: float | None = None
 
 
 def rivals(evaluation: Evaluation, predictors: Sequence[Predictor]) -> dict[str, Rival]:
@@ -139,6 +141,7 @@ def _scored(
         leakage=_if_finite(leakage),
         note=" ".join(filter(None, notes)) or None,
         correlations=correlations(values[0], unseen.labels[0]) if points.holds_rows_out else {},
+        ridge=function.ridge,
     )
 
 

@@ -100,6 +100,8 @@ def add_rivals(summary: Summary, rivals: Mapping[str, Rival]) -> None:
     summary.estimate("rivals", dict.fromkeys(rivals) | estimates, rivals_advantage(summary.values))
     for name, rival in known.items():
         summary.values["rivals"][name].update(rival.correlations, tied_with=list(rival.tied_with))
+        if rival.ridge is not None:
+            summary.values["rivals"][name]["ridge"] = rival.ridge
     summary.notes |= {f"rivals.{name}": rival.note for name, rival in rivals.items() if rival.note}
 
 
