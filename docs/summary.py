@@ -10,7 +10,8 @@ _PAGE = """\
 
 A run's `summary.json` is strict JSON with these fields. `measure_model(...).summary()` gives those that need no run.
 Below, m is the model, f the target and g its [min-degree interpolator](theory.md). A star stands for any key or index.
-A [study](studies.md) names a number by its path, and judges one that concerns the unseen set on fitted seeds alone.
+A [study](studies.md) names a number by its path, and judges one that concerns the unseen set on fitted seeds alone,
+unless it is a score on a table's held-out rows.
 
 Three more entries go with the fields. `format` is the [format](runs.md#format) in which the run was stored.
 `standard_errors` has the shape of the estimated fields, with 0 where a value is exact. `notes` gives, by field, the

@@ -13,6 +13,7 @@ from rich.table import Table
 from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.measure.explain.rivals import SCORES
 from gotu_pl.measure.shown import caveats
+from gotu_pl.measure.summary.fields import holds_rows_out
 from gotu_pl.runs.findings import finding_lines
 
 Summary = Mapping[str, Any]
@@ -52,7 +53,9 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield _scores(summary, theory)
         if summary["loss"]["unseen"] is not None:
             yield from notes_on(summary, "loss")
-    if summary["fitted"] is False:
+    if summary["fitted"] is False and holds_rows_out(summary):
+        yield "The model does not interpolate the seen rows. Where labels have noise, a good model does not."
+    elif summary["fitted"] is False:
         yield f"NOT FITTED. {summary['notes']['fitted']}"
     if summary["coefficients"]:
         yield _coefficients(summary, theory.get("coefficients"), None if in_full else _MOST_COEFFICIENTS)
@@ -79,7 +82,7 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
 
 
 def _rivals(summary: Summary) -> Iterator[RenderableType]:
-    more = {"r2": "R²", "rank_correlation": "rank corr."} if "r2" in summary else {}
+    more = {"r2": "R²", "rank_correlation": "rank corr."} if holds_rows_out(summary) else {}
     table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), "tied with")
     notes = defaultdict(list)
     for name, rival in summary["rivals"].items():

@@ -1,7 +1,8 @@
 """The one table of the summary's fields. `Summary`, the quantities of studies and the manual all read it."""
 
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Field(NamedTuple):
@@ -116,6 +117,11 @@ FIELDS = (*OF_TRAINING, *MEASURED, *OCCASIONAL)
 def field_of(path: str) -> Field | None:
     """The first field that a path such as `coefficients.x0*x1` leads to."""
     return next((field for field in FIELDS if fnmatchcase(path, field.path)), None)
+
+
+def holds_rows_out(summary: Mapping[str, Any]) -> bool:
+    """Whether a summary's unseen scores are those of a table's held-out rows. Only then has it `r2`."""
+    return "r2" in summary
 
 
 def is_unseen_score(logged_name: str) -> bool:

@@ -15,7 +15,7 @@ from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.looks import Look, half_interval
 from gotu_pl.studies.folder import FINISHED, StudyFolder, config_key
-from gotu_pl.studies.spec.quantities import concerns_the_unseen, flatten, is_family, of_the_interpolator, of_the_target
+from gotu_pl.studies.spec.quantities import flatten, is_family, needs_a_fit, of_the_interpolator, of_the_target
 from gotu_pl.studies.spec.schema import Presentation
 from gotu_pl.studies.spec.study import Labels, matches
 
@@ -51,8 +51,8 @@ class SeedResult:
         return self.summary.get("fitted")
 
     def is_unfit_for(self, quantity: str) -> bool:
-        """Whether the quantity concerns the unseen set, and the model has not fitted the seen one."""
-        return self.fitted is False and concerns_the_unseen(quantity, self.summary)
+        """Whether the quantity needs a model that has fitted the seen set, and this one has not."""
+        return self.fitted is False and needs_a_fit(quantity, self.summary)
 
     def is_censored(self, quantity: str) -> bool:
         """Whether the quantity is what learning cost, and the run or its stage was cut off before it had learnt."""
@@ -134,7 +134,7 @@ class PointResult:
         return [run for run in self.runs if run.counts]
 
     def judged_runs(self, quantity: str) -> list[SeedResult]:
-        """The runs that a claim takes: those that count and, if the quantity concerns the unseen set, have fitted."""
+        """The runs that a claim takes: those that count and, if the quantity needs that, have fitted."""
         return [run for run in self.counted if quantity in run.values and not run.is_unfit_for(quantity)]
 
     def statistic(self, quantity: str, *, judged: bool = False) -> Statistic | None:
@@ -220,6 +220,7 @@ class Results:
         counted = "converged" if self.presentation.converged_only else "converged or used up their budget"
         return (
             f"Means are over the runs that {counted}; no other run enters them. A leakage, and any claim about the "
-            "unseen set, takes only the seeds that have fitted the seen set; † marks a mean where none has. ‡ marks a "
-            "leakage that is not reliable in some seed, whose summary.json says why."
+            "unseen set, takes only the seeds that have fitted the seen set; † marks a mean where none has. Scores on "
+            "a table's held-out rows take the other seeds too. ‡ marks a leakage that is not reliable in some "
+            "seed, whose summary.json says why."
         )

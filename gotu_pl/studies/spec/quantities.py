@@ -9,7 +9,7 @@ import numpy
 
 from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.measure.summary.fields import FIELDS, Field, field_of
+from gotu_pl.measure.summary.fields import FIELDS, Field, field_of, holds_rows_out
 from gotu_pl.runs.metrics_file import coefficient_column
 
 # What a study works out for each point, besides the summaries of its runs.
@@ -24,6 +24,7 @@ _NOT_NEGATIVE = re.compile(
     r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$|_norm\b"
 )
 _OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
+_SCORES_ON_ROWS = ("loss", "accuracy", "r2", "rank_correlation", "loss_by_weight")
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 
 
@@ -70,6 +71,15 @@ def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
         each is not None
         for each in (summary.get("on_unseen"), summary.get("leakage"), summary.get("loss", {}).get("unseen"))
     )
+
+
+def needs_a_fit(name: str, summary: Mapping[str, Any]) -> bool:
+    """Whether a claim on the quantity takes only a run whose model has fitted the seen set.
+
+    Scores on a table's held-out rows need none: measured labels have noise, which a good model does not fit.
+    """
+    is_held_out_score = holds_rows_out(summary) and name.partition(".")[0] in _SCORES_ON_ROWS
+    return concerns_the_unseen(name, summary) and not is_held_out_score
 
 
 def cannot_be_negative(name: str) -> bool:
