@@ -177,6 +177,7 @@ def _try_steps(model: GotuModule, trainer: Trainer, most_batches: int) -> int:
     optimizer.step(closure)
     if model.lr_scheduler_factory and model.automatic_optimization and not _defines(model, "lr_scheduler_step"):
         schedule = make_scheduler(model.lr_scheduler_factory, optimizer, model.lr_interval)
+        optimizer.step(closure)  # torch warns of a scheduler that steps before it has seen its optimizer step
         _try_schedule(schedule, trainer, _batches_used(trainer, most_batches))
     return sum(getattr(each, "shape", None) == (2, 2) for each in optimizer.state[stand_in].values())
 
