@@ -100,6 +100,9 @@ class GotuCLI(LightningCLI):
         parser.add_argument(
             "--rivals", type=list[str] | None, help="Predictors to compare the trained model with: names, or all."
         )
+        parser.add_argument(
+            "--landscape", type=bool | None, help="Whether to add predicted against measured, and the interactions."
+        )
         parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
         parser.add_class_arguments(WandbOptions, "wandb")
         keep_batch_counts_whole()
@@ -123,6 +126,8 @@ class GotuCLI(LightningCLI):
             resumed = [user_path(config["run_dir"])] if config.get("run_dir") and "fresh" not in flags else []
             keep_stored_reading(config["data"], [*self._layouts, *stored_layouts(resumed)])
             config["rivals"] = _rivals(config.get("rivals"))
+            if config.get("landscape") is False:  # the same run as with null
+                config["landscape"] = None
             self.config = parser.parse_object({**config, "fresh": "fresh" in flags})
             self._settle_open_values()
             dumped = yaml.safe_load(parser.dump(self.config, skip_unset=False, skip_validation=True))

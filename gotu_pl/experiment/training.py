@@ -30,6 +30,7 @@ from gotu_pl.experiment.wandb_copy import WandbCopy
 from gotu_pl.experiment.wandb_run import WandbRun, is_agents_trial
 from gotu_pl.measure.calling import on_device
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.summary.landscape import add_landscape
 from gotu_pl.measure.summary.measured import add_rivals
 from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.models.memory import out_of_memory_as
@@ -146,6 +147,8 @@ class Training:
                 self.logger.flush()
                 start = partial(network_at_start, self.folder)
                 add_rivals(summary, measurement.rivals(self.cli.rivals, start=start))
+            if self.cli.config.landscape and summary.values["status"] != "diverged":
+                add_landscape(summary, measurement)
         return summary, _exit_code(summary.values)
 
     def _make_trainer(self) -> Trainer:

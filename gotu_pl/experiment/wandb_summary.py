@@ -14,6 +14,7 @@ _MOST_TERMS = 100  # W&B makes a column of each
 def short_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
     """The summary without the fields that are too long for W&B."""
     too_long = [name for name in ("interpolator", "by_length") if len(summary.get(name) or {}) > _MOST_TERMS]
+    too_long += [name for name in ("predictions", "interactions") if summary.get(name)]
     return {**summary, **dict.fromkeys(too_long, "See summary.json.")}
 
 

@@ -11,6 +11,7 @@ from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, whole_ticks
 from gotu_pl.runs.by_length import BANDS, mass_bands
+from gotu_pl.runs.landscape_panels import interaction_map, predicted_against_measured
 from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
 
 Summary = Mapping[str, Any]
@@ -93,7 +94,7 @@ def _loss_by_weight(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
         for weight in np.flatnonzero(errors > 0):
             plot.axes.vlines(weight, losses[weight] - errors[weight], losses[weight] + errors[weight], [colour], lw=0.7)
         whole_ticks(plot.axes.xaxis)
-        plot.label("Hamming weight", "mean squared error")
+        plot.label("number of mutations" if summary.get("predictions") else "Hamming weight", "mean squared error")
 
 
 def _front(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
@@ -213,4 +214,6 @@ PANELS: dict[str, list[DrawPanel]] = {
     "front": [_front],
     "by_length": [_score_by_length, _mass_by_length],
     "rivals": [_rivals],
+    "predictions": [predicted_against_measured],
+    "interactions": [interaction_map],
 }

@@ -104,7 +104,9 @@ OCCASIONAL = (
     Field(
         "rivals.*.distance", "m's mean squared distance from [a predictor](rivals.md) on the unseen set", unseen=True
     ),
-    Field("rivals.*", "that predictor's own scores"),
+    Field("rivals.*", "that predictor's own scores, and its `ridge` if it has one"),
+    Field("predictions", "with [`landscape`](tables.md#the-figures), labels beside outputs", number=False),
+    Field("interactions", "with that too, m's epistasis between each two sites", number=False),
     Field("largest", "m's [largest terms](terms.md), from `gotu inspect`", number=False),
     Field("unexplained_mass", "the mass that those terms leave", number=False),
     Field("influences", "each variable's influence", number=False),
