@@ -31,5 +31,6 @@ from .models.objectives.symmetry import Symmetry as Symmetry
 from .models.random_features import RandomFeatures as RandomFeatures
 from .models.recurrent import Recurrent as Recurrent
 from .models.solvers.soap import SOAP as SOAP
+from .models.standardized_mlp import StandardizedMLP as StandardizedMLP
 from .models.transformer import Transformer as Transformer
 from .studies.analysis.frame import load_study as load_study

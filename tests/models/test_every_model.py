@@ -12,6 +12,7 @@ MODELS = {
     "features": ("RandomFeatures", {"width": 24}),
     "line_search": ("RandomFeatures", {"width": 24, "solver": "line_search", "steps_per_epoch": 4}),
     "min_norm": ("RandomFeatures", {"width": 24, "solver": "min_norm"}),
+    "standardized": ("StandardizedMLP", {"widths": [8]}),
     "mean_field": ("MeanField", {"width": 24}),
     "diagonal": ("DiagonalLinear", {"init_scale": 0.5}),
     "recurrent": ("Recurrent", {"width": 8}),
