@@ -48,6 +48,8 @@ def network_at_start(folder: RunFolder, *, call_on_fit_start: bool = False) -> L
     with quiet_frameworks(), isolate_rng(), leaving_no_copies_imported():
         cli = GotuCLI([f"--config={folder.config}", "--trainer.logger=false"])
         make_layers(cli.model, cli.datamodule, call_on_fit_start=call_on_fit_start)
+        if isinstance(cli.model, GotuModule):  # it may take numbers from the training data
+            cli.model.prepare(cli.datamodule)
         try:
             _check_first_loss(cli, folder)
         except Exception:
