@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,10 @@ class Checks:
             arguments = yaml.safe_load(path.read_text())["model"]["init_args"]
             settings |= {f"model.{key}": value for key, value in SMALL.items() if key in arguments}
             settings |= {"data.train_size": 256} | ({"optimizer.lr": 0.5} if path.stem == "mean_field" else {})
+        if path.stem == "landscape":  # it needs a table
+            rows = "".join(f"{''.join(each)},{row % 5 / 4}\n" for row, each in enumerate(product("ACG", repeat=3)))
+            (table := self.folder / "table.csv").write_text(f"variant,label\n{rows}")
+            settings |= {"data.path": str(table), "data.reference": "AAA", "data.radius": 2}
         steps = 2 if self.short else 20
         printed = self._fit(path, path.stem, {**settings, "trainer.max_steps": steps})[1]
         run = self._fit(path, path.stem, {**settings, "trainer.max_steps": 2 * steps})[0]

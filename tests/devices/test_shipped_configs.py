@@ -1,6 +1,7 @@
 """Every shipped run config, shrunk, on a simulated device."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,11 @@ def fit(name, epochs, *options, folder=None):
     if name == "length_parity":
         data |= {"train_lengths": "2..3", "test_lengths": 5, "running": True}
         small["cell"] = "signed_linear"  # torch has no LSTM kernel for the simulated device
+    elif name == "landscape":  # it needs a table
+        variants = enumerate(map("".join, product("ACG", repeat=3)))
+        Path("table.csv").write_text("variant,label\n" + "".join(f"{each},{row % 5 / 4}\n" for row, each in variants))
+        data = {"path": str(Path("table.csv").resolve()), "reference": "AAA", "radius": 2}
+        options = "--trainer.val_check_interval=null", *options
     elif CONFIGS[name]["data"]["init_args"]["dimension"] > 15 and name != "curriculum_parity100":
         data["dimension"] = 26 if name == "mixed_parity" else 8
     if "transformer" in name:
