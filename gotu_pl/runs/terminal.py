@@ -54,7 +54,7 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         if summary["loss"]["unseen"] is not None:
             yield from notes_on(summary, "loss")
     if summary["fitted"] is False and holds_rows_out(summary):
-        yield "The model does not interpolate the seen rows. Where labels have noise, a good model does not."
+        yield "The model does not interpolate the seen rows, and with noisy labels need not. Judge it on the others."
     elif summary["fitted"] is False:
         yield f"NOT FITTED. {summary['notes']['fitted']}"
     if summary["coefficients"]:

@@ -194,7 +194,7 @@ def test_scores_on_held_out_rows_are_judged_without_a_fit_and_the_leakage_is_not
     unfitted = [{**run, "fitted": False, "leakage": 0.5} for run in losses(0.3, 0.31, 0.32)]
     of_a_table = [run | {name: {"unseen": 0.7} for name in ("r2", "rank_correlation")} for run in unfitted]
     bounds = [{"at_most": 0.9}, {"at_most": 0.1}]
-    assert verdicts("loss.unseen", bounds, unfitted) == ["not fitted"] * 2
+    assert verdicts("loss.unseen", bounds, unfitted) == ["not_fitted"] * 2
     for score in ("loss.unseen", "r2.unseen", "rank_correlation.unseen"):
         assert verdicts(score, bounds, of_a_table) == ["holds", "fails"]
-    assert verdicts("leakage", bounds, of_a_table) == ["not fitted"] * 2
+    assert verdicts("leakage", bounds, of_a_table) == ["not_fitted"] * 2
