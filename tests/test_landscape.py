@@ -43,8 +43,6 @@ def test_a_run_scores_the_model_and_the_ridges_and_finds_the_planted_pair(landsc
     assert summary["rank_correlation"]["unseen"] > 0.7
     assert summary["rivals"]["pairwise"]["r2"] > summary["rivals"]["ridge"]["r2"]
     assert f"chose the ridge {ridges(outcome)['pairwise']:.3g}" in outcome.out
-    assert summary["fitted"] is False
-    assert "NOT FITTED" not in outcome.out
     strengths = np.array(summary["interactions"]["strengths"])
     assert np.unravel_index(strengths.argmax(), (4, 4)) == (1, 3)
     unseen = summary["predictions"]["unseen"]
@@ -71,6 +69,13 @@ def test_the_labels_units_change_only_the_units_of_the_results(landscape, factor
     plain, scaled = (landscape(labels, "--rivals=null").summary for labels in (LABELS, factor * LABELS + shift))
     assert scaled["r2"] == pytest.approx(plain["r2"], abs=1e-3)
     assert {name: loss / factor**2 for name, loss in scaled["loss"].items()} == pytest.approx(plain["loss"], rel=1e-3)
+
+
+def test_a_model_that_does_not_interpolate_its_rows_is_not_called_a_failure(landscape):
+    outcome = landscape(LABELS, "--rivals=null", steps=1)
+    assert outcome.summary["fitted"] is False
+    assert "does not interpolate" in outcome.out
+    assert "NOT FITTED" not in outcome.out
 
 
 def test_without_a_table_the_config_asks_for_its_path(gotu):

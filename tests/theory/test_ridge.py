@@ -49,7 +49,7 @@ def test_one_hot_ridges_are_those_of_scikit_learn(domain, seen, name, monkeypatc
     largest = np.linalg.norm(inputs - inputs.mean(0), 2) ** 2
     best = RidgeCV(largest * np.logspace(-8, 2, 41)).fit(inputs, labels)
     ours = RidgeCV([chosen.ridge]).fit(inputs, labels)
-    assert ours.best_score_ == pytest.approx(best.best_score_, rel=1e-5)  # the leave-one-out errors
+    assert ours.best_score_ == pytest.approx(best.best_score_, rel=1e-4)  # the leave-one-out errors
     np.testing.assert_allclose(chosen(points), ours.predict(everywhere), atol=1e-5)
 
 

@@ -23,7 +23,7 @@ class Interactions(NamedTuple):
 
 
 def interactions(model: Callable[[Tensor], Tensor], domain: Domain) -> Interactions:
-    """For two sites, the root mean square of m(a, b) − m(a) − m(b) + m() over every mutation a of one and b of the other.
+    """For two sites, the root mean square of m(a, b) − m(a) − m(b) + m() over the mutations a and b of each.
 
     Here m(a, b) is the model at the reference with both mutations, and m() at the reference itself. That difference is
     the usual epistasis of two mutations, and is 0 for an additive model. Where the double mutants are too many, the
@@ -33,10 +33,11 @@ def interactions(model: Callable[[Tensor], Tensor], domain: Domain) -> Interacti
 
     def at_mutants(*mutations: Tensor) -> Tensor:
         """The model's change from the reference, where each row has one mutation of each list of indices."""
-        outputs = []
-        for batch in torch.stack(mutations, 1).split(BATCH_SIZE):
-            outputs.append(model(reference.repeat(len(batch), 1).scatter_(1, sites[batch], letters[batch])))
-        return torch.cat(outputs) - at_reference
+        # Filled in place, since small results that are kept between a network's large temporaries fragment the heap.
+        outputs = at_reference.new_empty(len(mutations[0]))
+        for batch, own in zip(torch.stack(mutations, 1).split(BATCH_SIZE), outputs.split(BATCH_SIZE), strict=True):
+            own.copy_(model(reference.repeat(len(batch), 1).scatter_(1, sites[batch], letters[batch])))
+        return outputs - at_reference
 
     at_reference, counts = model(reference[None]), sites.bincount(minlength=domain.dimension)
     singles = at_mutants(torch.arange(len(sites)))

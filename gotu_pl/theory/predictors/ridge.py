@@ -165,5 +165,6 @@ def _features(domain: Domain, pairs: bool, points: Tensor) -> Tensor:
 
 def _shared_features(domain: Domain, pairs: bool, left: Tensor, right: Tensor) -> Tensor:
     """The products of those features: points that agree at m sites share m letters, and m (m − 1) / 2 pairs."""
-    equal = domain.dimension - hamming_distances(*(domain.tokens(points).to(torch.int16) for points in (left, right)))
+    left, right = (domain.tokens(points).to(torch.int16) for points in (left, right))
+    equal = domain.dimension - hamming_distances(left, right)
     return equal * (equal + 1) / 2 if pairs else equal
