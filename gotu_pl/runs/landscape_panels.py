@@ -38,7 +38,8 @@ def interaction_map(plot: Plot, rows: Sequence[Row], summary: Mapping[str, Any])
         return
     axes, sites = plot.axes, summary["interactions"]["sites"]
     strengths = np.array(summary["interactions"]["strengths"])
-    cells = axes.imshow(np.ma.masked_where(np.eye(len(sites), dtype=bool), strengths), vmin=0, vmax=strengths.max() or 1)
+    diagonal = np.eye(len(sites), dtype=bool)
+    cells = axes.imshow(np.ma.masked_where(diagonal, strengths), vmin=0, vmax=strengths.max() or 1)
     scale = axes.inset_axes((1.04, 0, 0.04, 1))
     axes.figure.colorbar(cells, scale, format="{x:g}", label="root mean square epistasis, in the labels' units")
     places = range(0, len(sites), -(-len(sites) // _MOST_TICKS))
