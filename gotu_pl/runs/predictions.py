@@ -42,6 +42,7 @@ def evaluation_predictions(
 
 def row_predictions(measurement: Measurement, cells: pandas.DataFrame, points: Tensor) -> pandas.DataFrame:
     """The cells of rows that are these points (n, d), with `seen` and `output`."""
+    cells = cells.convert_dtypes()  # whole numbers beside a blank were read as floats
     return _beside(cells, seen=measurement.points.task.seen.contains(points), output=_outputs(measurement, points))
 
 

@@ -72,6 +72,9 @@ def test_letters_keep_their_meaning_in_another_file_and_in_predictions(fit, gotu
         "output": ["old"] * 2,
         "seen": [False, True],
     }
+    Path("new.csv").write_text("plate,sequence\n7,MGKTL\n,MVDTG\n")
+    assert gotu("predict", folder, "--rows=new.csv", "--out=plates.csv").code == 0
+    assert "\n7,MGKTL," in Path("plates.csv").read_text()
     Path("new.csv").write_text("MGKTL\nMWKTL\n")
     assert "row 2 has W" in gotu("predict", folder, "--rows=new.csv", "--out=refused.csv").err
 

@@ -95,6 +95,26 @@ def test_points_are_spelt_as_the_table_has_them(read, form):
     assert spelt.to_dict("list") == frame[list(spelt)].to_dict("list")
 
 
+def test_small_letters_are_read_at_sites_but_not_as_the_names_of_rows(read):
+    frame = table(**sites("first", "second", "third"))
+    frame[["first", "second", "third"]] = frame.iloc[:, :3].map(str.lower)
+    task = read(frame.assign(clone=list("abcdefghijklmnopqr")))
+    assert rows_of(task, task.rows) == {tuple("".join(each).lower()): label for each, label in LANDSCAPE.items()}
+
+
+def test_the_reading_says_where_the_reference_rests_on_little(read):
+    assert "first in the file" in read(table(sequence=sequence)).reading
+    assert "first in the file" not in read(table(list(ball(1)), sequence=sequence)).reading
+    assert "A blank in column 'mutant' is the wild type." in read(FORMS["a blank wild type"][0]).reading
+    assert "A blank" not in read(table(mutant=listed)).reading
+
+
+def test_rows_keep_their_letters_across_blocks(read, monkeypatch):
+    monkeypatch.setattr("gotu_pl.data.tables.layout._ROWS_AT_ONCE", 5)
+    task = read(table(sequence=lambda each: "A" * 60 + sequence(each)))
+    assert rows_of(task, task.rows) == LANDSCAPE
+
+
 def test_the_wild_type_need_not_be_a_row(read):
     task = read(table(VARIANTS[1:], sequence=sequence), reference="MVDTGH", radius=1)
     assert rows_of(task, task.seen).keys() == ball(1).keys() - {VARIANTS[0]}
@@ -178,6 +198,12 @@ SEQUENCES, LISTS, SPLIT = table(sequence=sequence), table(mutant=listed), marked
     [
         (spoilt(SEQUENCES, "MVKT*"), {}, "row 6 has 'MVKT\\*'.*must be aligned"),
         (spoilt(SEQUENCES, "Totals"), {}, "row 6 has 'Totals'"),
+        (
+            pandas.concat([SEQUENCES, table(sequence=lambda each: sequence(each).lower())]),
+            {"inputs": "sequence"},
+            "letter 2 has both A and a",
+        ),
+        (table(mutant=lambda each: listed(each, "_")), {"inputs": "mutant"}, "has 'D3K_G5\\*'.*no mutation"),
         (SEQUENCES, {"reference": "MVDSGH"}, "has S for column 'sequence', letter 4, where every row has T"),
         (SEQUENCES, {"reference": "MWDTGH"}, "reference has W for column 'sequence', letter 2"),
         (SEQUENCES, {"reference": "MVDTG"}, "nor a sequence of 6 letters"),
@@ -227,6 +253,7 @@ def test_another_table_is_read_with_the_same_sites_and_letters(own, other):
         (SEQUENCES, spoilt(SEQUENCES, "MWDTGH"), "row 4 has W in column 'sequence', letter 2.*only A, G, V"),
         (SEQUENCES, spoilt(SEQUENCES, "MVDSGH"), "row 4 has S in column 'sequence', letter 4.*only T"),
         (SEQUENCES, table(sequence="".join), "has 3 letters, and the model knows 6"),
+        (SEQUENCES, SPLIT, "marks rows for training and for testing"),
         (LISTS, spoilt(LISTS, "T4S"), "row 4 has S in column 'mutant', position 4"),
         (LISTS, table([tuple("AD*")], mutant=lambda _: "L2A"), "has the wild type L, and the model V"),
         (LISTS, table(mutants=listed), "from column 'mutant', and 0 have that name. Is it 'mutants'"),

@@ -17,6 +17,10 @@ NOISE = np.random.default_rng(0).normal(size=16).round(3)
 FULL = BITS.assign(y=NOISE)
 SITES = FULL.rename(columns=dict(zip("abcd", ["p1", "p2", "p3", "p4"], strict=True)))[:13]
 DOSES = pandas.concat([FULL.assign(dose=dose, y=NOISE + dose) for dose in (2, 5, 10)])
+LIGANDS = pandas.concat([FULL.assign(ligand_name="ATP"), FULL.assign(ligand_name="GTP", y=NOISE + 1)])
+COUNTED = pandas.DataFrame({"seq": [a + b for a in "AVG" for b in "KRD"], "distance": [0, 2, 2, 2, 4, 4, 2, 4, 4]})
+CHAINS = pandas.DataFrame(itertools.product(["AK", "VR", "GD", "AR", "VD"], repeat=2), columns=["heavy", "light"])
+CHAINS["y"] = np.arange(25) + 0.5
 CODONS = "hgvs_nt,hgvs_pro,score\nc.4G>C,p.Ala2Pro,1.5\nc.[4G>C;6T>A],p.Ala2Pro,1.5\nc.7A>G,p.Lys3Glu,3.5\n"
 
 
@@ -57,6 +61,40 @@ DOUBTS = {
         {"label": "y", "repeats": "mean"},
         [(5, 48, NOISE[0] + 2), (4, 16, NOISE[0] + 17 / 3)],
     ),
+    "a ligand's name": (csv(LIGANDS), {"label": "y"}, [(5, 32, NOISE[0])]),
+    "a dose that is no letter": (
+        csv(DOSES.assign(dose=np.arange(48) / 7)),
+        {"label": "y", "repeats": "mean"},
+        [(4, 16, NOISE[0] + 17 / 3)],
+    ),
+    "an index that is measured": (csv(COUNTED.assign(fit_index=NOISE[:9])), {}, [(2, 9, 0), (2, 9, NOISE[0])]),
+    "reads after a distance": (csv(COUNTED.assign(reads=range(70, 79))), {}, [(2, 9, 0), (2, 9, 70)]),
+    "a distance and no labels": (csv(COUNTED.assign(y=np.nan)), {}, [(2, 9, 0), None]),
+    "many measurements": (
+        csv(BITS.assign(**{f"{name}_score": NOISE + at for at, name in enumerate("efghijklmnopqr")})),
+        {},
+        [(4, 16, NOISE[0] + at) for at in range(14)],
+    ),
+    "two chains": (csv(CHAINS), {}, [(4, 25, 0.5)]),
+    "two chains, of which one is enough": (
+        csv(CHAINS.assign(heavy=[a + b for a in "ACDEF" for b in "GHIKL"])),
+        {},
+        [(2, 25, 0.5), None, (4, 25, 0.5)],
+    ),
+    "barcodes beside names": ("barcode,gene,y\nACGT,a one,1.5\nCCTA,two,2.5\nGATT,three,3.5\n", {}, [(4, 3, 1.5)]),
+    "a dash among Y and N": (csv(FULL.replace({0: "N", 1: "Y"})) + "Y,-,N,N,7\n", {}, [(4, 17, NOISE[0])]),
+    "marks under the heading train": (
+        csv(FULL.assign(train=["test", "train"] * 8)),
+        {},
+        [(4, 8, NOISE[1]), (4, 16, NOISE[0])],
+    ),
+    "a flag with blanks": (csv(FULL.assign(holdout=[1, 0, None, 0] * 4)), {}, [(4, 8, NOISE[1]), (4, 16, NOISE[0])]),
+    "a flag that is blank for false": (
+        csv(FULL.assign(is_test=[True, None] * 8)),
+        {},
+        [(4, 8, NOISE[1]), (4, 16, NOISE[0])],
+    ),
+    "an unknown mark": (csv(FULL.assign(set=["train", "ood", "far", "ood"] * 4)), {}, [(4, 16, NOISE[0])]),
     "a third value": (csv(FULL) + "0,2,0,0,7\n", {"label": "y"}, [(4, 17, NOISE[0])]),
     "levels alone": ("t,y\n" + "low,1\nmedium,2\nhigh,3\n" * 3, {"label": "y"}, [(1, 3, 1)]),
     "bases or amino acids": (CODONS, {}, [(3, 3, 1.5), (2, 2, 1.5)]),
@@ -91,6 +129,8 @@ def test_averaging_is_advised_only_where_no_column_tells_the_rows_apart():
     with pytest.raises(InputError, match="differ in column 'dose'") as refused:
         table_task(DOSES, label="y", inputs="a..d")
     assert "mean" not in str(refused.value)
+    with pytest.raises(InputError, match="differ in column 'ligand_name'"):
+        table_task(LIGANDS, label="y", inputs="a..d")
     with pytest.raises(InputError, match="`repeats: mean`"):
         table_task(DOSES.rename(columns={"dose": "replicate"}))
 

@@ -11,7 +11,7 @@ import chardet
 import numpy as np
 import pandas
 
-from gotu_pl.data.tables.delimited import SPACES, read_delimited
+from gotu_pl.data.tables.delimited import SPACES, read_delimited, with_line_ends
 from gotu_pl.data.tables.formats import format_of, table_bytes
 from gotu_pl.data.tables.logic import read_pla, read_truth
 from gotu_pl.errors import InputError, require_at_least
@@ -53,12 +53,14 @@ def read_cells(
     delimiter = "\t" if delimiter == "\\t" else delimiter
     if delimiter not in (None, SPACES) and len(str(delimiter)) != 1:
         raise InputError(f"delimiter must be one character, or {SPACES} for any run of them; not {delimiter!r}.")
-    content = table_bytes(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
-    with naming(path):
-        if content is None:
+    if not isinstance(path, str | os.PathLike):
+        with naming(path):
             return _of_object(path, label)
+    content = table_bytes(os.fspath(path))
+    with naming(path):
         if (kind := format_of(path)) == "csv":
-            frame, delimiter = read_delimited(_text(content), header, delimiter, expected)
+            content = with_line_ends(_text(content))  # under the same name, so that a large file is not held twice
+            frame, delimiter = read_delimited(content, header, delimiter, expected)
             return Cells(frame, label, delimiter=delimiter)
         if kind in ("npz", "parquet"):
             return _of_binary(content, kind, label)

@@ -12,23 +12,29 @@ import numpy as np
 import pandas
 from numpy.typing import NDArray
 
+from gotu_pl.data.tables.marks import Part, parts_marked
 from gotu_pl.data.tables.mutations import AMINO_ACIDS, is_mutation_list
-from gotu_pl.data.tables.numerals import MISSING, TRUTHS, is_number, read_number
+from gotu_pl.data.tables.numerals import MISSING, PAIRS, TRUTHS, is_number, read_number
 from gotu_pl.errors import InputError, did_you_mean
 
 Codes = NDArray[np.integer]
 
-# Two letters that say which of them is false and which is true.
-PAIRS = [("0", "1"), ("-1", "1"), ("F", "T"), ("f", "t"), ("N", "Y"), ("n", "y"), ("-", "+")]
-TRAIN_MARKS = ("train", "training")
-TEST_MARKS = ("test", "testing", "holdout", "heldout", "held")
-VALIDATION_MARKS = ("validation", "valid", "val", "dev")
 _VARIABLE = re.compile(r"x_?\d+", re.IGNORECASE)
 # A heading that ends in one of these words, or in its plural, is about the record and not about the variant.
-_BOOKKEEPING = {
-    *("id", "index", "name", "sample", "accession", "barcode", "count", "read", "mutation"),
-    *("rep", "replicate", "batch", "note", "remark", "comment"),
-}
+_NAMES = ("id", "index", "name", "sample", "accession")
+_BOOKKEEPING = (
+    *_NAMES,
+    "barcode",
+    "count",
+    "read",
+    "mutation",
+    "rep",
+    "replicate",
+    "batch",
+    "note",
+    "remark",
+    "comment",
+)
 _MOST_LEVELS = 32
 _CELLS_SAMPLED = 500
 
@@ -131,22 +137,22 @@ class Column:
             return Kind.OTHER
         if self._holds_a_site():
             return Kind.SITE
-        recur = 2 * len(self.counts) <= len(self.codes) and len(self.counts) <= _MOST_LEVELS
-        return Kind.LEVELS if recur and len(self.distinct) > 1 else Kind.OTHER
+        are_few = 2 * len(self.counts) <= len(self.codes) and len(self.counts) <= _MOST_LEVELS
+        return Kind.LEVELS if are_few and len(self.distinct) > 1 else Kind.OTHER
+
+    @cached_property
+    def parts(self) -> list[Part | None]:
+        """Each distinct cell as the mark of a split, or None if it is no such mark."""
+        return parts_marked(self.heading, self.letters)
 
     def _holds_marks(self) -> bool:
-        if self.flag_means:
-            return len(self.distinct) == 2 and any(set(self.counts.index) <= set(pair) for pair in PAIRS)
-        marks = (
-            {as_mark(text) for text in self.texts if text not in MISSING}
-            if self.is_text and len(self.distinct) < _MOST_LEVELS
-            else set()
-        )
-        held_out = marks & {*TEST_MARKS, *VALIDATION_MARKS}
-        if not marks.isdisjoint(TRAIN_MARKS):
-            return bool(held_out) or len(marks) <= 2
+        if len(self.distinct) >= _MOST_LEVELS:
+            return False
+        parts = set(self.parts) - {Part.NEITHER}
+        if len(parts - {None}) > 1:
+            return True
         # Beside another word, test is a level, as in control and test.
-        return marks == held_out and not marks.isdisjoint(TEST_MARKS) and not self.is_bookkeeping
+        return not self.is_bookkeeping and (Part.TRAIN in parts or parts == {Part.TEST})
 
     def _holds_sequences(self) -> bool:
         cells = set(self._sample)
@@ -174,7 +180,7 @@ class Column:
             return True
         if self.is_bookkeeping or len(letters) < 2:
             return False
-        if self._mostly(is_residue):
+        if self._mostly(is_residue) and (counts.iloc[0] > 1 or not counts.index[0].islower()):  # not rows a, b, c, ...
             return True
         if len(letters) == 2:
             return bool(counts.iloc[0] > 1) or self._mostly(lambda text: read_number(text) in (-1, 0, 1))
@@ -194,16 +200,27 @@ class Column:
     @property
     def is_bookkeeping(self) -> bool:
         """Whether the heading is that of a name, a count or a remark, such as sample_id, n_reads or Notes."""
-        words = re.split(r"[\W_]+", self.heading.lower())
-        is_count = words[0] in ("n", "num") and len(words) > 1
+        is_count = re.match(r"(n|num)[\W_]", self.heading.lower())
         is_row_number = re.fullmatch(r"n|no\.?|nr\.?|#|unnamed: \d+", self.heading.lower())
-        return is_count or bool(is_row_number) or not _BOOKKEEPING.isdisjoint({words[-1], words[-1].removesuffix("s")})
+        return bool(is_count or is_row_number) or self.heading_ends_in(*_BOOKKEEPING)
+
+    def heading_ends_in(self, *words: str) -> bool:
+        """Whether the heading's last word is one of these, or its plural."""
+        return re.split(r"[\W_]+", self.heading.lower())[-1].removesuffix("s") in words
 
     @property
-    def flag_means(self) -> str | None:
-        """'train' or 'test' under a heading such as is_test, where true and false are the marks."""
-        match = re.fullmatch(r"(?:is[\W_]?)?(train|test)(?:ing)?(?:[\W_]set)?", self.heading.lower())
-        return match[1] if match else None
+    def has_fractions(self) -> bool:
+        """Whether some cells are numbers that are not whole, as those of a count or a name never are."""
+        return any(read_number(text) % 1 > 0 for text in self._sample)
+
+    @property
+    def may_be_condition(self) -> bool:
+        """Whether rows that differ here may be different experiments, rather than replicates.
+
+        A name that many rows share, as under ligand_name, may be a condition's. One that each row has to itself is not.
+        """
+        is_shared_name = self.heading_ends_in(*_NAMES) and 2 * len(self.distinct) <= len(self.codes)
+        return self.kind is Kind.MUTATIONS or is_shared_name or not (self.is_bookkeeping or self.kind is Kind.EMPTY)
 
     @property
     def series(self) -> str | None:
@@ -222,7 +239,8 @@ def _factorize(cells: pandas.Series) -> tuple[Codes, Any]:
         if (codes := places.take(small.view(np.uint8))).min() >= 0:
             return codes, early_values
     try:
-        return pandas.factorize(cells, use_na_sentinel=False)
+        # Given a Series of Python's strings, pandas would copy them all.
+        return pandas.factorize(cells.to_numpy() if cells.dtype == object else cells, use_na_sentinel=False)
     except TypeError:  # cells such as lists cannot be hashed
         return pandas.factorize(cells.map(str))
 
@@ -234,12 +252,7 @@ def _is_numeral(text: str) -> bool:
 
 def is_residue(text: str) -> bool:
     """Whether a cell is a letter of a protein or of DNA, a stop or a gap."""
-    return bool(re.fullmatch("[A-Z*-]|[acgu]", text)) or text in AMINO_ACIDS
-
-
-def as_mark(text: str) -> str:
-    """A cell's first word, which is what is compared with the marks of a split: 'test' for 'Test set'."""
-    return re.split(r"[\W\d_]", unicodedata.normalize("NFKC", text).lower())[0] or text
+    return bool(re.fullmatch("[A-Za-z*-]", text)) or text in AMINO_ACIDS
 
 
 def without_empty_rows(frame: pandas.DataFrame) -> pandas.DataFrame:

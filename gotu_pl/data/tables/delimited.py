@@ -22,6 +22,7 @@ SPACES = "spaces"
 # Where several would do, the first is taken, since cells often hold commas and spaces but hardly ever tabs.
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
 _LINES_SURVEYED = 200
+_LONG_CELL = 50
 _COMMENT = re.compile(
     rb"""\n [ "]* \#
     (?! [A-Z][A-Z/0]*[!?] | N/A | NV\b )  # but not a spreadsheet's error, such as #DIV/0!
@@ -37,19 +38,24 @@ _DRAWN_LINE = re.compile(
 )
 
 
+def with_line_ends(text: str) -> bytes:
+    """The text in UTF-8, with a newline before and after each line. Line n then follows the nth newline."""
+    ending = "" if text.endswith("\n") else "\n"
+    text = f"\n{text}{ending}"
+    return text.encode()
+
+
 def read_delimited(
-    text: str, header: int | None, delimiter: str | None, expected: Sequence[str]
+    original: bytes, header: int | None, delimiter: str | None, expected: Sequence[str]
 ) -> tuple[pandas.DataFrame, str]:
     """The cells by line number and heading, and the delimiter.
 
     Args:
-        text: The file's text.
+        original: The file's text, from `with_line_ends`.
         header: The number of the line that has the headings, or 0 if none has. None looks for it.
         delimiter: One character, or `SPACES`. None looks for it, and refuses a file in which it may hide a row's cells.
         expected: Headings that show which row is the header.
     """
-    ending = "" if text.endswith("\n") else "\n"
-    original = f"\n{text}{ending}".encode()  # line n follows the nth newline
     content = _COMMENT.sub(b"\n", original) if b"#" in original else original
     lines = _first_lines(content)
     if 2 * sum(any(map(str.isalnum, line)) for line in lines.values()) > len(lines) + 1:  # not a table of + and -
@@ -159,6 +165,8 @@ def _text_types(columns: list[list[str]], delimiter: str) -> dict[int, Any]:
             types[place] = "category"  # a byte for each letter
         elif delimiter == ";" or digit_strings:
             types[place] = object
+        elif max(map(len, cells)) > _LONG_CELL:
+            types[place] = object  # pandas' own type for text would copy each sequence several times
     return types
 
 

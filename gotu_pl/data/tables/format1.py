@@ -11,13 +11,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gotu_pl.data.tables import cells
-from gotu_pl.data.tables.columns import PAIRS, Column, columns_of, named_columns
+from gotu_pl.data.tables.columns import Column, columns_of, named_columns
 from gotu_pl.data.tables.delimited import SPACES
 from gotu_pl.data.tables.formats import table_digest
 from gotu_pl.data.tables.letters import Form
-from gotu_pl.data.tables.numerals import is_number
+from gotu_pl.data.tables.numerals import PAIRS, is_number
 from gotu_pl.data.tables.question import Options, Question
-from gotu_pl.data.tables.roles import NO_SPLIT, Inputs, Roles, one_column
+from gotu_pl.data.tables.roles import Inputs, Roles, one_column, split_column
 from gotu_pl.runs.upgrade import layout_from_1
 
 
@@ -66,7 +66,7 @@ def find_roles(
     columns: list[Column], label: str | None, inputs: str | Sequence[str] | None, split: str | None
 ) -> Roles:
     """The roles. Marks of a split had none, and every input had two letters."""
-    marks = None if split in (None, NO_SPLIT) else one_column(columns, str(split), "split")
+    marks = split_column(columns, split)
     labels = None if label is None else one_column(columns, label, "label")
     chosen = [] if inputs is None else [each for each in named_columns(columns, inputs, "inputs") if each is not labels]
     labels = labels or _label([column for column in columns if column not in chosen])

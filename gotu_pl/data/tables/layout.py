@@ -17,6 +17,9 @@ from gotu_pl.data.tables.letters import InputColumn, Site
 from gotu_pl.errors import InputError
 from gotu_pl.theory import BooleanCube, Categorical, Domain
 
+# A large table is transposed in blocks, so that it is not held three times.
+_ROWS_AT_ONCE = 2**14
+
 
 @dataclass
 class Layout:
@@ -84,12 +87,16 @@ class Layout:
             return BooleanCube(len(self.sites))
         return Categorical(len(self.sites), [site.letters for site in self.sites], self.reference, self.names)
 
-    def points(self, codes: list[Codes]) -> Tensor:
-        """The points (n, d) of rows that are given, for each site, as the places of their letters."""
-        matrix = torch.from_numpy(np.stack(codes)).T.contiguous()
+    def points(self, codes: list[Codes], rows: Codes | None = None) -> Tensor:
+        """The points (n, d) of some rows, or of all. `codes` has, for each site, the place of each row's letter."""
+        rows = np.arange(len(codes[0])) if rows is None else rows
+        matrix = torch.empty(len(rows), len(codes), dtype=torch.uint8)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            block = rows[start : start + _ROWS_AT_ONCE]
+            matrix[start : start + len(block)] = torch.from_numpy(np.stack([each.take(block) for each in codes])).T
         if not self.is_boolean:
             return matrix
-        return (matrix != torch.tensor(self._reference_codes, dtype=torch.uint8)).float().mul_(-2).add_(1)
+        return matrix.ne_(torch.tensor(self._reference_codes, dtype=torch.uint8)).float().mul_(-2).add_(1)
 
     @property
     def _reference_codes(self) -> list[int]:
@@ -100,7 +107,7 @@ class Layout:
         codes = points.cpu().numpy()
         if self.is_boolean:
             codes = (codes < 0) ^ np.array(self._reference_codes, bool)
-        codes, start, spelt = codes.astype(np.uint8), 0, []
+        codes, start, spelt = codes.astype(np.uint8, copy=False), 0, []
         for column in self.inputs:
             spell = {"site": _spell_site, "sequence": _spell_sequences, "mutations": _spell_mutations}[column.form]
             cells = spell(column, codes[:, start : start + len(column.sites)])
@@ -113,11 +120,11 @@ def _spell_site(column: InputColumn, codes: Codes) -> np.ndarray:
     return np.array([*column.sites[0].written, ""], object)[codes[:, 0]]
 
 
-def _spell_sequences(column: InputColumn, codes: Codes) -> np.ndarray:
+def _spell_sequences(column: InputColumn, codes: Codes) -> list[str]:
     characters = np.tile(np.frombuffer(column.example.encode(), np.uint8), (len(codes), 1))
     for site, site_codes in zip(column.sites, codes.T, strict=True):
         characters[:, (site.position or 1) - 1] = np.frombuffer("".join(site.letters).encode(), np.uint8)[site_codes]
-    return np.char.decode(characters.view(f"S{len(column.example)}")[:, 0])
+    return [row.tobytes().decode() for row in characters]
 
 
 def _spell_mutations(column: InputColumn, codes: Codes) -> list[str]:

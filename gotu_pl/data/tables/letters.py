@@ -12,8 +12,8 @@ import numpy as np
 import pandas
 
 from gotu_pl.data.tables import mutations
-from gotu_pl.data.tables.columns import PAIRS, Codes, Column, Kind
-from gotu_pl.data.tables.numerals import MISSING, is_number, read_number
+from gotu_pl.data.tables.columns import Codes, Column, Kind
+from gotu_pl.data.tables.numerals import MISSING, PAIRS, is_number, read_number
 from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.theory import limits
 
@@ -80,8 +80,19 @@ def read_letters(column: Column, form: Form | None = None) -> tuple[InputColumn,
     if len(spelling.sites) > limits.MAX_DIMENSION:
         count = len(spelling.sites)
         raise LimitError(f"column {column} has {count:,} sites that vary; the limit is {limits.MAX_DIMENSION}.")
+    for site in spelling.sites:
+        _check_case(spelling, site)
     are_distinct = len(column.distinct) == len(column.codes)
     return spelling, codes_of_cells if are_distinct else [codes.take(column.codes) for codes in codes_of_cells]
+
+
+def _check_case(spelling: InputColumn, site: Site) -> None:
+    """Refuse a letter in both cases beside other letters. A site that has only A and a is a gene with two alleles."""
+    twice = [each for each in site.letters if len(each) == 1 and each.islower() and each.upper() in site.letters]
+    if twice and len(site.letters) > 2:
+        raise InputError(
+            f"column {spelling.describe(site)} has both {twice[0].upper()} and {twice[0]}. Write all rows in one case."
+        )
 
 
 def false_and_true(letters: list[str]) -> tuple[str, str]:
@@ -106,6 +117,9 @@ def _form_of(column: Column) -> Form:
         return "sequence"
     # The user has named this column. Strings that are no usual sequences are still not the letters of one site.
     cells = column.texts[:100] if column.is_text and len(column.distinct) > 2 else []
+    like_mutations = [cell for cell in cells if re.search(r"[A-Za-z]\d+[A-Za-z*]", cell)]
+    if column.kind is Kind.OTHER and 2 * len(like_mutations) > len(cells):
+        return "mutations"  # such as a2g or A2G_K3R, which are then refused by name
     have_leading_zeros = any(re.fullmatch(r"0\d+", cell) for cell in cells)
     are_strings = bool(cells) and column.kind is Kind.OTHER and not column.is_numeric
     are_alike = len(set(map(len, cells))) == 1 or all(map(str.isupper, cells))

@@ -25,9 +25,7 @@ def match_inputs(layout: Layout, columns: list[Column]) -> tuple[list[Column], l
 def _sequences_in_place_of_sites(layout: Layout, columns: list[Column]) -> Column | None:
     """Where the model had a column for each site and this table has none of them: its one column of sequences."""
     has_site_columns = len(layout.inputs) > 1 and all(known.form == "site" for known in layout.inputs)
-    if not has_site_columns or {column.heading for column in columns} & {known.heading for known in layout.inputs} - {
-        ""
-    }:
+    if not has_site_columns or any(column.heading in layout.input_headings for column in columns):
         return None
 
     def has_a_letter_for_each_site(column: Column) -> bool:

@@ -8,6 +8,8 @@ import pandas
 from gotu_pl.errors import InputError
 
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+# Two letters that say which of them is false and which is true.
+PAIRS = [("0", "1"), ("-1", "1"), ("F", "T"), ("f", "t"), ("N", "Y"), ("n", "y"), ("-", "+")]
 # What programs write for a value that is missing.
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "NaN", "nan", "NULL", "null", "None", "<NA>")
 # For each decimal mark, the whole part of a number whose thousands are set apart: 1,234 in 1,234.5.

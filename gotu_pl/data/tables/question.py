@@ -1,4 +1,4 @@
-"""The error for a table that has several readings."""
+"""The error for a table that has several readings, and how messages list things."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from typing import Any
 from gotu_pl.errors import InputError
 
 Options = dict[str, Any]
+_MOST_LISTED = 8
 
 
 class Question(InputError):
@@ -22,6 +23,12 @@ def ask(doubt: str, readings: Sequence[tuple[str, Options]]) -> Question:
     question = Question("\n".join([doubt, *lines]))
     question.answers = [options for _, options in readings]
     return question
+
+
+def listed(items: Sequence[object], separator: str = ", ") -> str:
+    """Columns or clauses in a message. Of a long list, only the ends are shown."""
+    texts = list(map(str, items))
+    return separator.join(texts if len(texts) <= _MOST_LISTED else [*texts[:3], "...", texts[-1]])
 
 
 def as_yaml(options: Options) -> str:

@@ -18,7 +18,7 @@ from gotu_pl.data.tables.layout import Layout
 from gotu_pl.data.tables.letters import InputColumn, complete_bits
 from gotu_pl.data.tables.matching import match_inputs
 from gotu_pl.data.tables.reference import default_reference, named_reference
-from gotu_pl.data.tables.roles import NO_SPLIT, Inputs, Roles, find_roles, one_column
+from gotu_pl.data.tables.roles import NO_SPLIT, Inputs, Roles, ask_about_marks, find_roles, one_column, split_column
 from gotu_pl.data.tables.rows import rows_that_count
 from gotu_pl.errors import InputError, clipped, require_at_least
 from gotu_pl.theory.expressions.expression import ExpressionLike
@@ -102,7 +102,7 @@ def table_task(
         "The table is read as the release that began this run read it." if is_format_1 else "",
     ]
     task = UserTable(
-        found.points([codes[rows.places] for codes in variants.codes]),
+        found.points(variants.codes, rows.places),
         torch.tensor(rows.labels),
         Path(path).name if isinstance(path, str | os.PathLike) else "the table",
         " ".join(filter(None, reading)),
@@ -140,6 +140,8 @@ def _known_variants(
 ) -> tuple[Roles, _Variants]:
     """Steps 2 and 3 for a table that is read as another was."""
     inputs, codes = match_inputs(known, columns)
-    marks = None if split in (None, NO_SPLIT) else one_column(columns, str(split), "split")
+    marks = split_column(columns, split)
+    if split is None:
+        ask_about_marks([column for column in columns if column not in inputs], columns)
     roles = Roles(one_column(columns, label or known.label, "label"), Inputs(inputs), marks)
     return roles, _Variants(known.inputs, codes, known.reference, "as in the model's own table")

@@ -1,17 +1,18 @@
 """The reference: the variant from which weights and the radius count. On the Boolean cube, its letters are +1."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from gotu_pl.data.tables import mutations
-from gotu_pl.data.tables.columns import PAIRS, Codes, Column
+from gotu_pl.data.tables.columns import Codes, Column
 from gotu_pl.data.tables.letters import Form, InputColumn, Site, false_and_true
-from gotu_pl.data.tables.numerals import read_number
+from gotu_pl.data.tables.marks import Part
+from gotu_pl.data.tables.numerals import PAIRS, read_number
 from gotu_pl.data.tables.question import Question, ask
 from gotu_pl.data.tables.roles import Inputs, Roles
-from gotu_pl.data.tables.rows import Part, read_split
+from gotu_pl.data.tables.rows import read_split
 from gotu_pl.errors import InputError, clipped
 
 
@@ -47,14 +48,15 @@ def named_reference(text: str, spellings: list[InputColumn], codes: list[Codes],
     return [_letter(*each) for each in zip(letters, sites, described, strict=True)]
 
 
-def _commonest_letters(sites: Sequence[Site], codes: list[Codes], rows: np.ndarray | slice) -> list[str]:
-    """Each site's commonest letter in some rows. Of letters that tie, it is the first to occur, whatever its name."""
-    letters = []
-    for site, all_rows in zip(sites, codes, strict=True):
-        chosen = all_rows[rows]
-        counts = np.bincount(chosen)
-        letters.append(site.letters[chosen[np.argmax((counts == counts.max())[chosen])]])
-    return letters
+def _commonest_letters(sites: Sequence[Site], codes: Iterable[Codes]) -> tuple[list[str], bool]:
+    """Each site's commonest letter, and whether any tied. Then it is the first to occur, whatever its name."""
+    letters, has_ties = [], False
+    for site, site_codes in zip(sites, codes, strict=True):
+        counts = np.bincount(site_codes)
+        commonest = np.flatnonzero(counts == counts.max()).tolist()
+        has_ties |= len(commonest) > 1
+        letters.append(site.letters[min(commonest, key=lambda code: int(np.argmax(site_codes == code)))])
+    return letters, has_ties
 
 
 def as_text(letters: Sequence[str]) -> str:
@@ -120,8 +122,8 @@ def default_reference(roles: Roles, codes: list[Codes], true_is: int, counts_wei
     pairs = [false_and_true(site.letters) for site in sites]
     # Signs show their centre, and so do bits whose 1s the user has asked to count.
     shows_centre = all(pair == ("-1", "1") or (pair in PAIRS and true_is == -1) for pair in pairs)
-    listed = (_wild_type_by(copy, sites, codes) for copy in roles.copies if copy.spellings[0].form == "mutations")
-    wild_type = next(filter(None, listed), None)
+    by_lists = (_wild_type_by(copy, sites, codes) for copy in roles.copies if copy.spellings[0].form == "mutations")
+    wild_type = next(filter(None, by_lists), None)
     if wild_type and not is_boolean:
         return wild_type, "the wild type of the lists of mutations"
     if counts_weights and not (is_boolean and shows_centre):
@@ -129,9 +131,13 @@ def default_reference(roles: Roles, codes: list[Codes], true_is: int, counts_wei
     if is_boolean:
         forms = [spelling.form for spelling in spellings for _ in spelling.sites]
         return [_plus_one(site, form, true_is) for site, form in zip(sites, forms, strict=True)], ""
-    if roles.split is None or not (is_train := read_split(roles.split) == Part.TRAIN).any():
-        return _commonest_letters(sites, codes, slice(None)), "each site's commonest letter"
-    return _commonest_letters(sites, codes, is_train), "each site's commonest letter in the rows for training"
+    origin, counted = "each site's commonest letter", iter(codes)
+    if roles.split is not None and len(training := np.flatnonzero(read_split(roles.split) == Part.TRAIN)):
+        origin, counted = f"{origin} in the rows for training", (each.take(training) for each in codes)
+    letters, has_ties = _commonest_letters(sites, counted)
+    if has_ties:
+        origin += ", or the first in the file where several tie; name the wild type as `reference`"
+    return letters, origin
 
 
 def _plus_one(site: Site, form: Form, true_is: int) -> str:
@@ -160,8 +166,9 @@ def _which_centre(sites: list[Site], codes: list[Codes], wild_type: list[str] | 
         candidates = {as_text(falses): f"{falses[0]} marks the wild type", as_text(trues): f"{trues[0]} does"}
     else:
         first_row = as_text([site.letters[each[0]] for site, each in zip(sites, codes, strict=True)])
-        commonest = as_text(_commonest_letters(sites, codes, slice(None)))
-        candidates = {first_row: "it is the first row", commonest: "it has each site's commonest letter"}
+        commonest = as_text(_commonest_letters(sites, codes)[0])
+        candidates = {first_row: "it is the first row"}
+        candidates.setdefault(commonest, "it has each site's commonest letter")
     return ask(
         "weights and a radius count from a centre, which the table does not show. Name the wild type as `reference`: "
         "by its row's name, its whole sequence, or its letters at the sites.",

@@ -15,8 +15,8 @@ import pandas
 
 from gotu_pl.data.tables.columns import Codes, Column, Kind, is_residue, named_columns, option_naming, row_groups
 from gotu_pl.data.tables.letters import Form, InputColumn, read_letters
-from gotu_pl.data.tables.numerals import read_number
-from gotu_pl.data.tables.question import Options, ask
+from gotu_pl.data.tables.numerals import PAIRS, read_number
+from gotu_pl.data.tables.question import Options, ask, listed
 from gotu_pl.errors import InputError, clipped
 
 # The value of `split` which says that no column's marks are to be followed.
@@ -24,6 +24,7 @@ NO_SPLIT = "ignore"
 # An input is suspected of being a cut through the labels if chance would give that less often than this.
 _CHANCE = 0.01
 _STRINGS = (Kind.SEQUENCES, Kind.MUTATIONS)
+_MOST_LABELS = 50
 
 
 class Inputs:
@@ -75,7 +76,7 @@ def find_roles(
     columns: list[Column], label: str | None, inputs: str | Sequence[str] | None, split: str | None, may_average: bool
 ) -> Roles:
     """The roles of the columns, under the options of `TableDataModule`. `may_average` is `repeats: mean`."""
-    marks = None if split in (None, NO_SPLIT) else one_column(columns, str(split), "split")
+    marks = split_column(columns, split)
     labels = None if label is None else one_column(columns, label, "label")
     named = [] if inputs is None else named_columns(columns, inputs, "inputs")
     named = [column for column in named if column not in (labels, marks)]
@@ -89,7 +90,7 @@ def find_roles(
     else:
         chosen, *copies = _InputSearch(columns, free, labels, label is None).run(may_average)
     if split is None:
-        _ask_about_marks([column for column in free if column.kind is Kind.MARKS], columns)
+        ask_about_marks(free, columns)
     return Roles(labels, chosen, marks, copies)
 
 
@@ -101,26 +102,37 @@ def one_column(columns: list[Column], name: str, option: str) -> Column:
     return named[0]
 
 
+def split_column(columns: list[Column], split: str | None) -> Column | None:
+    """The column that the option `split` names, if it names one."""
+    if split is None or split == NO_SPLIT:
+        return None
+    try:
+        return one_column(columns, split, "split")
+    except InputError as error:
+        raise InputError(f"{error} If this table has no split, write `split: {NO_SPLIT}`.") from None
+
+
 def count_distinct(columns: Sequence[Column], rows: int) -> int:
     """How many rows differ in these columns."""
     return int(row_groups((column.codes for column in columns), rows).max()) + 1
 
 
-def listed(columns: Sequence[Column]) -> str:
-    """Columns as a message names them."""
-    names = list(map(str, columns))
-    return ", ".join(names if len(names) <= 8 else [*names[:3], "...", *names[-3:]])
-
-
-def _ask_about_marks(marked: list[Column], columns: list[Column]) -> None:
-    """Rows that are marked test are never trained on unasked."""
-    if marked:
-        readings: list[tuple[str, Options]] = [
-            (f"the rows that {column} marks for testing are held out", {"split": option_naming([column], columns)})
-            for column in marked
-        ]
-        readings.append(("the marks do not matter, so that those rows may be trained on", {"split": NO_SPLIT}))
-        raise ask(f"column {listed(marked)} marks rows for training and for testing.", readings)
+def ask_about_marks(free: list[Column], columns: list[Column]) -> None:
+    """Ask for `split` if a free column holds marks. Rows that are marked test are never trained on unasked."""
+    marked = [column for column in free if column.kind is Kind.MARKS]
+    if not marked:
+        return
+    doubt = f"column {listed(marked)} marks rows for training and for testing."
+    readings: list[tuple[str, Options]] = []
+    for column in marked:
+        if None in column.parts:
+            unknown = clipped(column.text(column.parts.index(None)))
+            doubt += f" To hold rows out by {column}, change its '{unknown}' to train, test or validation."
+        else:
+            option = option_naming([column], columns)
+            readings.append((f"the rows that {column} marks for testing are held out", {"split": option}))
+    readings.append(("the marks do not matter, so that those rows may be trained on", {"split": NO_SPLIT}))
+    raise ask(doubt, readings)
 
 
 def _in_series(columns: list[Column]) -> list[Column]:
@@ -136,27 +148,41 @@ def _label(free: list[Column], columns: list[Column]) -> Column:
     for named in (called_label, [column for column in free if not column.is_variable]):
         if len(named) == 1:
             return named[0]
+    candidates = _possible_labels(free)
+    doubt = f"the label could be column {listed(candidates, ' or ')}."
+    if len(candidates) == 1:
+        (only,) = candidates
+        if not only.is_bookkeeping or only.has_fractions or only.heading_ends_in("count", "read"):
+            return only
+        doubt = f"no column is surely the label, since {only} has the heading of a name or of a count."
+        candidates = [column for column in free if column is only or column.is_numeric or column.kind is Kind.SITE]
+    readings = [(f"it is {each}", {"label": option_naming([each], columns)}) for each in candidates[-_MOST_LABELS:]]
+    raise ask(doubt, readings)
+
+
+def _possible_labels(free: list[Column]) -> list[Column]:
+    """The columns of measurements; and the last columns, which are the labels' usual place, whatever they hold."""
     series = _in_series(free)
     sites = [column for column in free if column.kind is Kind.SITE]
     numbers = [column for column in free if column.kind in (Kind.LEVELS, Kind.OTHER) and column.is_numeric]
-    candidates = [column for column in numbers if not column.is_bookkeeping and column not in series]
+    measured = [each for each in numbers if each not in series and (each.has_fractions or not each.is_bookkeeping)]
     last = max([*sites, *numbers] or free, key=free.index)
-    if not candidates:
-        # The last column is the labels' usual place. One after it may be theirs though it is empty or has words.
-        kinds = (Kind.EMPTY, Kind.LEVELS, Kind.OTHER)
-        later = [
-            column for column in free[free.index(last) + 1 :] if column.kind in kinds and not column.is_bookkeeping
-        ]
+    after_last = free[free.index(last) + 1 :]
+    words_or_empty = [
+        each for each in after_last if each.kind in (Kind.EMPTY, Kind.LEVELS, Kind.OTHER) and not each.is_bookkeeping
+    ]
+    if not measured:
         is_no_label = last.is_bookkeeping or (last in sites and _is_needed(last, free))
-        candidates = later if later and is_no_label else [last, *later]
-    elif last in sites and last not in series and not last.is_bookkeeping and not _is_needed(last, free):
-        candidates.append(last)
-    doubt = f"the label could be column {clipped(' or '.join(map(str, candidates)))}."
-    if candidates[0].is_bookkeeping and not candidates[0].heading.lower().endswith(("count", "counts", "reads")):
-        doubt, candidates = "no column is surely the label.", list(dict.fromkeys([*sites[-1:], *numbers, *candidates]))
-    elif len(candidates) == 1:
-        return candidates[0]
-    raise ask(doubt, [(f"it is {column}", {"label": option_naming([column], columns)}) for column in candidates[:12]])
+        if words_or_empty and is_no_label:
+            return words_or_empty
+        return [last, *words_or_empty]
+    if last in sites and last not in series and not last.is_bookkeeping and not _is_needed(last, free):
+        return [*measured, last]
+    if all(column.kind is Kind.LEVELS and not column.has_fractions for column in measured):
+        # A few whole numbers may only count the mutations, before labels that are counts or are still empty.
+        counts = [last] if last in numbers and last.heading_ends_in("count", "read") and last not in measured else []
+        return [*measured, *counts, *(column for column in words_or_empty if column.kind is Kind.EMPTY)]
+    return measured
 
 
 def _is_needed(site: Column, columns: list[Column]) -> bool:
@@ -184,9 +210,8 @@ class _InputSearch:
         """The inputs, followed by any columns that spell the same variants in another way."""
         series, sites = _in_series(self.free), self._sites()
         strings = [column for column in self.free if column.kind in _STRINGS]
-        # Barcodes look like sequences.
-        unnamed = [column for column in strings if column.kind is Kind.MUTATIONS or not column.is_bookkeeping]
-        strings = unnamed if unnamed or sites else strings
+        if len(self.free) > 1:  # barcodes look like sequences
+            strings = [column for column in strings if column.kind is Kind.MUTATIONS or not column.is_bookkeeping]
         strings.sort(key=lambda column: column.kind is Kind.MUTATIONS)
         candidates = [Inputs(columns) for columns in [sites, *([column] for column in strings)] if columns]
         if not candidates:
@@ -219,26 +244,32 @@ class _InputSearch:
         """Of several candidates, the one that tells the most rows apart, and those that spell the same variants."""
         if len(candidates) == 1:
             return candidates
-        counts = [self._distinct(candidate.columns) for candidate in candidates]
+        most = max(self._distinct(candidate.columns) for candidate in candidates)
         # Amino acids tell fewer rows apart than their codons do, and may still be what is meant.
-        first, *others = [
-            candidate
-            for candidate, count in zip(candidates, counts, strict=True)
-            if count == max(counts) or (candidate.columns[0].kind in _STRINGS and 4 * count >= max(counts))
+        candidates = [
+            each for each in candidates if each.columns[0].kind in _STRINGS or self._distinct(each.columns) == most
         ]
         try:
-            if all(map(first.spells_the_same_as, others)):
-                return [first, *others]
+            if all(map(candidates[0].spells_the_same_as, candidates[1:])):
+                return candidates
             doubt = "the variants are written in several ways, which do not give the same sites."
         except InputError as error:
             doubt = f"the variants are written in several ways, and in one of them {error}"
-        raise ask(doubt, [self._reading(candidate.columns) for candidate in [first, *others]])
+        together = [column for candidate in candidates for column in candidate.columns]
+        if self._distinct(together) > most:
+            raise ask(f"only {listed(together)} together tell the rows apart.", [self._reading(together)])
+        readings = [self._reading(candidate.columns) for candidate in candidates]
+        if all(column.kind is Kind.SEQUENCES for column in together):  # such as an antibody's two chains
+            readings.append(self._reading(together))
+        raise ask(doubt, readings)
 
     def _check_third_values(self, sites: list[Column]) -> None:
         """Among sites with two values, a third may be a mistake, unless all are letters of proteins or DNA."""
         many = [site for site in sites if len(site.distinct) > 2 and len(site.counts) > 2]
+        pairs = [set(pair) for pair in PAIRS if any(set(site.counts.index) == set(pair) for site in sites)]
         for site in many:
-            are_letters = all(map(is_residue, site.counts.index))
+            has_a_pair = any(pair <= set(site.counts.index) for pair in pairs)  # such as Y, N and a dash
+            are_letters = all(map(is_residue, site.counts.index)) and not has_a_pair
             are_codes = len(many) > 1 and 2 * len(many) >= len(sites) and site in _in_series(sites)
             if are_letters or (are_codes and all(letter.isalnum() for letter in site.counts.index)):
                 continue
@@ -304,25 +335,31 @@ class _InputSearch:
 
     def _check_left_out(self, chosen: list[Column], copies: list[Inputs], may_average: bool) -> None:
         """Rows that differ only in a column that is left out must not pass for repeats."""
-        kinds = (Kind.SITE, Kind.LEVELS, *_STRINGS)
         used = [*chosen, *(column for copy in copies for column in copy.columns)]
-        left_out = [each for each in self.free if each not in used and each.kind in kinds and not each.is_bookkeeping]
+        left_out = [column for column in self.free if column not in used and column.may_be_condition]
         distinct = self._distinct(chosen) if left_out else self.rows
         telling = [each for each in left_out if distinct < self.rows and self._distinct([*chosen, each]) > distinct]
-        if telling:
-            readings = [("it is an input too", self._reading([*chosen, *telling])[1])]
-            if may_average:
-                readings.append(("it only tells replicates apart", self._reading(chosen)[1]))
+        # The others, such as a standard error, are no letters. Without averaging, `rows.py` names them.
+        letters = [column for column in telling if column.kind in (Kind.SITE, Kind.LEVELS, *_STRINGS)]
+        readings = [(f"{listed(letters)} is an input too", self._reading([*chosen, *letters])[1])] if letters else []
+        if telling and may_average:
+            readings.append(("it only tells replicates apart", self._reading(chosen)[1]))
+        if readings:
             raise ask(f"some rows agree in {listed(chosen)}, and differ in column {listed(telling)}.", readings)
 
     def _no_inputs(self) -> InputError:
         levels = [column for column in self.free if column.kind is Kind.LEVELS and not column.is_bookkeeping]
-        doubt = "no column has two values, sequences or lists of mutations, so none is surely an input."
+        readings = [self._reading([column]) for column in self.free if column.kind is Kind.SEQUENCES]
         if levels:
-            return ask(doubt, [(f"the values of {listed(levels)} are unordered letters", self._reading(levels)[1])])
-        return InputError(
-            f"{doubt} The label is column {self.labels}, and the others are {listed(self.free)}. Name the inputs with "
-            "`inputs`, or the label with `label`."
+            readings.append((f"the values of {listed(levels)} are unordered letters", self._reading(levels)[1]))
+        doubt = (
+            "no column has two values, sequences, or mutations such as A2G:K3R, so none is surely an input. "
+            f"The label is column {self.labels}, and the others are {listed(self.free)}."
+        )
+        return (
+            ask(doubt, readings)
+            if readings
+            else InputError(f"{doubt} Name the inputs with `inputs`, or the label with `label`.")
         )
 
     def _reading(self, inputs: list[Column]) -> tuple[str, Options]:

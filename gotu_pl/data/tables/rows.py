@@ -1,34 +1,16 @@
 """Which rows count: the marks of a split, rows that were not measured, and rows that repeat an input."""
 
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 import pandas
 from numpy.typing import NDArray
 
-from gotu_pl.data.tables.columns import (
-    TEST_MARKS,
-    TRAIN_MARKS,
-    VALIDATION_MARKS,
-    Codes,
-    Column,
-    Kind,
-    as_mark,
-    row_groups,
-)
-from gotu_pl.data.tables.letters import false_and_true
-from gotu_pl.data.tables.numerals import MISSING
+from gotu_pl.data.tables.columns import Codes, Column, row_groups
+from gotu_pl.data.tables.marks import Part
+from gotu_pl.data.tables.question import listed
 from gotu_pl.data.tables.roles import Roles
 from gotu_pl.errors import InputError, clipped
-
-
-class Part(IntEnum):
-    """The part of a split that a row is in."""
-
-    TRAIN = 0
-    TEST = 1
-    NEITHER = 2
 
 
 class CountedRows(NamedTuple):
@@ -65,21 +47,15 @@ def rows_that_count(
 
 def read_split(column: Column) -> Codes:
     """Each row's `Part`. Rows that are marked validation are held out only where none is marked test."""
-    if column.flag_means and column.kind is Kind.MARKS:
-        true = false_and_true(list(column.counts.index))[1]
-        if_true, if_false = ("train", "test") if column.flag_means == "train" else ("test", "train")
-        marks = [if_true if letter == true else if_false for letter in column.letters]
-    else:
-        marks = ["" if text in MISSING else as_mark(text) for text in column.texts]
-    parts = dict.fromkeys(TRAIN_MARKS, Part.TRAIN) | dict.fromkeys(TEST_MARKS, Part.TEST) | {"": Part.NEITHER}
-    parts |= dict.fromkeys(VALIDATION_MARKS, Part.TEST if set(marks).isdisjoint(TEST_MARKS) else Part.NEITHER)
-    for code, mark in enumerate(marks):
-        if mark not in parts:
-            raise InputError(
-                f"row {column.first_row(code)} has '{clipped(column.text(code))}' in column {column}, the split. "
-                "Its marks must be train, test or validation."
-            )
-    return np.array([parts[mark] for mark in marks], np.uint8)[column.codes]
+    if None in column.parts:
+        code = column.parts.index(None)
+        raise InputError(
+            f"row {column.first_row(code)} has '{clipped(column.text(code))}' in column {column}, the split. "
+            "Its marks must be train, test or validation."
+        )
+    parts = np.array(column.parts, np.uint8)
+    parts[parts == Part.VALIDATION] = Part.NEITHER if Part.TEST in column.parts else Part.TEST
+    return parts[column.codes]
 
 
 def _check_parts_differ(groups: Codes, parts: Codes, names: pandas.Index) -> None:
@@ -129,15 +105,11 @@ def _one_row_an_input(
 def _advice(left_out: list[Column], firsts: Codes, seconds: Codes) -> str:
     """What to do about rows with one input. Averaging would hide a column in which they differ."""
     differing = [
-        str(column)
-        for column in left_out
-        if (column.kind is Kind.MUTATIONS or not column.is_bookkeeping)
-        and column.kind is not Kind.EMPTY
-        and (column.codes[firsts] != column.codes[seconds]).any()
+        each for each in left_out if each.may_be_condition and (each.codes[firsts] != each.codes[seconds]).any()
     ]
     if differing:
         return (
-            f"Such rows differ in column {clipped(', '.join(differing))}, which is left out. If it is an input, "
+            f"Such rows differ in column {listed(differing)}, which is left out. If it is an input, "
             "name it with the others in `inputs`. The manual's page on tables says what to do about replicates."
         )
     return "If they are replicates, `repeats: mean` averages them."

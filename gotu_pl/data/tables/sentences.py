@@ -4,10 +4,9 @@ from collections import defaultdict
 
 from gotu_pl.data.tables.columns import Column
 from gotu_pl.data.tables.layout import Layout
+from gotu_pl.data.tables.question import listed
 from gotu_pl.data.tables.reference import as_text
 from gotu_pl.errors import clipped
-
-_MOST_LISTED = 8
 
 
 def on_columns(layout: Layout, label: Column, left_out: list[Column]) -> str:
@@ -19,9 +18,14 @@ def on_columns(layout: Layout, label: Column, left_out: list[Column]) -> str:
         described = column.describe(site).removeprefix(f"{column}, ") if follows_its_column else column.describe(site)
         if site.position is not None or column.heading != f"x{index}":
             clauses.append(f"{described} is x{index}")
-    clauses = [*_shortened(clauses), f"{'and ' if clauses else ''}{label} is the label"]
-    others = f" Columns left out: {', '.join(map(str, left_out))}." if left_out else ""
-    return f"Column {'; '.join(clauses)}.{others}"
+    inputs = f"{listed(clauses, '; ')}; and " if clauses else ""
+    sentences = [f"Column {inputs}{label} is the label."]
+    for column in layout.inputs:
+        if column.form == "mutations" and not column.wild_type_name:
+            sentences.append(f"A blank in column {column} is the wild type.")
+    if left_out:
+        sentences.append(f"Columns left out: {', '.join(map(str, left_out))}.")
+    return " ".join(sentences)
 
 
 def on_letters(layout: Layout, source: str) -> str:
@@ -39,9 +43,5 @@ def on_letters(layout: Layout, source: str) -> str:
     if len(variables) == 1:
         clauses = list(variables)
     else:
-        clauses = [f"in {', '.join(_shortened(names))}, {signs}" for signs, names in variables.items()]
-    return f"Inputs: {'; '.join(_shortened(clauses))}. So the reference, from which weights count, is {reference}."
-
-
-def _shortened(items: list[str]) -> list[str]:
-    return items if len(items) <= _MOST_LISTED else [*items[:3], "...", items[-1]]
+        clauses = [f"in {listed(names)}, {signs}" for signs, names in variables.items()]
+    return f"Inputs: {listed(clauses, '; ')}. So the reference, from which weights count, is {reference}."
