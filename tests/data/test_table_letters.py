@@ -7,7 +7,7 @@ import pandas
 import pytest
 
 from gotu_pl import TableDataModule
-from gotu_pl.data.tables.reading import table_task
+from gotu_pl.data.tables.reading import new_rows, table_task
 from gotu_pl.errors import InputError, LimitError
 from gotu_pl.theory import BooleanCube
 
@@ -262,3 +262,12 @@ def test_another_table_is_read_with_the_same_sites_and_letters(own, other):
 def test_what_a_model_cannot_take_is_named(own, other, cause):
     with pytest.raises(InputError, match=cause):
         TableDataModule(other, layout=TableDataModule(own).layout)
+
+
+def test_new_rows_get_no_question_whose_options_they_cannot_take(tmp_path):
+    (path := tmp_path / "new.csv").write_text(
+        "sequence note\nMVDTGH kept\nMAKTGH\nMGKTGH new\nMGDTGH new\nMADTGH old\n"
+    )
+    with pytest.raises(InputError, match=r"row 3 has fewer.*in column 'sequence'") as refused:
+        new_rows(path, table_task(SEQUENCES).layout)
+    assert "delimiter" not in str(refused.value)

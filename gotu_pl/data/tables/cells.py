@@ -58,7 +58,7 @@ def read_cells(
             return _of_object(path, label)
     content = table_bytes(os.fspath(path))
     with naming(path):
-        if (kind := format_of(path)) == "csv":
+        if (kind := format_of(os.fspath(path))) == "csv":
             content = with_line_ends(_text(content))  # under the same name, so that a large file is not held twice
             frame, delimiter = read_delimited(content, header, delimiter, expected)
             return Cells(frame, label, delimiter=delimiter)

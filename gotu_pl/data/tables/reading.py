@@ -17,6 +17,7 @@ from gotu_pl.data.tables.labels import read_labels
 from gotu_pl.data.tables.layout import Layout
 from gotu_pl.data.tables.letters import InputColumn, complete_bits
 from gotu_pl.data.tables.matching import match_inputs
+from gotu_pl.data.tables.question import Question, listed
 from gotu_pl.data.tables.reference import default_reference, named_reference
 from gotu_pl.data.tables.roles import NO_SPLIT, Inputs, Roles, ask_about_marks, find_roles, one_column, split_column
 from gotu_pl.data.tables.rows import rows_that_count
@@ -118,7 +119,11 @@ def table_task(
 
 def new_rows(path: Any, layout: Layout) -> tuple[pandas.DataFrame, Tensor]:
     """The cells of a table that needs no labels, and its rows as points (n, d) for a model with this layout."""
-    frame = without_empty_rows(read_cells(path, expected=layout.input_headings).frame)
+    try:
+        frame = without_empty_rows(read_cells(path, expected=layout.input_headings).frame)
+    except Question as question:  # its options are those of the run's own table
+        doubt, wanted = str(question).splitlines()[0], listed(layout.inputs)
+        raise InputError(f"{doubt} Save the rows as plain CSV, with their inputs in column {wanted}.") from None
     with naming(path):
         _, codes = match_inputs(layout, columns_of(frame))
     return frame, layout.points(codes)
