@@ -23,6 +23,7 @@ from .measure.measurement import Measurement as Measurement
 from .models.complex_random_features import ComplexRandomFeatures as ComplexRandomFeatures
 from .models.deep_linear import DeepLinear as DeepLinear
 from .models.diagonal_linear import DiagonalLinear as DiagonalLinear
+from .models.estimator import Estimator as Estimator
 from .models.mean_field import MeanField as MeanField
 from .models.mlp import MLP as MLP
 from .models.module import GotuModule as GotuModule

@@ -23,6 +23,7 @@ from gotu_pl.config.yaml_reader import read_mapping, read_value
 from gotu_pl.data.tables.module import TableDataModule
 from gotu_pl.errors import InputError, clipped, did_you_mean
 from gotu_pl.importing import import_path, import_paths_in, is_import_path, look_for_modules_in
+from gotu_pl.models.estimator import Estimator, is_learner
 from gotu_pl.reloading import forget_outdated
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
@@ -99,7 +100,12 @@ class MergedConfig:
 
     def merged(self) -> dict[str, Any]:
         """The whole config, with each class under its import path and each of its arguments known to it."""
-        default = getattr(self._classes.get("model"), "default_optimizer", None)
+        model = self._classes.get("model")
+        if model is Estimator:
+            raise InputError("model: name the class that has fit and predict, as in --model sklearn.svm.SVR.")
+        if model is not None and is_learner(model):
+            self._drop_training_by_steps(model)
+        default = getattr(model, "default_optimizer", None)
         if default is not None and "optimizer" not in self._classes:
             given = self._sections.pop("optimizer", None) or _empty()
             self._set("optimizer", default)
@@ -107,6 +113,14 @@ class MergedConfig:
         sections = {key: self._checked(SECTIONS[key]) for key in self._sections}
         forget_outdated(import_paths_in([self._plain, sections]))
         return {**self._plain, **sections}
+
+    def _drop_training_by_steps(self, learner: type) -> None:
+        """A base config brings these for its network. They would only tell apart runs that are the same."""
+        given = self._plain | self._sections
+        if dropped := [key for key in ("optimizer", "lr_scheduler", "stop_at_loss") if given.get(key) is not None]:
+            tell(f"model: {learner.__name__} is fitted in one call, so the run drops {', '.join(dropped)}.")
+        for key in dropped:
+            self._set(key, None)
 
     def _read(self, name: str) -> dict[str, Any]:
         path = find_file(name, quiet=getattr(rank_zero_only, "rank", 0) > 0)
@@ -175,6 +189,8 @@ class MergedConfig:
         if issubclass(kind, TableDataModule) and not issubclass(self._classes[section.key], TableDataModule):
             # Another task's seen set must not hold rows of a table out.
             accepted = {name: value for name, value in accepted.items() if name not in section.alternatives}
+        if is_learner(kind) != is_learner(self._classes[section.key]):
+            accepted = {}  # a name such as `loss` means one thing to a network, and another to an estimator
         earlier = {name: value for name, value in current["init_args"].items() if name not in given}
         # An argument that the earlier class did not know either stays, to be reported as the typo that it is.
         kept = {name: value for name, value in earlier.items() if name in accepted or name not in old_defaults}
@@ -203,6 +219,8 @@ class MergedConfig:
         for name in current["init_args"]:
             if name in section.supplied:
                 source = "The task is that of `data`." if name == "task" else "It is a top-level key."
+                if is_learner(kind):
+                    source = f"For that of {kind.__name__}, write {section.key}.dict_kwargs.{name}."
                 raise InputError(f"{section.key}.{name} is not set here. {source}")
             if name not in accepted:
                 hint = did_you_mean(name, accepted) or f" It takes: {', '.join(accepted)}."

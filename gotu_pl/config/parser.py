@@ -30,6 +30,7 @@ from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.lightning_internals import keep_batch_counts_whole
+from gotu_pl.models.estimator import Estimator, is_learner
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
@@ -90,7 +91,7 @@ class GotuCLI(LightningCLI):
         for key in ("data", "model", "optimizer"):
             section = SECTIONS[key]
             parser.add_subclass_arguments(
-                section.base, key, skip=set(section.supplied), fail_untyped=False, instantiate=key != "optimizer"
+                section.accepted, key, skip=set(section.supplied), fail_untyped=False, instantiate=key != "optimizer"
             )
         # Not typed by its class, since schedulers can hold schedulers, and those cannot be built without the optimizer.
         parser.add_argument("--lr_scheduler", type=dict[str, Any] | None, help="A torch scheduler, like the optimizer.")
@@ -178,7 +179,8 @@ class GotuCLI(LightningCLI):
     def instantiate_classes(self) -> None:
         with as_input_error(also=(ValueError,)), WithinMemory():
             self.config_init = self.parser.instantiate(self.config)
-        self.datamodule, self.model = self.config_init.data, self.config_init.model
+        self.datamodule, model = self.config_init.data, self.config_init.model
+        self.model = Estimator(model) if is_learner(type(model)) else model
         self._give_optimizer(self.stored["optimizer"], self.stored["lr_scheduler"])
         self.callbacks: list[Callback] = [self.config_init[key] for key in _CALLBACK_SECTIONS if self.stored[key]]
         if self.config.stop_at_loss is not None:

@@ -1,5 +1,6 @@
 """The sections of a config that name a class, and what each such class accepts."""
 
+from abc import ABC
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,15 @@ from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import import_object, import_path
+from gotu_pl.models.estimator import is_learner
+
+
+class Model(ABC):  # noqa: B024
+    """What the section `model` may name: a LightningModule, or a class with `fit` and `predict`."""
+
+    @classmethod
+    def __subclasshook__(cls, kind: type) -> bool:
+        return issubclass(kind, LightningModule) or is_learner(kind)
 
 
 @dataclass(frozen=True)
@@ -51,9 +61,15 @@ class Section:
                 hint = did_you_mean(name, known) or f" Known: {', '.join(sorted(known))}; or write my_file.MyClass."
                 raise InputError(f"{self.key}: there is no class '{name}'.{hint}")
             kind = known[name]
-        if not (isinstance(kind, type) and issubclass(kind, self.base)):
-            raise InputError(f"{self.key}: {name} is not a subclass of {self.base.__name__}.")
+        if not (isinstance(kind, type) and issubclass(kind, self.accepted)):
+            nor = ", nor a class with fit and predict" if self.accepted is Model else ""
+            raise InputError(f"{self.key}: {name} is not a subclass of {self.base.__name__}{nor}.")
         return kind
+
+    @property
+    def accepted(self) -> type:
+        """The base, or for a model the wider `Model`."""
+        return Model if self.base is LightningModule else self.base
 
     def defaults(self, kind: type) -> dict[str, Any]:
         """The arguments that the class takes from this section, with their defaults (None for a required one)."""

@@ -10,6 +10,7 @@ from gotu_pl.config.sections import class_path
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError
 from gotu_pl.models.arguments import FOR_TRAINING, plain_values
+from gotu_pl.models.estimator import Estimator, model_class
 from gotu_pl.runs.folder import RunFolder
 
 
@@ -27,9 +28,10 @@ def check_same_model(path: Path, checkpoint: Mapping[str, Any], cli: GotuCLI, id
         section = read_mapping(home.config)["model"]
         before, now = section.get("init_args", {}), cli.stored["model"].get("init_args", {})
         # A subclass is allowed only where the probe will show whether it makes the same function.
-        kinds = type(model).__mro__ if checkpoint["gotu"].get("probe") else [type(model)]
+        kinds = model_class(model).__mro__ if checkpoint["gotu"].get("probe") else [model_class(model)]
         if section["class_path"] not in map(class_path, kinds):
             raise InputError(f"{path} does not fit this model: it is of {section['class_path']}.")
+    may_differ = () if isinstance(model, Estimator) else (*FOR_TRAINING, "lr_interval")
     for name, trained in before.items():
-        if now.get(name, trained) != trained and name not in (*FOR_TRAINING, "lr_interval"):
+        if now.get(name, trained) != trained and name not in may_differ:
             raise InputError(f"{path} does not fit this model: it has {name} = {trained}, not {now[name]}.")

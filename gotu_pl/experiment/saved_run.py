@@ -29,6 +29,7 @@ from gotu_pl.measure.shown import Shown
 from gotu_pl.measure.summary.measured import add_rivals, measured
 from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.measure.summary.terms import add_terms
+from gotu_pl.models.estimator import Estimator, model_class
 from gotu_pl.models.late_network import build_to_load
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.other_lengths import check_data
@@ -101,6 +102,12 @@ class SavedRun:
             model.eval()
             check_data(model, domain, data)
         if fails_probe(model, data.task.domain, saved.get("probe")):
+            if isinstance(model, Estimator):
+                raise InputError(
+                    f"{model_class(model).__name__} was fitted again on the samples and the seed in {self.path}, and "
+                    "gives other outputs than it gave then. Its fit does not follow from the seed, or its package has "
+                    "changed. The run's summary and metrics still hold, but its function cannot be had again."
+                )
             raise InputError(
                 f"{self.path} gives other outputs in this model than it gave in training. The model's class, or code "
                 "that it imports, is not the same."

@@ -33,6 +33,7 @@ from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.landscape import add_landscape
 from gotu_pl.measure.summary.measured import add_rivals
 from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.models.estimator import Estimator, model_class
 from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked
@@ -209,7 +210,8 @@ class Training:
         processes = self.trainer.world_size
         where = self.trainer.strategy.root_device.type + (f", in {processes} processes" if processes > 1 else "")
         self.console.print(task_line(data.task))
-        self.console.print(f"{type(model).__name__} with {size:,} parameters, on {where}.")
+        how = ", fitted in one call" if isinstance(model, Estimator) else f" with {size:,} parameters, on {where}"
+        self.console.print(f"{model_class(model).__name__}{how}.")
         for line in (*data.remarks(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
