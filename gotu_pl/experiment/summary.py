@@ -18,6 +18,7 @@ from gotu_pl.errors import clipped
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.measured import add_reading, add_shown, measured, unmeasured
 from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.models.estimator import model_class
 from gotu_pl.runs.endings import ENDINGS
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.terminal import notes_on, print_measured
@@ -72,7 +73,7 @@ def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
     domain = str(task.domain)
     if lengths:
         domain = f"{domain.rpartition('^')[0]}^n, trained for n = {clipped(lengths_text(lengths))}"
-    return {"model": type(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
+    return {"model": model_class(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
 
 
 def _count(number: int, noun: str) -> str:
