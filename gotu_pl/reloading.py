@@ -113,12 +113,21 @@ def is_run_folder(folder: Path) -> bool:
     return (folder / "run.json").is_file()
 
 
+def code_copies(folder: Path) -> Iterator[Path]:
+    """A run's copies of the user's modules. Those of another run folder within it are left out."""
+    for entry in sorted(folder.iterdir()):
+        if entry.suffix == ".py" and entry.is_file():
+            yield entry
+        elif entry.is_dir() and not entry.is_symlink() and not is_run_folder(entry):
+            yield from code_copies(entry)
+
+
 def copies_are_needed(folder: Path) -> bool:
     """Whether any of a run's copies differs from the module that its name now leads to.
 
     If none does, the user's own files serve better, since any data files that they read lie beside them.
     """
-    for copy in folder.rglob("*.py"):
+    for copy in code_copies(folder):
         name = ".".join(copy.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
         original = read_source(name) if all(map(str.isidentifier, name.split("."))) else None
         if original is None or original.content != copy.read_bytes():
