@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.first_run import first_run_in
 from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import QUOTED, with_table_found
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError
 from gotu_pl.importing import is_import_path
+from gotu_pl.reloading import code_copies
 
 Options = list[tuple[str, str]]
 
@@ -35,17 +37,31 @@ def with_checkpoints_config(options: Options) -> Options:
     path = folder / "config.yaml"
     if not path.is_file():
         raise InputError(f"{checkpoint} does not lie in a run folder, so its config is not known. Add --config.")
-    config = {key: value for key, value in with_table_found(read_mapping(path), folder).items() if key != "run_dir"}
-    for way in _ways_to_run_code(config, []):
+    for way in _ways_in_folder(folder):
         raise InputError(
             f"{path} may run code ({way}), which naming a checkpoint does not allow. "
             f"If you trust it, add --config {path} --run_dir {folder}."
         )
     return [
-        *((key, json.dumps(value, ensure_ascii=False)) for key, value in config.items()),
+        *((key, json.dumps(value, ensure_ascii=False)) for key, value in _settings_in(folder).items()),
+        *([("init_from", str(first))] if (first := first_run_in(folder)) else []),
         ("run_dir", str(folder)),
         *options,
     ]
+
+
+def _settings_in(folder: Path) -> dict[str, Any]:
+    """A run's config, less the two keys that name folders."""
+    config = with_table_found(read_mapping(folder / "config.yaml"), folder)
+    return {key: value for key, value in config.items() if key not in ("run_dir", "init_from")}
+
+
+def _ways_in_folder(folder: Path) -> Iterator[str]:
+    """The data of the run that this one began from is built too, and may import from that run's folder."""
+    yield from _ways_to_run_code(_settings_in(folder), [])
+    if first := first_run_in(folder):
+        yield from (f"init_from has {copy.name}" for copy in code_copies(first))
+        yield from (f"init_from: {way}" for way in _ways_in_folder(first))
 
 
 def _ways_to_run_code(value: Any, keys: list[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from gotu_pl.config.first_run import FirstRun
 from gotu_pl.config.sections import SECTIONS
 from gotu_pl.config.table_path import QUOTED, copy_name
 from gotu_pl.data.tables.formats import table_bytes, table_digest
@@ -33,6 +34,8 @@ _INCIDENTAL_TO_TRAINER = (
 class Identity:
     """A config less its budgets, devices, display and W&B, plus the contents of the user's own code and table.
 
+    The run that `init_from` names counts by its weights, wherever its folder lies.
+
     Only values that differ from their defaults count, so a release that adds an option keeps every identity.
     As text, an identity is what its run folder and its checkpoints record.
 
@@ -44,6 +47,7 @@ class Identity:
         indirect: The modules that no value of the config leads straight to, such as one that another imports.
         direct_name: A name for the experiment that leaves the `indirect` modules out. A folder that has no record
             of those has this as an alias.
+        first_run: The run that `init_from` names, as it was when its weights were hashed.
         recorded: What the run's folder records, if it knows the experiment only by an alias.
     """
 
@@ -53,11 +57,14 @@ class Identity:
     code: Mapping[str, str]
     indirect: tuple[str, ...]
     direct_name: str
+    first_run: FirstRun | None = None
     recorded: str | None = None
 
     @classmethod
     def of(cls, config: Mapping[str, Any], defaults: Mapping[str, Any]) -> "Identity":
         """The identity of a complete config whose objects have just been built, given the parser's defaults."""
+        first_run = FirstRun(config["init_from"]) if config.get("init_from") is not None else None
+        config = {**config, "init_from": first_run and first_run.digest}
         settings, table = _settings(config, defaults)
         modules = read_own_code(_import_paths(config))
         texts = _texts_as_loaded(modules, _import_paths(settings))
@@ -67,13 +74,15 @@ class Identity:
         def digest(code: Mapping[str, str]) -> str:
             return with_single_batches(fingerprint([_comparable(settings), code]), single_batches)
 
+        copies = {each.copy_name: each.content for each in modules.values() if not each.is_script}
         return cls(
             digest(texts),
             seed,
-            sources={each.copy_name: each.content for each in modules.values() if not each.is_script} | table,
+            sources=copies | table | (first_run.files if first_run else {}),
             code={name: fingerprint(source_text(modules[name].content)) for name in texts if name in modules},
             indirect=tuple(sorted(texts.keys() - direct.keys())),
             direct_name=" ".join([f"{digest(direct)}-seed{seed}", *single_batches]),
+            first_run=first_run,
         )
 
     @property

@@ -15,6 +15,7 @@ from typing import Any
 import numpy
 from lightning.pytorch.utilities import rank_zero_only
 
+from gotu_pl.config.first_run import with_first_run_found
 from gotu_pl.config.sections import SECTIONS, Section, class_path
 from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.storing import writable
@@ -27,7 +28,10 @@ from gotu_pl.models.estimator import Estimator, is_learner
 from gotu_pl.reloading import forget_outdated
 
 # On the command line these are taken as typed: YAML would misread `!(x0 == 1)`, or a folder called 007.
-_TEXT_KEYS = ("target", "seen", "unseen", "label", "reference", "split", "delimiter", "run_dir", "project", "entity")
+_TEXT_KEYS = (
+    *("target", "seen", "unseen", "label", "reference", "split", "delimiter"),
+    *("run_dir", "init_from", "project", "entity"),
+)
 _NULL = ("null", "None", "~")
 # A pattern for str.format, such as {epoch}-{loss/seen:.2f}. YAML would refuse it, or read a mapping with no values.
 _FORMAT_PATTERN = re.compile(r"(\{[\w/.-]+(:[^\s{}]*)?\}[^{}]*)+")
@@ -125,7 +129,7 @@ class MergedConfig:
     def _read(self, name: str) -> dict[str, Any]:
         path = find_file(name, quiet=getattr(rank_zero_only, "rank", 0) > 0)
         look_for_modules_in(path.parent)
-        return with_table_found(read_mapping(path), path.parent)
+        return with_first_run_found(with_table_found(read_mapping(path), path.parent), path.parent)
 
     def _add_file(self, name: str) -> None:
         content = self._read(name)

@@ -19,6 +19,7 @@ from gotu_pl.callbacks.curriculum import DegreeCurriculum
 from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.config.checkpoint_config import with_checkpoints_config
+from gotu_pl.config.first_run import first_run_in
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.merging import MergedConfig, split_options, tell
 from gotu_pl.config.sections import SECTIONS, class_path
@@ -88,6 +89,7 @@ class GotuCLI(LightningCLI):
         parser.add_argument("--run_dir", type=str | None, help="The run folder. Null is one under runs/.")
         parser.add_argument("--fresh", action="store_true", help="Start over, rather than resume or reprint.")
         parser.add_argument("--ckpt_path", type=str | None, help="A checkpoint of this experiment to go on from.")
+        parser.add_argument("--init_from", type=str | None, help="A finished run with whose weights this one begins.")
         for key in ("data", "model", "optimizer"):
             section = SECTIONS[key]
             parser.add_subclass_arguments(
@@ -126,6 +128,7 @@ class GotuCLI(LightningCLI):
                     raise InputError(f"No {key} is given. Start from a config, such as --config configs/mlp.yaml.")
             resumed = [user_path(config["run_dir"])] if config.get("run_dir") and "fresh" not in flags else []
             keep_stored_reading(config["data"], [*self._layouts, *stored_layouts(resumed)])
+            _replace_lost_first_run(config)
             config["rivals"] = _rivals(config.get("rivals"))
             if config.get("landscape") is False:  # the same run as with null
                 config["landscape"] = None
@@ -145,7 +148,7 @@ class GotuCLI(LightningCLI):
         """What config.yaml is to hold. If that would read back as another config, the run could not be opened again."""
 
         def changed_on_reading(config: Mapping[str, Any]) -> list[KeyPath]:
-            sections = [key for key in config if key != "run_dir"]
+            sections = [key for key in config if key not in ("run_dir", "init_from")]
             with as_input_error("The run's config.yaml could not be read again: "):
                 reread = parser.parse_object(MergedConfig([(key, as_yaml(config[key])) for key in sections]).merged())
             return [path for key in sections for path in differences(self.config[key], reread[key], (key,))]
@@ -211,6 +214,15 @@ def build_data(path: str) -> GotuDataModule:
     parser.add_subclass_arguments(GotuDataModule, "data", fail_untyped=False)
     with as_input_error():
         return parser.instantiate(parser.parse_object({"data": MergedConfig([("data", path)]).merged()["data"]})).data
+
+
+def _replace_lost_first_run(config: dict[str, Any]) -> None:
+    """So that the command that began a run still resumes it once the folder in `init_from` is gone."""
+    first, run_dir = config.get("init_from"), config.get("run_dir")
+    is_lost = isinstance(first, str) and not user_path(first).exists()
+    if is_lost and run_dir and (copy := first_run_in(user_path(run_dir))):
+        tell(f"init_from: there is no folder {first}, so the run uses its own copy of the run that it began from.")
+        config["init_from"] = str(copy)
 
 
 def _rivals(value: Any) -> list[str] | None:

@@ -15,6 +15,7 @@ from typing_extensions import override
 from gotu_pl.callbacks.measure import measurement_of, unseen_scores
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
+from gotu_pl.config.checkpoint_file import read_checkpoint
 from gotu_pl.config.identity import Identity
 from gotu_pl.data.module import data_of
 from gotu_pl.errors import InputError
@@ -23,28 +24,11 @@ from gotu_pl.experiment.probe import take_probe
 from gotu_pl.lightning_internals import start_a_new_epoch
 from gotu_pl.models.arguments import make_plain
 from gotu_pl.models.late_network import shape_of
-from gotu_pl.runs.upgrade import upgraded_checkpoint, upgraded_entry
-from gotu_pl.runs.versioned import check_format
+from gotu_pl.runs.upgrade import upgraded_entry
 from gotu_pl.theory.randomness import stream
 
 _SECONDS_BETWEEN = 5.0
 _SHARE_OF_TIME = 0.05
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """A checkpoint's contents. One that is damaged, or that would run code on loading, is refused."""
-    if not path.is_file():
-        raise InputError(f"There is no checkpoint {path}.")
-    try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        version = checkpoint["gotu"]["format"]
-    except Exception as error:
-        raise InputError(
-            f"{path} is damaged, or is not a plain gotu checkpoint ({type(error).__name__}). "
-            "gotu fit --fresh starts a run over."
-        ) from None
-    check_format(path, version)
-    return upgraded_checkpoint(path, checkpoint)
 
 
 def check_checkpoint(path: Path, identity: str, trainer: Trainer) -> int:

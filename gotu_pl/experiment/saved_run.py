@@ -1,6 +1,6 @@
 """The model of a run folder, measured anew: on the run's task, or on one that differs from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,14 @@ from lightning.pytorch.utilities.model_helpers import is_overridden
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.measure import Measure, by_length_of, lend_step, measurement_of
 from gotu_pl.callbacks.train_loss import TrainLoss
+from gotu_pl.config.checkpoint_file import read_checkpoint
+from gotu_pl.config.first_run import first_run_in
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.identity import HARDWARE, Identity
 from gotu_pl.config.merging import split_options
 from gotu_pl.config.parser import GotuCLI, build_data
 from gotu_pl.errors import InputError, LimitError
-from gotu_pl.experiment.checkpointing import read_checkpoint
+from gotu_pl.experiment.init_from import seen_sets_of
 from gotu_pl.experiment.probe import fails_probe
 from gotu_pl.experiment.processes import Supervisor
 from gotu_pl.experiment.same_model import check_same_model
@@ -34,7 +36,7 @@ from gotu_pl.models.late_network import build_to_load
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.other_lengths import check_data
 from gotu_pl.runs.folder import RunFolder
-from gotu_pl.theory import Domain, Predictor
+from gotu_pl.theory import Domain, Predictor, Region
 from gotu_pl.theory.algebra.monomials import monomial_order
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
@@ -118,15 +120,22 @@ class SavedRun:
         data, model, saved = self.cli.datamodule, self.cli.model, self._checkpoint["gotu"]
         data.shown = shown = Shown(**saved["exposure"])
         shown.add_selection(saved.get("chosen_by", []))  # a plain Trainer does not write it
+        if is_unchanged or (may_build and self._is_in_its_folder):
+            shown.seen = []  # the same sets, but a table's text has the name of whichever copy was read
+            for region in self._sets_trained_on(is_unchanged=is_unchanged):
+                shown.add_seen(region)
         if self._checkpoint["global_step"]:
             shown.lengths = shown.lengths or [Domain.from_spec(saved["domain"]).dimension]
-            if is_unchanged or (may_build and self._is_in_its_folder):
-                shown.seen = []  # the same sets, but a table's text has the name of whichever copy was read
-                for region in (data if is_unchanged else build_data(str(self.folder.config))).seen_sets:
-                    shown.add_seen(region)
             shown.seen = shown.seen or ["a set that is not recorded"]
         if isinstance(model, GotuModule):
             model.history.shown = shown
+
+    def _sets_trained_on(self, *, is_unchanged: bool) -> Iterator[Region]:
+        """They are those of the command's config if that is the run's own, and otherwise those of the folder's."""
+        if first := self.cli.config.init_from if is_unchanged else first_run_in(self.folder.path):
+            yield from seen_sets_of(RunFolder(first).path)
+        if self._checkpoint["global_step"]:
+            yield from (self.cli.datamodule if is_unchanged else build_data(str(self.folder.config))).seen_sets
 
     @property
     def _is_in_its_folder(self) -> bool:

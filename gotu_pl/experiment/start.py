@@ -1,4 +1,4 @@
-"""A config's network as it is before training. No checkpoint holds it, so it is made again from the run's seed."""
+"""A config's network as it is before training, made again from the run's seed or from its `init_from`."""
 
 import math
 
@@ -9,6 +9,7 @@ from lightning.pytorch.utilities.model_helpers import is_overridden
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from gotu_pl.callbacks.measure import expect_outputs
+from gotu_pl.config.first_run import FirstRun
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import LimitError
@@ -51,6 +52,8 @@ def network_at_start(folder: RunFolder, *, call_on_fit_start: bool = False) -> L
         if isinstance(cli.model, GotuModule):  # it may take numbers from the training data
             cli.model.prepare(cli.datamodule)
         try:
+            if cli.config.init_from is not None:
+                cli.model.load_state_dict(FirstRun(cli.config.init_from).checkpoint["state_dict"])
             _check_first_loss(cli, folder)
         except Exception:
             if call_on_fit_start or not is_overridden("on_fit_start", cli.model):

@@ -17,6 +17,7 @@ from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.yaml_reader import as_yaml
 from gotu_pl.errors import InputError, Interrupted, RunError
 from gotu_pl.experiment.checkpointing import Checkpointer, check_budget, check_checkpoint
+from gotu_pl.experiment.init_from import InitFrom
 from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.processes import Supervisor
@@ -158,8 +159,10 @@ class Training:
         for callback in users_callbacks:
             if isinstance(callback, ModelCheckpoint):  # it would choose a folder by the first logger's name
                 callback.dirpath = callback.dirpath or str(self.folder.checkpoint.parent.resolve())
+        first_run = self.identity.first_run
         callbacks = [
             TrainLoss(),
+            *([InitFrom(first_run, self.cli.model, self.cli.datamodule)] if first_run else []),
             LearningRate(self.logger),
             self.supervisor,
             *self.cli.callbacks,
@@ -212,6 +215,8 @@ class Training:
         self.console.print(task_line(data.task))
         how = ", fitted in one call" if isinstance(model, Estimator) else f" with {size:,} parameters, on {where}"
         self.console.print(f"{model_class(model).__name__}{how}.")
+        if first_run := self.identity.first_run:
+            self.console.print(f"It begins with the weights of {first_run.folder.path}.")
         for line in (*data.remarks(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")

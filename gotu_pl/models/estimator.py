@@ -39,8 +39,8 @@ def model_class(model: LightningModule) -> type:
 class Estimator(GotuModule):
     """Anything with `fit(X, y)` and `predict(X)`. A fit is one epoch of one step, before which the outputs are 0.
 
-    X is a float64 array with a row for each point, in which letters are one-hot. A checkpoint holds the training samples
-    and the seed, and no fitted object: a model that is loaded is fitted again when it is first called.
+    X is a float64 array with a row for each point, in which letters are one-hot. A checkpoint holds the training
+    samples and the seed, and no fitted object: a model that is loaded is fitted again when it is first called.
 
     Args:
         learner: The unfitted object. It is left as it is, and a copy is fitted. Wherever the copy's `random_state`
@@ -200,6 +200,6 @@ def _seeded(seed: int) -> Iterator[None]:
     """For a learner that draws from the global generators. They are afterwards as they were before."""
     with isolate_rng(False):
         random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
+        np.random.seed(seed)
         torch.default_generator.manual_seed(seed)
         yield
