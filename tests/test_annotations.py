@@ -7,6 +7,7 @@ from typing import get_args
 import numpy
 import pytest
 import torch
+from sklearn.linear_model import LinearRegression
 
 import gotu_pl
 from gotu_pl import InputError
@@ -19,7 +20,7 @@ class Penalty(gotu_pl.Regularizer):
 
 
 REQUIRED = {"dimension": 4, "target": "x0", "radius": 1, "order": 3, "loss": 0.1, "task": Task(BooleanCube(4), "x0")}
-REQUIRED["train_lengths"] = "2..4"
+REQUIRED |= {"train_lengths": "2..4", "learner": LinearRegression()}
 NOT_MADE_BY_USERS = {"InputError", "LimitError", "Measurement", "Regularizer", "Run", "SOAP", "Stage", "StallWarning"}
 PUBLIC = [getattr(gotu_pl, name) for name in gotu_pl.__all__ if name[0].isupper() and name not in NOT_MADE_BY_USERS]
 
