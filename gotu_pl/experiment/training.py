@@ -17,6 +17,7 @@ from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.yaml_reader import as_yaml
 from gotu_pl.errors import InputError, Interrupted, RunError
 from gotu_pl.experiment.checkpointing import Checkpointer, check_budget, check_checkpoint
+from gotu_pl.experiment.init_from import InitFrom
 from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.processes import Supervisor
@@ -33,6 +34,7 @@ from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.landscape import add_landscape
 from gotu_pl.measure.summary.measured import add_rivals
 from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.models.estimator import Estimator, model_class
 from gotu_pl.models.memory import out_of_memory_as
 from gotu_pl.runs.figures import draw_figures
 from gotu_pl.runs.lock import locked
@@ -157,8 +159,10 @@ class Training:
         for callback in users_callbacks:
             if isinstance(callback, ModelCheckpoint):  # it would choose a folder by the first logger's name
                 callback.dirpath = callback.dirpath or str(self.folder.checkpoint.parent.resolve())
+        first_run = self.identity.first_run
         callbacks = [
             TrainLoss(),
+            *([InitFrom(first_run, self.cli.model, self.cli.datamodule)] if first_run else []),
             LearningRate(self.logger),
             self.supervisor,
             *self.cli.callbacks,
@@ -209,7 +213,10 @@ class Training:
         processes = self.trainer.world_size
         where = self.trainer.strategy.root_device.type + (f", in {processes} processes" if processes > 1 else "")
         self.console.print(task_line(data.task))
-        self.console.print(f"{type(model).__name__} with {size:,} parameters, on {where}.")
+        how = ", fitted in one call" if isinstance(model, Estimator) else f" with {size:,} parameters, on {where}"
+        self.console.print(f"{model_class(model).__name__}{how}.")
+        if first_run := self.identity.first_run:
+            self.console.print(f"It begins with the weights of {first_run.folder.path}.")
         for line in (*data.remarks(), *symmetry_lines(getattr(model, "symmetry_report", None))):
             self.console.print(line)
         self.console.print(f"Resuming from step {step:,}.\n" if step >= 0 else "")
