@@ -31,6 +31,9 @@ from gotu_pl.theory.randomness import stream
 
 Samples = tuple[Tensor, Tensor]
 
+# The class of an evaluation point that is no row of the table. PyTorch's cross-entropy ignores this one.
+_NO_CLASS = -100
+
 # By their `token`, with which a forked process names one to the process that it came from.
 LIVE_DATA: "WeakValueDictionary[str, GotuDataModule]" = WeakValueDictionary()
 
@@ -58,6 +61,8 @@ class GotuDataModule(LightningDataModule):
             column for each, and a last one for the task's target, which alone is measured.
         augment: A group, named as for `Symmetry`. In each epoch a random element moves each training point, which
             keeps its label. It can land in the unseen set, so this is no longer plain GOTU.
+        classes: The number k of classes, if the target's values are the classes 0 to k - 1. A batch's labels are then
+            int64, the network returns logits (n, k), and the model needs `loss: cross_entropy`.
     """
 
     # For data of several lengths, those that are measured.
@@ -77,6 +82,7 @@ class GotuDataModule(LightningDataModule):
         label_flips: float = 0.0,
         auxiliary: Sequence[str | Callable[[Tensor], Tensor]] | None = None,
         augment: str | list[Any] | None = None,
+        classes: int | None = None,
     ) -> None:
         super().__init__()
         check_arguments(GotuDataModule, locals())
@@ -88,9 +94,12 @@ class GotuDataModule(LightningDataModule):
         self.distribution = Distribution(bias, biased_share, label_noise, label_flips)
         if self.distribution.is_biased and train_size is None:
             raise InputError("bias needs train_size: without it, training takes every seen point once.")
-        self.task = check_task(task)
+        self.task = check_task(task) if classes is None else check_task(task).with_classes(classes)
+        if self.task.classes:
+            _refuse_with_classes(label_noise=label_noise, label_flips=label_flips, auxiliary=auxiliary)
         self._auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
-        self.labelled = Outputs(len(self._auxiliary) + 1)  # what the training labels hold for each point
+        # What the training labels hold for each point.
+        self.labelled = Outputs(len(self._auxiliary) + 1, classes=self.task.classes)
         self._augment, self.shown = augment, Shown()
         self.train_size = train_size
         self.resample = resample
@@ -236,7 +245,7 @@ class GotuDataModule(LightningDataModule):
         return StagePlanner(self.task.seen, self.sample[0], self.distribution, queried)
 
     def _evaluation_batches(self) -> Batches:
-        points, labels = map(self._as_held, (self.evaluation_set.points, self.evaluation_set.labels))
+        points, labels = self._as_held((self.evaluation_set.points, self.evaluation_set.labels))
         return self._batches(lambda: in_batches((points, labels), BATCH_SIZE), math.ceil(len(points) / BATCH_SIZE))
 
     def _use_seed(self, seed: int) -> None:
@@ -297,12 +306,14 @@ class GotuDataModule(LightningDataModule):
 
     def _placed(self, samples: Samples) -> Samples:
         device = torch.device("cpu") if self.trainer is None else self.trainer.strategy.root_device
-        points, labels = (self._as_held(tensor).to(device) for tensor in samples)
-        return points, labels
+        points, labels = self._as_held(samples)
+        return points.to(device), labels.to(device)
 
-    def _as_held(self, tensor: Tensor) -> Tensor:
-        """At the model's precision. Letters stay bytes until they are in a batch."""
-        return tensor if tensor.dtype == torch.uint8 else at_precision(tensor, self._dtype)
+    def _as_held(self, samples: Samples) -> Samples:
+        """At the model's precision. Letters stay bytes until they are in a batch, and classes are integers."""
+        points, labels = samples
+        points = points if points.dtype == torch.uint8 else at_precision(points, self._dtype)
+        return points, labels.nan_to_num(_NO_CLASS).long() if self.task.classes else at_precision(labels, self._dtype)
 
     def _current_samples(self) -> Any:
         """The epoch's `_training_samples`, which stay on the device for as long as they are the same."""
@@ -339,6 +350,14 @@ class GotuDataModule(LightningDataModule):
         if self.trainer is None:
             return Batches(whole, count, dtype=self._dtype)
         return Batches(whole, count, self.trainer.global_rank, self.trainer.world_size, self._dtype)
+
+
+def _refuse_with_classes(**options: Any) -> None:
+    for name, value in options.items():
+        if value:
+            raise InputError(
+                f"{name} cannot go with classes: it is for labels that are numbers. Leave out one of them."
+            )
 
 
 def _values(target: Expression, domain: Domain, points: Tensor) -> Tensor:

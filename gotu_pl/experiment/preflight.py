@@ -28,6 +28,7 @@ from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
+from gotu_pl.models.objectives.losses import as_trained
 from gotu_pl.models.optimization import as_callable, make_scheduler
 from gotu_pl.models.other_lengths import check_data
 from gotu_pl.models.solvers.optimizers import Solver
@@ -116,7 +117,8 @@ def _check_memory(trainer: Trainer, model: LightningModule, state: int) -> None:
 def _try_forward(model: LightningModule, data: GotuDataModule) -> None:
     large = _bytes(model.parameters()) > _LARGE_MODEL_BYTES
     points = data.evaluation_set.points[:BATCH_SIZE] if large else data.sample[0][[0, -1, 0]]
-    where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to outputs (n,): "
+    outputs = f"logits (n, {data.task.classes})" if data.task.classes else "outputs (n,)"
+    where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to {outputs}: "
     with as_input_error(where, also=(RuntimeError,)), out_of_memory_as(LimitError):
         ModelFunction(model, data.task.domain)(points)
 
@@ -127,7 +129,8 @@ def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:
         return
     name, precision = f"{type(model._objective.regularizer).__name__}.penalty", model.trainer.precision_plugin
     precision.convert_module(model)
-    batch = (at_precision(each[: data.batch_size], model.dtype).to(model.device) for each in data.sample)
+    points, labels = (each[: data.batch_size] for each in data.sample)
+    batch = at_precision(points, model.dtype).to(model.device), as_trained(labels, model).to(model.device)
     with as_input_error(f"{name} failed: ", also=(Exception,)), isolate_rng(False), precision.train_step_context():
         if not model._objective.penalty(model, *batch).requires_grad:
             warnings.warn(f"{name} has no gradient at the first step, so it changes nothing there.", stacklevel=1)

@@ -20,7 +20,7 @@ class DeepLinear(GotuModule):
     Layer l adds w_Lᵀ ... W_{l+1}ᵀ b_l to the network's bias f(0). These shares are logged as `bias/layer1`,
     `bias/layer2` and so on. As `init_scale` shrinks, which is the α of Conjecture 17, all but the last vanish
     (Figure 11). The conjecture also has ‖b_1‖ vanish and each ‖W_l‖_F stay bounded: these norms are logged as
-    `bias_norm/layer1`, `weight_norm/layer1` and so on.
+    `bias_norm/layer1`, `weight_norm/layer1` and so on. With classes, a share is a vector, and its norm is logged.
 
     Args:
         depth: The number L of layers, with the output layer.
@@ -41,7 +41,8 @@ class DeepLinear(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network(domain, [domain.encoded_size, *[self.width] * (self.depth - 1), 1], self.bias_speed)
+        sizes = [domain.encoded_size, *[self.width] * (self.depth - 1), self.wanted_outputs.classes or 1]
+        return _Network(domain, sizes, self.bias_speed)
 
     @override
     def diagnostics(self) -> dict[str, float]:
@@ -49,7 +50,7 @@ class DeepLinear(GotuModule):
             _, shares = self.network.collapsed()
         layers = self.network.layers
         found = {
-            "bias": list(shares),
+            "bias": list(shares.norm(dim=1) if self.wanted_outputs.classes else shares),
             # In double precision, since the squares of a tiny scale underflow.
             "bias_norm": [layer.bias.detach().cpu().double().norm() for layer in layers],
             "weight_norm": [layer.weight.detach().cpu().double().norm() for layer in layers],
@@ -64,13 +65,13 @@ class _Network(nn.Module):
         self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
 
     def collapsed(self) -> tuple[Tensor, Tensor]:
-        """The slope (d,) of the function, and each layer's share (L,) of its bias."""
+        """The slope (d,) of the function, and each layer's share (L,) of its bias. For k logits, (k, d) and (L, k)."""
         *hidden, last = self.layers
         biases = [layer.bias for layer in self.layers]
         if self.bias_speed != 1:
             still = biases[0].detach()
             biases[0] = still + self.bias_speed * (biases[0] - still)  # the same value, with γ times the gradient
-        slope, shares = last.weight[0], [biases.pop()[0]]
+        slope, shares = last.weight.squeeze(0), [biases.pop().squeeze(0)]
         for layer in reversed(hidden):
             shares.insert(0, slope @ biases.pop())
             slope = slope @ layer.weight
@@ -80,4 +81,4 @@ class _Network(nn.Module):
     def forward(self, points: Tensor) -> Tensor:
         # Multiplied out from the output's side, the hidden layers cost as much for a batch as for one point.
         slope, shares = self.collapsed()
-        return self.domain.encode(points) @ slope + shares.sum()
+        return self.domain.encode(points) @ slope.t() + shares.sum(0)

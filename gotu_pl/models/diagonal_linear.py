@@ -35,17 +35,17 @@ class DiagonalLinear(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network(domain, self.depth)
+        return _Network(domain, self.depth, self.wanted_outputs.class_axis)
 
 
 class _Network(nn.Module):
-    """`weights` (L, d) has a row for each layer."""
+    """`weights` (L, d) has a row for each layer. With k classes it is (L, d, k): a network for each logit."""
 
-    def __init__(self, domain: Domain, depth: int) -> None:
+    def __init__(self, domain: Domain, depth: int, class_axis: tuple[int, ...]) -> None:
         super().__init__()
         self.domain = domain
-        self.weights = nn.Parameter(torch.empty(depth, domain.encoded_size).uniform_(-1, 1))
-        self.bias = nn.Parameter(torch.empty(()).uniform_(-1, 1))
+        self.weights = nn.Parameter(torch.empty(depth, domain.encoded_size, *class_axis).uniform_(-1, 1))
+        self.bias = nn.Parameter(torch.empty(class_axis).uniform_(-1, 1))
 
     @override
     def forward(self, points: Tensor) -> Tensor:

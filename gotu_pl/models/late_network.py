@@ -42,7 +42,7 @@ class LateNetwork(LightningModule):
     # The domains that the network is for. One for roots of unity gets complex points, and returns complex outputs.
     takes_real_inputs = True
     takes_complex_inputs = False
-    # What the data labels, which `build_network` may read: `count` targets, and with `running` at each position.
+    # What the data labels, which `build_network` may read: `classes`; or `count` targets, perhaps `running`.
     wanted_outputs = Outputs()
     network: nn.Module
     domain: Domain | None
@@ -54,8 +54,8 @@ class LateNetwork(LightningModule):
         """Make the network, which maps points (n, domain.dimension) to (n,) or (n, 1). It is called once.
 
         On `Categorical` the network begins with `domain.encode`, or embeds `domain.columns`.
-        For data of several lengths, the domain is that of the longest. For `auxiliary` and `running` targets the
-        outputs are (n, *self.wanted_outputs.shape(length)).
+        For data of several lengths, the domain is that of the longest. With `classes`, `auxiliary` or `running`
+        the outputs are (n, *self.wanted_outputs.shape(length)).
 
         A subclass that makes its layers elsewhere, and has a `forward` of its own, leaves this out.
         """
@@ -155,7 +155,7 @@ def build_for(model: LateNetwork, data: GotuDataModule) -> LateNetwork:
 def shape_of(model: LightningModule, domain: Domain | None) -> dict[str, Any]:
     """What `build_to_load` needs, in plain values."""
     outputs = outputs_of(model)
-    return {"domain": domain and domain.spec} | ({"outputs": asdict(outputs)} if outputs.are_several else {})
+    return {"domain": domain and domain.spec} | ({} if outputs.is_one_number else {"outputs": asdict(outputs)})
 
 
 def _make_network(model: LateNetwork, domain: Domain) -> None:

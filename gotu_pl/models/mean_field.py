@@ -37,24 +37,24 @@ class MeanField(GotuModule):
     @override
     def build_network(self, domain: Domain) -> nn.Module:
         two_layer.check_width(self.width, domain.encoded_size)
-        return _Network(domain, self.width)
+        return _Network(domain, self.width, self.wanted_outputs.class_axis)
 
 
 class _Network(nn.Module):
-    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a."""
+    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a. With k classes, it is (N, k)."""
 
-    def __init__(self, domain: Domain, width: int) -> None:
+    def __init__(self, domain: Domain, width: int, class_axis: tuple[int, ...]) -> None:
         super().__init__()
         self.domain, bound = domain, domain.dimension**-0.5
         self.neurons = nn.Parameter(torch.empty(width, domain.encoded_size + 1).uniform_(-bound, bound))
-        self.weights = nn.Parameter(torch.empty(width).uniform_(-1, 1))
+        self.weights = nn.Parameter(torch.empty(width, *class_axis).uniform_(-1, 1))
 
     @override
     def forward(self, points: Tensor) -> Tensor:
         inputs = two_layer.with_ones(self.domain.encode(points.to(self.weights.dtype)))
         # The backward pass runs outside autocast, and must find the same neurons active as this one.
         with torch.autocast(points.device.type, enabled=False):
-            if inputs.requires_grad:
+            if inputs.requires_grad or self.weights.dim() > 1:
                 return two_layer.outputs(inputs, self.neurons, self.weights, torch.relu) / len(self.weights)
             return _ReluSum.apply(inputs, self.neurons, self.weights) / len(self.weights)
 

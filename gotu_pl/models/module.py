@@ -22,7 +22,7 @@ from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.outputs import main_output
 from gotu_pl.models import arguments, late_network
 from gotu_pl.models.initialization import Initialization, Initializer
-from gotu_pl.models.objectives.losses import Loss, square
+from gotu_pl.models.objectives.losses import Loss, as_trained, squared_error
 from gotu_pl.models.objectives.objective import Objective
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry
@@ -43,9 +43,10 @@ class GotuModule(late_network.LateNetwork):
         lr_scheduler: The same for a scheduler; its callable takes the optimizer.
         lr_interval: Whether the scheduler steps after each `epoch` or each `step`. Null is each epoch, but each step
             for OneCycleLR and CyclicLR.
-        loss: What training minimizes: `square`, `l1`, `hinge` or `logistic`; or a function from outputs and labels
-            to each sample's loss, or its import path. `stop_at_loss` and the curriculum's threshold apply to it. The
-            train, seen, unseen and full losses that are reported stay mean squared errors.
+        loss: What training minimizes: `square`, `l1`, `hinge`, `logistic`, or for classes `cross_entropy`; or a
+            function from outputs and labels to each sample's loss, or its import path. `stop_at_loss` and the
+            curriculum's threshold apply to it. The train, seen, unseen and full losses that are reported stay mean
+            squared errors.
         regularizer: A `Regularizer` of your own, whose term is added beside that of `symmetry`; or null.
         init_scale: The factor by which every trainable parameter is multiplied before training.
         initializer: A function that changes the new network's parameters in place, before `init_scale` applies; or
@@ -87,18 +88,18 @@ class GotuModule(late_network.LateNetwork):
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        """The outputs (n,) at points (n, d); with further targets, in the shape of their labels."""
+        """The outputs (n,) at points (n, d). With classes, logits (n, k); with further targets, their labels' shape."""
         if (network := getattr(self, "network", None)) is None:
             unbuilt = "The network is not built yet: fit the model, or call model.build(domain)."
             raise InputError(f"{type(self).__name__} does not implement build_network." if self.domain else unbuilt)
         outputs, wanted = network(at_precision(points, self.dtype)), self.wanted_outputs
-        return wanted.checked(outputs, points) if wanted.are_several else one_per_point(outputs, points.shape[0])
+        return one_per_point(outputs, points.shape[0]) if wanted.is_one_number else wanted.checked(outputs, points)
 
     @override
     def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
         points, labels = batch if self.wanted_outputs.are_several else points_and_labels(batch)
         size = samples_in_step(self.trainer, len(labels), batch_idx)
-        loss, terms = self._objective.of_batch(self, points, at_precision(labels, self.dtype), size)
+        loss, terms = self._objective.of_batch(self, points, as_trained(labels, self), size)
         # Not returned in a dict, so that a subclass can add to the loss. Of LBFGS's evaluations, the first counts.
         self.history.step_terms = self.history.step_terms or terms
         return loss
@@ -126,7 +127,7 @@ class GotuModule(late_network.LateNetwork):
         if data_in_use(self.trainer) is None:
             points, labels = points_and_labels(batch)
             outputs = main_output(self, self(points), points)
-            self.log(name, square(outputs, labels).mean(), sync_dist=True, batch_size=len(labels))
+            self.log(name, squared_error(outputs, labels).mean(), sync_dist=True, batch_size=len(labels))
 
     def measurement(self) -> Measurement:
         """What the weights as they are now do on the task of the latest fit or validation. Each call is a new pass."""

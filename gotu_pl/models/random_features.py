@@ -85,13 +85,19 @@ class RandomFeatures(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
+        if self.solver in _SOLVERS and self.wanted_outputs.classes:
+            raise InputError(
+                f"The solver {self.solver} cannot go with classes, since it holds only for the square loss. "
+                "Set solver to optimizer, and loss to cross_entropy."
+            )
         two_layer.check_width(self.width, domain.encoded_size)
         dtype = torch.complex64 if domain.is_complex else None
         neurons = torch.randn(self.width, domain.encoded_size + 1, dtype=dtype)
         neurons *= (self.feature_scale or domain.dimension**-0.5) * self._initialization.scale
         if domain.is_complex:
             check_complex(*self._activation)
-        network = _Network(domain, neurons, *self._activation, self.width**-0.5 if self.normalize else 1.0)
+        factor = self.width**-0.5 if self.normalize else 1.0
+        network = _Network(domain, neurons, *self._activation, factor, self.wanted_outputs.class_axis)
         return network.double() if self.solver in _SOLVERS else network
 
     @override
@@ -141,18 +147,20 @@ class RandomFeatures(GotuModule):
 
 
 class _Network(nn.Module):
-    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a.
+    """`neurons` (N, d + 1) has the rows (w_i, b_i), and `weights` (N,) is a. With k classes, it is (N, k).
 
     Complex ones are stored with a last axis for their two parts, since a change of precision skips complex tensors.
     """
 
     neurons: Tensor
 
-    def __init__(self, domain: Domain, neurons: Tensor, activation: Activation, factor: float) -> None:
+    def __init__(
+        self, domain: Domain, neurons: Tensor, activation: Activation, factor: float, class_axis: tuple[int, ...]
+    ) -> None:
         super().__init__()
         self.domain, self.is_complex = domain, neurons.is_complex()
         self.register_buffer("neurons", torch.view_as_real(neurons) if self.is_complex else neurons)
-        self.weights = nn.Parameter(self.neurons.new_zeros(self.neurons[:, 0].shape))
+        self.weights = nn.Parameter(self.neurons.new_zeros(self.neurons[:, 0].shape + class_axis))
         if isinstance(activation, nn.Module):
             activation = copy.deepcopy(activation).requires_grad_(False)
         self.activation, self.factor = activation, factor

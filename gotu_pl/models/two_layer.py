@@ -76,11 +76,15 @@ def activate(sums: Tensor, activation: Activation) -> Tensor:
 
 
 def outputs(inputs: Tensor, neurons: Tensor, weights: Tensor, activation: Activation) -> Tensor:
-    """f (n,) for output weights (N,). Unless autograd keeps them, one block of activations exists at a time."""
+    """f (n,) for output weights (N,), or logits (n, k) for weights (N, k).
+
+    Unless autograd keeps them, one block of activations exists at a time.
+    """
     blocks = Blocks(inputs, neurons, reuse=not torch.is_grad_enabled())
-    columns = blocks.split(neurons, weights[:, None])
+    columns = blocks.split(neurons, weights.reshape(len(weights), -1))
     pieces = [
         reduce(torch.add, (share.mT.bmm(activate(blocks.sums(some, block), activation)) for block, share in columns))
         for some in inputs.split(blocks.points)
     ]
-    return (pieces[0] if len(pieces) == 1 else torch.cat(pieces, 2)).sum((0, 1))
+    by_part = pieces[0] if len(pieces) == 1 else torch.cat(pieces, 2)  # (parts, k, n)
+    return by_part.sum((0, 1)) if weights.dim() == 1 else by_part.sum(0).T

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -152,6 +153,20 @@ class TableTask(Task):
         super().__init__(domain, partial(self._look_up, 0.0), seen_rows)
         self.target = Expression(f"the labels of {name}", self.target.node)
         self.has_target = len(points) == domain.size
+
+    @override
+    def _set_classes(self, classes: int) -> None:
+        super()._set_classes(classes)
+        if len(stray := self.values[self._is_no_class(self.values)]):
+            raise InputError(f"A row of {self._name} has the label {stray[0]:g}. {self._rule_for_classes()}")
+
+    @override
+    def component(self, number: int) -> Self:
+        task = super().component(number)
+        task.values = (self.values == number).double()
+        look_up = self.domain.read(partial(task._look_up, 0.0), "target")
+        task.target = Expression(task.target.text, look_up.node)
+        return task
 
     @override
     def labels(self, points: Tensor) -> Tensor:

@@ -73,6 +73,8 @@ class LengthDataModule(GotuDataModule):
         self.train_lengths = read_lengths(train_lengths, "train_lengths")
         self.test_lengths = read_lengths(() if test_lengths is None else test_lengths, "test_lengths")
         check_arguments(LengthDataModule, locals())
+        if kwargs.get("classes") is not None:
+            raise InputError("classes cannot go with several lengths. Give a target whose values are 1 and -1.")
         if not self.train_lengths:
             raise InputError("train_lengths is empty. Give a range, such as 1..40.")
         require_at_least(1, dimension=dimension, train_size=train_size)

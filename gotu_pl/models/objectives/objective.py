@@ -16,9 +16,9 @@ from gotu_pl.data.module import GotuDataModule, Samples
 from gotu_pl.errors import InputError
 from gotu_pl.lightning_internals import training_loader
 from gotu_pl.measure.calling import at_precision, one_per_point
-from gotu_pl.measure.outputs import Outputs, main_output
+from gotu_pl.measure.outputs import Outputs, main_output, outputs_of
 from gotu_pl.models.arguments import withheld
-from gotu_pl.models.objectives.losses import Loss, check_loss, read_loss, square
+from gotu_pl.models.objectives.losses import Loss, check_loss, read_loss, square, squared_error
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry, SymmetryRegularizer
 from gotu_pl.theory import Domain
@@ -67,7 +67,8 @@ class Objective:
 
     def prepare_for_loader(self, model: LightningModule, domain: Domain) -> None:
         """The same for a plain DataLoader, which is read through only if something here studies its sample."""
-        if not self.is_square or self.symmetry or self.regularizer or any(self._withheld.values()):
+        options = self.symmetry, self.regularizer, outputs_of(model).classes, *self._withheld.values()
+        if not self.is_square or any(options):
             # Every process must draw the same pairs for the symmetry term.
             seed = model.trainer.strategy.broadcast(torch.initial_seed())
             self._prepare_on_sample(model, domain, sample_of(training_loader(model.trainer)), seed)
@@ -86,14 +87,14 @@ class Objective:
         if wanted.are_several:
             loss_sum, auxiliary_sum = self._summed_losses(wanted, outputs, points, labels)
             outputs, labels = main_output(model, outputs, points).detach(), labels.flatten(1)[:, -1]
-        outputs = one_per_point(outputs, len(points))
+        outputs = wanted.checked(outputs, points) if wanted.classes else one_per_point(outputs, len(points))
         if self.is_square and processes == 1 and not labels.is_complex():
             total = nn.functional.mse_loss(outputs, labels)  # one operation in place of four
         else:
             total = self.loss(outputs, labels).sum() * (processes / size)
         terms = {"train": total}
         if not self.is_square:
-            terms = {"train": square(outputs.detach(), labels).sum() * (processes / size), "criterion": total}
+            terms = {"train": squared_error(outputs.detach(), labels).sum() * (processes / size), "criterion": total}
         if wanted.are_several:
             total, terms["auxiliary"] = loss_sum * (processes / size), auxiliary_sum * (processes / size)
         if (symmetry := self.symmetry_term) is not None:
@@ -123,9 +124,12 @@ class Objective:
                     f"The checkpoint's {name} is {stored}, and a checkpoint brings in no code. To train "
                     f"on, pass it again: load_from_checkpoint(..., {name}=...)."
                 )
-        if not self.is_square:
+        classes = outputs_of(model).classes
+        if classes or not self.is_square:
             check_loss(self.loss, sample[1], model, has_noise=noisy)
         if self.symmetry is not None:
+            if classes:
+                raise InputError("symmetry cannot go with classes: it compares outputs that are one number each.")
             term = SymmetryRegularizer(self.symmetry, domain, sample, seed)
             self.symmetry_term = term if term.group else None
             self.symmetry_report = {"group": term.group, "candidates": term.report}
@@ -145,7 +149,7 @@ class Objective:
     def penalty(self, model: LightningModule, points: Tensor, labels: Tensor) -> Tensor:
         """The checked term of the user's regularizer, without its weight."""
         if (regularizer := self.regularizer) is None or not len(labels):
-            return labels.real.sum()
+            return points.real[:0].sum()
         with _with_copied_buffers(model) as network:
             penalty = regularizer.penalty(network, points, labels, stream(self._seed, "regularizer", model.global_step))
         if not isinstance(penalty, Tensor) or penalty.dim() or penalty.is_complex():
@@ -171,9 +175,11 @@ class _Function(nn.Module):
     def __init__(self, model: LightningModule) -> None:
         super().__init__()
         self._call, self.dtype, self._main = model.__call__, model.dtype, partial(main_output, model)
+        self._has_classes = bool(outputs_of(model).classes)
         for name, part in [*model.named_children(), *model.named_parameters(recurse=False)]:
             setattr(self, name, part)
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        return one_per_point(self._main(self._call(points), points), len(points))
+        outputs = self._main(self._call(points), points)
+        return outputs if self._has_classes else one_per_point(outputs, len(points))
