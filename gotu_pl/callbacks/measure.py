@@ -193,8 +193,8 @@ def unseen_scores(trainer: Trainer, monitors: Iterable[object]) -> list[str]:
 
 
 def expect_outputs(module: Any, data: GotuDataModule) -> None:
-    """Note on a module of any class that it is trained with further outputs, so that measurements pick the main one."""
-    if data.labelled.are_several and not hasattr(module, "wanted_outputs"):
+    """Note on a module of any class that it returns logits or further outputs, so that measurements can read them."""
+    if not data.labelled.is_one_number and not hasattr(module, "wanted_outputs"):
         module.wanted_outputs = data.labelled
 
 
