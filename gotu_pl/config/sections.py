@@ -93,7 +93,7 @@ def _defaults(kind: type, supplied: frozenset[str]) -> dict[str, Any]:
 SECTIONS = {
     section.key: section
     for section in (
-        Section("data", GotuDataModule, alternatives=frozenset({"seen", "unseen", "radius"})),
+        Section("data", GotuDataModule, alternatives=frozenset({"seen", "unseen", "radius", "seen_share"})),
         Section("model", LightningModule, supplied=frozenset({"optimizer", "lr_scheduler"})),
         Section("optimizer", torch.optim.Optimizer, torch.optim, supplied=frozenset({"params"})),
         Section(

@@ -25,8 +25,9 @@ from gotu_pl.measure.evaluation_set import BATCH_SIZE, EvaluationSet
 from gotu_pl.measure.outputs import Outputs
 from gotu_pl.measure.shown import Shown
 from gotu_pl.measure.summary.summary import Summary
-from gotu_pl.theory import Domain, Region, Task
+from gotu_pl.theory import Domain, Region, Task, random_share
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
+from gotu_pl.theory.expressions.nodes import ALWAYS
 from gotu_pl.theory.randomness import stream
 
 Samples = tuple[Tensor, Tensor]
@@ -63,6 +64,9 @@ class GotuDataModule(LightningDataModule):
             keeps its label. It can land in the unseen set, so this is no longer plain GOTU.
         classes: The number k of classes, if the target's values are the classes 0 to k - 1. A batch's labels are then
             int64, the network returns logits (n, k), and the model needs `loss: cross_entropy`.
+        seen_share: In place of `seen` or `unseen`: the share of a finite domain's points that is seen. They are drawn
+            without replacement, and all others are unseen.
+        share_seed: The seed of that draw. The set is a part of the task, so no other seed changes it.
     """
 
     # For data of several lengths, those that are measured.
@@ -83,6 +87,8 @@ class GotuDataModule(LightningDataModule):
         auxiliary: Sequence[str | Callable[[Tensor], Tensor]] | None = None,
         augment: str | list[Any] | None = None,
         classes: int | None = None,
+        seen_share: float | None = None,
+        share_seed: int = 0,
     ) -> None:
         super().__init__()
         check_arguments(GotuDataModule, locals())
@@ -94,9 +100,10 @@ class GotuDataModule(LightningDataModule):
         self.distribution = Distribution(bias, biased_share, label_noise, label_flips)
         if self.distribution.is_biased and train_size is None:
             raise InputError("bias needs train_size: without it, training takes every seen point once.")
-        self.task = check_task(task) if classes is None else check_task(task).with_classes(classes)
+        task = _with_share(check_task(task), seen_share, share_seed)
+        self.task = task if classes is None else task.with_classes(classes)
         if self.task.classes:
-            _refuse_with_classes(label_noise=label_noise, label_flips=label_flips, auxiliary=auxiliary)
+            _refuse_with_classes(label_noise=label_noise, label_flips=label_flips, auxiliary=auxiliary, augment=augment)
         self._auxiliary = [task.domain.read(each, "auxiliary") for each in auxiliary or ()]
         # What the training labels hold for each point.
         self.labelled = Outputs(len(self._auxiliary) + 1, classes=self.task.classes)
@@ -350,6 +357,20 @@ class GotuDataModule(LightningDataModule):
         if self.trainer is None:
             return Batches(whole, count, dtype=self._dtype)
         return Batches(whole, count, self.trainer.global_rank, self.trainer.world_size, self._dtype)
+
+
+def _with_share(task: Task, share: float | None, seed: int) -> Task:
+    """The task with a random share of its domain as the seen set, if a share is given."""
+    if share is None:
+        if seed:
+            raise InputError("share_seed needs seen_share, the share of the domain that it draws.")
+        return task
+    if task.seen.condition.node is not ALWAYS:
+        raise InputError(
+            f"seen_share draws the seen set from the whole domain, and this task has one already: "
+            f"{clipped(str(task.seen))}. Leave out one of them."
+        )
+    return Task(task.domain, task.target, random_share(task.domain, share, seed), classes=task.classes)
 
 
 def _refuse_with_classes(**options: Any) -> None:

@@ -20,6 +20,7 @@ from gotu_pl.theory.predictors.random_features import (
 from gotu_pl.theory.product.alphabet import Alphabet
 from gotu_pl.theory.product.gaussian import Gaussian
 from gotu_pl.theory.product.roots import RootsOfUnity
+from gotu_pl.theory.random_share import random_share
 from gotu_pl.theory.region import Region
 from gotu_pl.theory.task import Task, expand, vanishing_ideal
 
@@ -43,6 +44,7 @@ __all__ = [
     "inverse_walsh_hadamard",
     "min_degree_interpolator",
     "multi_index_reduction",
+    "random_share",
     "read_activation",
     "read_predictor",
     "strongly_expressive_degree",

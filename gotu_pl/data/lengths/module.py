@@ -75,6 +75,8 @@ class LengthDataModule(GotuDataModule):
         check_arguments(LengthDataModule, locals())
         if kwargs.get("classes") is not None:
             raise InputError("classes cannot go with several lengths. Give a target whose values are 1 and -1.")
+        if kwargs.get("seen_share") is not None:
+            raise InputError("seen_share cannot go with several lengths. Use train_size, or a condition as `seen`.")
         if not self.train_lengths:
             raise InputError("train_lengths is empty. Give a range, such as 1..40.")
         require_at_least(1, dimension=dimension, train_size=train_size)
