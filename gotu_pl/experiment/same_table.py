@@ -19,7 +19,8 @@ from gotu_pl.theory.table_task import TableTask
 # The arguments that decide what a point means.
 _OF_POINTS = ("inputs", "reference", "true_is")
 # With those, all that reading a table takes. None of them can name code.
-_OF_READING = (*_OF_POINTS, "path", "label", "bit_labels", "repeats", "split", "header", "delimiter", "layout")
+_OF_LABELS = ("label", "bit_labels", "classes", "repeats")
+_OF_READING = (*_OF_POINTS, *_OF_LABELS, "path", "split", "header", "delimiter", "layout")
 
 
 def layout_options(arguments: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
-"""From the cells of the labels' column to numbers."""
+"""From the cells of the labels' column to numbers, or to classes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from gotu_pl.data.tables.columns import Column
 from gotu_pl.data.tables.letters import false_and_true
-from gotu_pl.data.tables.numerals import MISSING, TRUTHS, read_numbers
+from gotu_pl.data.tables.numerals import MISSING, TRUTHS, is_number, read_number, read_numbers
 from gotu_pl.errors import InputError, clipped
 
 
@@ -18,6 +19,7 @@ class Labels(NamedTuple):
     values: NDArray[np.float64]
     are_bits: bool
     sentence: str
+    class_names: tuple[str, ...] = ()  # where the labels are classes that are written as words
 
 
 def read_labels(column: Column, true_is: int, as_bits: bool | None, has_signs: bool, has_semicolons: bool) -> Labels:
@@ -46,6 +48,34 @@ def read_labels(column: Column, true_is: int, as_bits: bool | None, has_signs: b
     else:
         sentence = f"Labels: {true} is 1, and {false} is 0." if words else "Labels are numbers as they stand."
     return Labels(numbers[column.codes], as_bits, sentence)
+
+
+def read_classes(column: Column, classes: int, names: Sequence[str] | None) -> Labels:
+    """The classes in a column: the numbers from 0 as they stand, or words, which are numbered in sorted order.
+
+    Args:
+        column: The column.
+        classes: The number of classes.
+        names: The word of each class, or () for numbers, if another table has settled that. Otherwise None.
+    """
+    filled = [text for text in column.texts if text not in MISSING]
+    if names is None:
+        names = () if all(is_number(text) and text.lower() not in TRUTHS for text in filled) else sorted(filled)
+    if names and len(names) != classes:
+        raise InputError(
+            f"classes is {classes}, and the label, column {column}, has {len(names)}: {clipped(', '.join(names))}."
+        )
+    numbers = np.full(len(column.texts), np.nan)
+    for code, text in enumerate(column.texts):
+        if text in MISSING:
+            continue
+        numbers[code] = (names.index(text) if text in names else np.nan) if names else read_number(text)
+        if numbers[code] not in range(classes):
+            known = clipped(", ".join(names)) if names else f"the whole numbers from 0 to {classes - 1}"
+            raise InputError(f"row {column.first_row(code)} has the label '{clipped(text)}'; the classes are {known}.")
+    meanings = clipped(", ".join(f"{name} is {number}" for number, name in enumerate(names)))
+    sentence = f"Labels are classes: {meanings}." if names else f"Labels are the classes 0 to {classes - 1}."
+    return Labels(numbers[column.codes], False, sentence, tuple(names))
 
 
 def _of_text(column: Column, has_semicolons: bool) -> tuple[NDArray[np.float64], tuple[str, str] | None]:

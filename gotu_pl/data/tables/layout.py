@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -27,12 +27,14 @@ class Layout:
         reference: The letter of each site that weights count from.
         label: The labels' heading, or their column's number if they have none.
         bit_labels: Whether the labels were read as bits.
+        class_names: The word of each class, if the labels are classes that are written as words.
     """
 
     inputs: list[InputColumn]
     reference: list[str]
     label: str
     bit_labels: bool
+    class_names: list[str] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, plain: Mapping[str, Any]) -> "Layout":

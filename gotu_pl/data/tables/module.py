@@ -43,6 +43,7 @@ class TableDataModule(GotuDataModule):
         delimiter: In a text file, the character between the cells, or `spaces` for any run of them. Null finds it.
         layout: The `layout` of another TableDataModule, to read this table as a model that was trained on that one
             needs it: with the same columns, sites, letters and reference. The commands on a saved run supply it.
+        classes: The number k of classes, if the label is a class: one of the numbers 0 to k - 1, or one of k words.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class TableDataModule(GotuDataModule):
         header: int | None = None,
         delimiter: str | None = None,
         layout: dict[str, Any] | None = None,
+        classes: int | None = None,
         **kwargs: Any,
     ) -> None:
         from gotu_pl.data.tables.reading import table_task  # other runs need not wait for pandas
@@ -82,6 +84,7 @@ class TableDataModule(GotuDataModule):
             header=header,
             delimiter=delimiter,
             layout=layout,
+            classes=classes,
         )
         super().__init__(task, **kwargs)
         self._layout = task.layout

@@ -13,7 +13,7 @@ from torch import Tensor
 from gotu_pl.data.tables import format1, sentences
 from gotu_pl.data.tables.cells import naming, read_cells
 from gotu_pl.data.tables.columns import Codes, Column, columns_of, option_naming, without_empty_rows
-from gotu_pl.data.tables.labels import read_labels
+from gotu_pl.data.tables.labels import read_classes, read_labels
 from gotu_pl.data.tables.layout import Layout
 from gotu_pl.data.tables.letters import InputColumn, complete_bits
 from gotu_pl.data.tables.matching import match_inputs
@@ -55,9 +55,13 @@ def table_task(
     header: int | None = None,
     delimiter: str | None = None,
     layout: Mapping[str, Any] | None = None,
+    classes: int | None = None,
 ) -> UserTable:
     """The task of a `TableDataModule`, which describes the arguments."""
     require_at_least(0, radius=radius)
+    require_at_least(2, classes=classes)
+    if classes and (bit_labels or repeats == "mean"):
+        raise InputError("bit_labels and repeats: mean cannot go with classes: they are for labels that are numbers.")
     if true_is not in (1, -1) or repeats not in ("refuse", "mean"):
         raise InputError(f"true_is must be 1 or -1, and repeats refuse or mean; not {true_is!r} and {repeats!r}.")
     if sum(each is not None for each in (seen, unseen, radius, None if split == NO_SPLIT else split)) > 1:
@@ -88,11 +92,15 @@ def table_task(
             if bit_labels is None and label in (None, known.label):
                 bit_labels = known.bit_labels
         has_signs = any("-1" in site.letters for spelling in variants.spellings for site in spelling.sites)
-        labels = read_labels(roles.label, true_is, bit_labels, has_signs, cells.delimiter == ";")
+        if classes:
+            labels = read_classes(roles.label, int(classes), known.class_names if known else None)
+        else:
+            labels = read_labels(roles.label, true_is, bit_labels, has_signs, cells.delimiter == ";")
         left_out = [column for column in columns if column not in (roles.label, roles.split, *roles.inputs.columns)]
         rows = rows_that_count(variants.codes, labels.values, roles, left_out, average=repeats == "mean")
 
-    found = Layout(variants.spellings, variants.reference, str(option_naming([roles.label], columns)), labels.are_bits)
+    heading = str(option_naming([roles.label], columns))
+    found = Layout(variants.spellings, variants.reference, heading, labels.are_bits, list(labels.class_names))
     reading = [
         sentences.on_columns(found, roles.label, left_out),
         sentences.on_letters(found, variants.origin_of_reference),
@@ -112,8 +120,8 @@ def table_task(
         held_out=None if rows.held_out is None else torch.from_numpy(rows.held_out),
         split_text=f"column {roles.split} says train",
     )
-    task.layout, task.input_names = found, found.site_headings
-    return task
+    task.layout, task.input_names, task.class_names = found, found.site_headings, labels.class_names or None
+    return task.with_classes(classes) if classes else task
 
 
 def new_rows(path: Any, layout: Layout) -> tuple[pandas.DataFrame, Tensor]:
