@@ -18,9 +18,10 @@ from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.measure.any_model import ModelFunction
+from gotu_pl.measure.any_model import ModelFunction, from_outputs
 from gotu_pl.measure.calling import on_device
 from gotu_pl.measure.measurement import Measurement, outputs_at
+from gotu_pl.measure.readout import readout_of
 from gotu_pl.measure.summary.fields import is_unseen_score
 from gotu_pl.theory import Task
 
@@ -76,7 +77,8 @@ class Measure(Callback):
             outputs = outputs_at(function, data.evaluation_set, trainer.global_rank, trainer.world_size)
             if trainer.world_size > 1:
                 outputs = torch.stack(gather_all_tensors(outputs.to(strategy.root_device))).cpu().sum(0)
-            measurement = Measurement(data.evaluation_set, function, outputs, data.shown)
+            readout = readout_of(trainer.lightning_module, data.evaluation_set)
+            measurement = from_outputs(data.evaluation_set, function, outputs, data.shown, readout)
             self._latest = trainer.global_step, function, measurement
             function.freeze()
         assert self._latest is not None

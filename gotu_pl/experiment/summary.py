@@ -14,6 +14,7 @@ from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.data.lengths.ranges import lengths_text
 from gotu_pl.data.module import GotuDataModule, data_of
+from gotu_pl.drawing.labels import criterion_name
 from gotu_pl.errors import clipped
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.measured import add_reading, add_shown, measured, unmeasured
@@ -72,7 +73,9 @@ def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
     domain = str(task.domain)
     if lengths:
         domain = f"{domain.rpartition('^')[0]}^n, trained for n = {clipped(lengths_text(lengths))}"
-    return {"model": type(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
+    subject = {"model": type(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
+    loss = getattr(model, "loss_name", "own")
+    return subject if loss == "square" else subject | {"loss": loss}
 
 
 def _count(number: int, noun: str) -> str:
@@ -111,7 +114,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolde
     for note in notes_on(summary, "status", *(["stages"] if summary["stages"] else [])):
         console.print(note)
     if summary["loss"].get("criterion") is not None:
-        console.print("The criterion is the loss that was minimized. The other losses are mean squared errors.")
+        console.print(f"The criterion is {criterion_name(summary)}. The other losses are mean squared errors.")
     print_measured(console, summary)
     if summary["diagnostics"]:
         shown = (f"{name} {value:.4g}" for name, value in summary["diagnostics"].items() if value is not None)

@@ -14,9 +14,10 @@ from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
 from gotu_pl.measure.calling import at_precision, evaluating, on_device, one_per_point
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.explain.queries import Queries
-from gotu_pl.measure.measurement import Measurement, evaluate
+from gotu_pl.measure.measurement import Measurement, outputs_at
 from gotu_pl.measure.outputs import main_output
-from gotu_pl.measure.shown import shown_to
+from gotu_pl.measure.readout import Readout, readout_of, scaled
+from gotu_pl.measure.shown import Shown, shown_to
 from gotu_pl.theory import Domain, Task
 from gotu_pl.theory.expressions.evaluation import copy_for_user
 
@@ -30,6 +31,7 @@ def measure_model(
     batch_size: int | None = None,
     max_queries: int | None = None,
     progress: bool | None = None,
+    readout: str | None = None,
 ) -> Measurement:
     """The losses, spectrum and leakage of any model on a task.
 
@@ -51,6 +53,8 @@ def measure_model(
         batch_size: The most points in one call. None is 2048.
         max_queries: The most points that the model is ever asked, also by the measurement's methods.
         progress: Whether to show a bar on stderr. None shows one on a terminal, until the work is done.
+        readout: Measures a classifier, by its `margin`, `sign`, `tanh` or `probability`. None is `margin` for a task
+            of classes, and for a model with the hinge or the logistic loss. Other outputs are measured as they are.
     """
     check_task(task)
     require_at_least(1, batch_size=batch_size, max_queries=max_queries)
@@ -59,6 +63,7 @@ def measure_model(
     if not callable(model) and not callable(getattr(model, "predict", None)):
         raise InputError(f"model must be an nn.Module or a function, or have `predict`, not a {type(model).__name__}.")
     points = EvaluationSet(task, _draws_within(max_queries, task) if eval_size is None else eval_size, seed)
+    chosen = readout_of(model, points, readout)
     function = ModelFunction(model if callable(model) else _predict_function(model, task), task.domain)
     # An enumerated domain is asked once in any case.
     queries = Queries(
@@ -71,7 +76,24 @@ def measure_model(
             raise
         raise LimitError(f"{error} {'Lower eval_size.' if eval_size else 'Every row is measured.'}") from None
     function.freeze()
-    return Measurement(points, queries, outputs, shown_to(model), may_skip=True)
+    return from_outputs(points, queries, outputs, shown_to(model), chosen, may_skip=True)
+
+
+def from_outputs(
+    points: EvaluationSet,
+    function: Callable[[Tensor], Tensor],
+    outputs: Tensor,
+    shown: Shown | None,
+    readout: Readout | None,
+    *,
+    may_skip: bool = False,
+) -> Measurement:
+    """The measurement of a function that has these outputs on the evaluation set. A classifier's are read out."""
+    if readout is None:
+        return Measurement(points, function, outputs, shown, may_skip)
+    queries = function if isinstance(function, Queries) else Queries(function, points.task.domain)
+    queries.readout = readout = scaled(readout, points, outputs)
+    return Measurement(points, queries, readout(outputs), shown, may_skip, readout, outputs)
 
 
 def _draws_within(max_queries: int | None, task: Task) -> int | None:
@@ -131,9 +153,9 @@ def check_task(task: Task) -> Task:
 def measure_on(model: Callable[..., Any], points: EvaluationSet, device: torch.device | None = None) -> Measurement:
     """The measurement of a model as it is now, however it is trained afterwards."""
     function = ModelFunction(model, points.task.domain, device)
-    measurement = evaluate(function, points, shown=shown_to(model))
+    outputs = outputs_at(function, points)
     function.freeze()
-    return measurement
+    return from_outputs(points, function, outputs, shown_to(model), readout_of(model, points))
 
 
 class ModelFunction:

@@ -13,8 +13,9 @@ from gotu_pl.measure.estimates import ComplexEstimate, Estimate, errors_by_row, 
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.explain.queries import Queries
 from gotu_pl.measure.leakage import Leakage
+from gotu_pl.measure.readout import Readout
 from gotu_pl.measure.shown import Shown
-from gotu_pl.measure.verdicts import error_scale, why_not_fitted, why_not_reliable
+from gotu_pl.measure.verdicts import error_scale, why_not_classified, why_not_fitted, why_not_reliable
 from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
@@ -37,6 +38,8 @@ class Evaluation:
         outputs: Its values on the evaluation set, in the domain's `dtype`.
         shown: What it was trained on, if that is known.
         may_skip: Whether scores may leave out a few outputs that are not finite. In a fit, one means a divergence.
+        readout: For a classifier, how its own outputs became these. `function` and `outputs` include it.
+        logits: For a classifier, its own outputs on the evaluation set: (n,), or (n, k) for classes.
     """
 
     points: EvaluationSet
@@ -44,6 +47,8 @@ class Evaluation:
     outputs: Tensor
     shown: Shown | None = None
     may_skip: bool = False
+    readout: Readout | None = None
+    logits: Tensor | None = None
 
     @cached_property
     def is_usable(self) -> bool:
@@ -70,6 +75,8 @@ class Evaluation:
     @property
     def why_not_fitted(self) -> str | None:
         """The reason why the function has not fitted the seen set, if it has not."""
+        if self.readout:
+            return why_not_classified(self.scores["accuracy"]["seen"].value)
         return why_not_fitted(self.scores["loss"]["seen"].value, error_scale(self.points))
 
     def coefficient(self, monomial: Monomial | str) -> Estimate | ComplexEstimate:
@@ -149,8 +156,8 @@ class Evaluation:
         """How much of the way from the min-degree interpolator to the target the function has gone, if defined."""
         if self.why_no_leakage:
             return None
-        seen_loss, augmented = self.scores["loss"]["seen"].value, bool(self.shown and self.shown.unseen)
-        doubt = why_not_reliable(self.points, self.outputs, self.on_line, seen_loss, self.overlap, augmented)
+        unfit, augmented = self.why_not_fitted, bool(self.shown and self.shown.unseen)
+        doubt = why_not_reliable(self.points, self.outputs, self.on_line, unfit, self.overlap, augmented)
         return Leakage(self.points.line.leakage(self.on_line), doubt)
 
     @cached_property

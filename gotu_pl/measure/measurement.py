@@ -41,6 +41,7 @@ class Measurement(Evaluation):
         task = self.points.task
         losses = ", ".join(f"{region} {self.scores['loss'][region].value:.4g}" for region in self.points.regions)
         text = f"{clipped(task.target.text)} on {task.domain}, seen {clipped(str(task.seen))}; loss: {losses}"
+        text += f"; {self.readout.name} readout" if self.readout else ""
         seen, target = (len(each.node.variables) for each in (task.seen.condition, task.target))
         with suppress(InputError):
             if ("leakage" in vars(self) or (seen <= _QUICK_SEEN and target <= _QUICK_TARGET)) and self.leakage:

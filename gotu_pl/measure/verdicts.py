@@ -38,8 +38,15 @@ def why_not_fitted(seen_loss: float, scale: float) -> str | None:
     return f"The mean squared error on the seen set is {seen_loss:.3g}, and a fit has at most {most:.3g}."
 
 
+def why_not_classified(seen_accuracy: float) -> str | None:
+    """A classifier has fitted if it gives the right sign, or the right class, at every seen point that is measured."""
+    if seen_accuracy == 1:
+        return None
+    return f"The classifier is wrong at {100 * (1 - seen_accuracy):.3g}% of the seen points, and a fit is wrong at none."
+
+
 def why_not_reliable(
-    points: EvaluationSet, outputs: Tensor, on_line: Tensor, seen_loss: float, overlap: float | None, augmented: bool
+    points: EvaluationSet, outputs: Tensor, on_line: Tensor, unfit: str | None, overlap: float | None, augmented: bool
 ) -> str | None:
     """A leakage is reliable if it says where the model has chosen to lie between g and f.
 
@@ -47,13 +54,13 @@ def why_not_reliable(
         points: The evaluation set.
         outputs: m at its points.
         on_line: m at the draws of `points.line`.
-        seen_loss: The mean squared error on the seen set.
+        unfit: Why the model has not fitted, if it has not.
         overlap: The share of the unseen points that the model was trained on; None if that is not known.
         augmented: Whether augmentation took any training point out of the seen set.
     """
     line, scale = points.line, error_scale(points)
-    if why_not_fitted(seen_loss, scale):
-        return f"The model has not fitted the seen set: its loss there is {seen_loss:.3g}."
+    if unfit:
+        return "The model has not fitted the seen set."
     if overlap != 0:
         return f"The model {'was' if overlap else 'may have been'} trained on points that are called unseen here."
     if augmented:

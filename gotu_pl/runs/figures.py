@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gotu_pl.drawing.labels import caption
+from gotu_pl.drawing.labels import caption, subject_of
 from gotu_pl.drawing.legend import Legend
 from gotu_pl.drawing.plot import Plot
 from gotu_pl.drawing.style import figure_style
@@ -80,7 +80,7 @@ def _place_side_by_side(figure: Figure) -> None:
 
 def _add_captions(figure: Figure, summary: Summary) -> None:
     """Name the model and the task, and say if the unseen set was not wholly unseen."""
-    title = caption(summary["subject"], _LETTERS_IN_A_TITLE)
+    title = caption(subject_of(summary), _LETTERS_IN_A_TITLE)
     figure.suptitle(title, y=None if figure.get_layout_engine() else 0.99)
     if warning := " ".join(caveats(summary).values()):
         figure.text(0.99, 0.005, warning, ha="right", va="bottom", color="C3", fontsize="x-small", wrap=True)

@@ -14,7 +14,10 @@ _ROUNDING = 1e-6
 def finding_lines(summary: Mapping[str, Any]) -> list[str]:
     """A sentence for each of one run's findings."""
     subjects = ("On the unseen set the model", "It")
-    return [f"{subject} {phrase}." for subject, phrase in zip(subjects, finding_phrases([summary]), strict=False)]
+    lines = [f"{subject} {phrase}." for subject, phrase in zip(subjects, finding_phrases([summary]), strict=False)]
+    if rival_distances([summary]) and not _fitted_seeds([summary]):
+        lines.append("No predictor is named the best, since the model has not fitted the seen set.")
+    return lines
 
 
 def finding_phrases(summaries: Summaries) -> list[str]:
@@ -22,9 +25,15 @@ def finding_phrases(summaries: Summaries) -> list[str]:
     return [phrase for phrase in (_constant_phrase(summaries), _nearest_phrase(summaries)) if phrase]
 
 
+def _fitted_seeds(summaries: Summaries) -> Summaries:
+    """Those that have fitted, if most have. A theory says how the seen set is extended, so it needs such a model."""
+    fitted = [summary for summary in summaries if summary["fitted"] is not False]
+    return fitted if 2 * len(fitted) > len(summaries) else []
+
+
 def rival_distances(summaries: Summaries) -> dict[str, float]:
-    """The mean distance to each predictor for which every seed has one."""
-    distances = defaultdict(list)
+    """The mean distance to each predictor for which every seed has one. If most seeds have fitted, only those count."""
+    distances, summaries = defaultdict(list), _fitted_seeds(summaries) or summaries
     for summary in summaries:
         for name, rival in (summary.get("rivals") or {}).items():
             if rival and rival["distance"] is not None:
@@ -33,7 +42,8 @@ def rival_distances(summaries: Summaries) -> dict[str, float]:
 
 
 def nearest_rivals(summaries: Summaries) -> list[str]:
-    """The predictor with the least mean distance, and those that are tied with it in every seed."""
+    """The predictor with the least mean distance, and those that are tied with it in every seed that has fitted."""
+    summaries = _fitted_seeds(summaries)
     if not (distances := rival_distances(summaries)):
         return []
     best = min(distances, key=distances.__getitem__)
@@ -42,6 +52,7 @@ def nearest_rivals(summaries: Summaries) -> list[str]:
 
 
 def _nearest_phrase(summaries: Summaries) -> str | None:
+    summaries = _fitted_seeds(summaries)
     if not (names := nearest_rivals(summaries)):
         return None
     listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}, which are tied"

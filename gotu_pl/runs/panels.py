@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm
 
-from gotu_pl.drawing.labels import short_monomial
+from gotu_pl.drawing.labels import criterion_name, short_monomial
 from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, whole_ticks
+from gotu_pl.measure.readout import READOUTS
 from gotu_pl.runs.by_length import BANDS, mass_bands
 from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
 
@@ -36,11 +37,18 @@ _MOST_TICKS = 12
 def _losses(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     everything_seen = any("loss/full" in row and "loss/unseen" not in row for row in rows)
     plot.axes.set_yscale("log")
+    is_read_out = summary.get("readout") in READOUTS
     for name in LOSS_COLOURS:
+        if name == "train" and is_read_out and any("loss/criterion" in row for row in rows):
+            continue  # it is the squared error of the logits
         steps, losses = _series(rows, f"loss/{name}")
         if len(steps) and not (name == "seen" and everything_seen):
             plot.line(steps, losses, plot.legend.colour(name), marker="." if len(steps) < 3 else None)
     _label_steps(plot, rows, summary, "mean squared error")
+    if any("loss/criterion" in row for row in rows):
+        plot.axes.set_ylabel(f"mean squared error; criterion: {criterion_name(summary)}", fontsize="small")
+    elif summary.get("subject", {}).get("loss"):
+        plot.axes.set_ylabel(f"mean squared error; train: {criterion_name(summary)}", fontsize="small")
 
 
 def _coefficients(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:

@@ -9,7 +9,6 @@ import pandas
 import torch
 from torch import Tensor
 
-from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.runs.atomic import replacing
 from gotu_pl.theory.rows import Rows
@@ -29,7 +28,7 @@ def evaluation_predictions(
         spell: Writes points (n, d) in a table's own columns. None writes their coordinates as x0, x1, ...
     """
     evaluated, task = measurement.points, measurement.points.task
-    points, outputs = evaluated.points, measurement.outputs
+    points, outputs = evaluated.points, _own_outputs(measurement)
     seen, labels = evaluated.seen, evaluated.labels
     if isinstance(task, TableTask):
         listed = torch.cat([task.rows.rows, task.unlabelled])
@@ -52,9 +51,13 @@ def write_predictions(path: Path, table: pandas.DataFrame) -> None:
         pandas.concat(columns, axis=1).rename(columns=_inert).to_csv(draft, index=False, compression=None)
 
 
+def _own_outputs(measurement: Measurement) -> Tensor:
+    """Those on the evaluation set, with no readout."""
+    return measurement.outputs if measurement.logits is None else measurement.logits
+
+
 def _outputs(measurement: Measurement, points: Tensor) -> Tensor:
-    batches = [measurement.function(batch).detach().cpu() for batch in points.split(BATCH_SIZE) if len(batch)]
-    return torch.cat([measurement.outputs[:0], *batches]).to(measurement.outputs.dtype)
+    return measurement.queries.raw(points) if len(points) else _own_outputs(measurement)[:0]
 
 
 def _beside(inputs: pandas.DataFrame, **columns: Tensor) -> pandas.DataFrame:

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from gotu_pl.drawing.labels import short_monomial
-from gotu_pl.measure.explain.rivals import SCORES
+from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES
 from gotu_pl.measure.shown import caveats
 from gotu_pl.runs.findings import finding_lines
 
@@ -21,6 +21,13 @@ _MOST_COEFFICIENTS = 24
 _MOST_WEIGHTS = 41
 _MOST_LENGTHS = 12
 _MOST_INFLUENCES = 30
+_READOUTS = {
+    "margin": "its outputs, divided by their mean margin on the seen set",
+    "sign": "the sign, or the class, that it gives",
+    "tanh": "the tanh of its outputs",
+    "probability": "2p − 1, for its probability p of a label",
+    "raw": "its outputs as they are, which is how an earlier release measured it",
+}
 _CORRELATIONS = {"r2": "R²", "rank_correlation": "rank correlation"}
 
 
@@ -47,7 +54,9 @@ def notes_on(summary: Summary, *fields: str) -> list[str]:
 def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     theory = summary["theory"] or {}
     yield from caveats(summary).values()
-    yield from notes_on(summary, "length", "random")
+    if readout := summary.get("readout"):
+        yield f"The model is a classifier. What follows is of its {readout} readout: {_READOUTS[readout]}."
+    yield from notes_on(summary, "length", "random", "readout")
     if any(loss is not None for loss in summary["loss"].values()):
         yield _scores(summary, theory)
         if summary["loss"]["unseen"] is not None:
@@ -80,7 +89,8 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
 
 def _rivals(summary: Summary) -> Iterator[RenderableType]:
     more = {"r2": "R²", "rank_correlation": "rank corr."} if "r2" in summary else {}
-    table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), "tied with")
+    shares = [score for score in CLASSIFIER_SCORES if any(score in (each or ()) for each in summary["rivals"].values())]
+    table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), *shares, "tied with")
     notes = defaultdict(list)
     for name, rival in summary["rivals"].items():
         for note in notes_on(summary, f"rivals.{name}"):
@@ -88,7 +98,7 @@ def _rivals(summary: Summary) -> Iterator[RenderableType]:
         if rival is not None:
             own = {**rival, "standard_errors": summary["standard_errors"]["rivals"][name]}
             scores = (_estimate(own, score, form=".3f" if score == "leakage" else ".4g") for score in (*SCORES, *more))
-            table.add_row(name, *scores, ", ".join(rival["tied_with"]))
+            table.add_row(name, *scores, *(_estimate(own, share, form=".1%") for share in shares), ", ".join(rival["tied_with"]))
     if table.rows:
         yield table
     for note, names in notes.items():

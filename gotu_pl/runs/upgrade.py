@@ -23,7 +23,7 @@ _LATER_OF_A_STAGE = ("steps", "seconds", "loss", "next_shell_loss", "top_coeffic
 def upgraded_file(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
     """The fields of a JSON file in a run's or a study's folder. `format` goes on saying how it was stored."""
     if fields["format"] == 1 and path.name == "summary.json":
-        return _summary_from_1(fields)
+        return _with_raw_readout(path.parent, _summary_from_1(fields))
     if fields["format"] == 1 and path.name == "run.json":
         return _record_from_1(path.parent, fields)
     if fields["format"] == 1 and path.name == "study.json":
@@ -107,6 +107,17 @@ def _summary_from_1(stored: dict[str, Any]) -> dict[str, Any]:
     if summary["leakage_reliable"] and summary["augmentation"] and summary["augmentation"]["unseen_share"]:
         summary["leakage_reliable"], notes["leakage_reliable"] = False, AUGMENTED
     return summary
+
+
+def _with_raw_readout(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 measured a classifier's outputs as they were. The mark keeps them apart from those that are read out."""
+    try:
+        loss = yaml.safe_load((folder / "config.yaml").read_bytes())["model"]["init_args"]["loss"]
+    except (OSError, yaml.YAMLError, KeyError, TypeError):  # the model has no such option, or the config is damaged
+        return summary
+    if loss not in ("hinge", "logistic"):
+        return summary
+    return summary | {"readout": "raw", "subject": summary["subject"] | {"loss": loss}}
 
 
 def _most_seen_variance(summary: Mapping[str, Any]) -> float | None:

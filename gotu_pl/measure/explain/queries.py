@@ -21,7 +21,7 @@ _MOST_NAMED = 10
 
 
 class Queries:
-    """A function from points (n, d) to outputs (n,), on the CPU in the domain's `dtype`.
+    """A function from points (n, d) to outputs (n,), or (n, k) for classes, on the CPU in the domain's `dtype`.
 
     Args:
         function: What is called.
@@ -35,6 +35,7 @@ class Queries:
         count: The points asked so far.
         failures: At how many of them the output was not finite.
         failed_at: The first few of those.
+        readout: What is applied to a classifier's outputs before they are returned.
     """
 
     def __init__(
@@ -50,7 +51,8 @@ class Queries:
         self.function, self._domain, self._batch_size = function, domain, int(batch_size or BATCH_SIZE)
         self.limit, self.count, self.failures = limit, 0, 0
         self.failed_at: list[Tensor] = []
-        self._known: dict[bytes, complex] | None = {} if remember else None
+        self.readout: Callable[[Tensor], Tensor] | None = None
+        self._known: dict[bytes, complex | list[float]] | None = {} if remember else None
         self._progress = progress
         self._bar: Progress | None = None
 
@@ -67,7 +69,11 @@ class Queries:
             )
 
     def __call__(self, points: Tensor) -> Tensor:
-        """The outputs, from memory where they are known."""
+        """The outputs, after the `readout` if there is one."""
+        return self._read_out(self.raw(points))
+
+    def raw(self, points: Tensor) -> Tensor:
+        """The function's own outputs, from memory where they are known."""
         if (known := self._known) is None:
             return torch.cat(list(self._batches(points, torch.arange(len(points)))))
         keys = self._keys(points)
@@ -75,12 +81,15 @@ class Queries:
         waiting, dtype = iter(new), np.complex128 if self._domain.is_complex else np.float64
         for outputs in self._batches(points, torch.from_numpy(np.fromiter(new.values(), np.int64))) if new else ():
             known.update(zip(islice(waiting, len(outputs)), outputs.tolist(), strict=True))
-        return torch.from_numpy(np.fromiter(map(known.__getitem__, keys), dtype))
+        return torch.from_numpy(np.array([known[key] for key in keys], dtype))
 
     def again(self, points: Tensor) -> Tensor:
         """The outputs from a new call, whether or not they are known. A failure is not counted a second time."""
         self.require(len(points))
-        return torch.cat([self._call(batch) for batch in points.split(self._batch_size)])
+        return self._read_out(torch.cat([self._call(batch) for batch in points.split(self._batch_size)]))
+
+    def _read_out(self, outputs: Tensor) -> Tensor:
+        return self.readout(outputs) if self.readout else outputs
 
     @contextmanager
     def watched(self, label: str, total: int | None = None) -> Iterator[None]:
@@ -103,7 +112,8 @@ class Queries:
         with self.watched("Measuring", len(rows)):
             for batch in rows.split(self._batch_size):
                 outputs = self._call(points.index_select(0, batch))
-                failed = batch[~outputs.isfinite()]
+                is_finite = outputs.isfinite()
+                failed = batch[~(is_finite if outputs.dim() == 1 else is_finite.all(1))]
                 self.failures += len(failed)
                 self.failed_at += points[failed[: _MOST_NAMED - len(self.failed_at)]].unbind()
                 if self._bar:

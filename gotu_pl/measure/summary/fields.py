@@ -38,7 +38,7 @@ def _by_region(name: str, meaning: str) -> list[Field]:
 OF_TRAINING = (
     Field("status", "`converged`, `out_of_budget`, `diverged` or `interrupted`", number=False),
     Field("cause", "[why training ended](runs.md#why-a-run-ends), from which the status follows", number=False),
-    Field("subject", "the `model`, `target`, `domain` and `seen` set, as figures name them", number=False),
+    Field("subject", "the `model`, `target`, `domain` and `seen` set, as figures name them; and the `loss`, if it is not the square", number=False),
     Field("epochs", "the epochs that were done"),
     Field("steps", "the optimizer's steps"),
     Field("seconds", "the time of the whole run"),
@@ -61,7 +61,7 @@ OF_TRAINING = (
 )
 MEASURED = (
     *_by_region("loss", "the mean squared error, with no factor 1/2 and no regularizer"),
-    *_by_region("accuracy", "where the labels are ±1, the share of right signs"),
+    *_by_region("accuracy", "where the labels are ±1 or classes, the share of right signs or classes"),
     Field("fitted", "whether m [fits the seen set](measurements.md#whether-the-seen-set-is-fitted)", number=False),
     Field(
         "coefficients.*",
@@ -92,6 +92,8 @@ MEASURED = (
 )
 # A summary has these only where they apply, or were asked for.
 OCCASIONAL = (
+    Field("readout", "for a [classifier](classifiers.md), what m is: `margin`, `sign`, `tanh` or `probability`", number=False),
+    Field("classes", "the number of the task's [classes](classifiers.md#more-than-two-classes)", number=False),
     Field("reading", "how a [table](tables.md) was read: its columns' roles, its letters and its rows", number=False),
     *_by_region("r2", "where a [table](tables.md) holds rows out, R²"),
     *_by_region("rank_correlation", "there, Spearman's ρ"),
@@ -103,6 +105,7 @@ OCCASIONAL = (
     Field(
         "rivals.*.distance", "m's mean squared distance from [a predictor](rivals.md) on the unseen set", unseen=True
     ),
+    Field("rivals.*.agreement", "the share of that set on which it gives a classifier's sign, or class", unseen=True),
     Field("rivals.*", "that predictor's own scores"),
     Field("largest", "m's [largest terms](terms.md), from `gotu inspect`", number=False),
     Field("unexplained_mass", "the mass that those terms leave", number=False),

@@ -8,7 +8,8 @@ import torch
 from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure.estimates import UNKNOWN, Estimate
 from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
-from gotu_pl.measure.explain.rivals import SCORES, Rival
+from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES, Rival
+from gotu_pl.measure.readout import readout_advice
 from gotu_pl.measure.shown import Shown, caveats, rivals_advantage
 from gotu_pl.measure.summary.fields import MEASURED
 from gotu_pl.measure.summary.summary import Summary
@@ -45,6 +46,7 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
         _add_on_unseen(summary, evaluation)
         if evaluation.why_random:
             summary.set("random", True, evaluation.why_random)
+    _add_readout(summary, evaluation)
     add_shown(summary, evaluation.shown, evaluation.overlap)
     add_reading(summary, evaluation.points.task)
     _add_not_finite(summary, evaluation)
@@ -96,11 +98,19 @@ def add_shown(summary: Summary, shown: Shown | None, overlap: float | None) -> N
 def add_rivals(summary: Summary, rivals: Mapping[str, Rival]) -> None:
     """Each predictor's scores. One that is out of reach is null."""
     known = {name: rival for name, rival in rivals.items() if rival.distance or rival.unseen_loss}
-    estimates = {name: {score: getattr(rival, score) for score in SCORES} for name, rival in known.items()}
+    scores = (*SCORES, *CLASSIFIER_SCORES) if summary.values.get("readout") else SCORES
+    estimates = {name: {score: getattr(rival, score) for score in scores} for name, rival in known.items()}
     summary.estimate("rivals", dict.fromkeys(rivals) | estimates, rivals_advantage(summary.values))
     for name, rival in known.items():
         summary.values["rivals"][name].update(rival.correlations, tied_with=list(rival.tied_with))
     summary.notes |= {f"rivals.{name}": rival.note for name, rival in rivals.items() if rival.note}
+
+
+def _add_readout(summary: Summary, evaluation: Evaluation) -> None:
+    if readout := evaluation.readout:
+        summary.set("readout", readout.name, readout.note if evaluation.is_usable else None)
+    elif summary.values["fitted"] is False and (advice := readout_advice(evaluation.points, evaluation.outputs)):
+        summary.set("readout", None, advice)
 
 
 def _add_masses(summary: Summary, evaluation: Evaluation) -> None:

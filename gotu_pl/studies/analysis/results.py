@@ -5,12 +5,13 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from gotu_pl.errors import InputError
+from gotu_pl.measure.readout import READOUTS
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.looks import Look, half_interval
@@ -20,6 +21,10 @@ from gotu_pl.studies.spec.schema import Presentation
 from gotu_pl.studies.spec.study import Labels, matches
 
 _USUAL = ("leakage", "loss.seen", "loss.unseen", "loss.full", "steps")
+_MEASURED_RAW = (
+    "An earlier release measured this classifier's raw outputs, which cannot be compared with a readout. Delete the "
+    "run's folder, and run the sweep again."
+)
 _COST = re.compile(r"(stages\.(?P<stage>\d+)\.)?(steps|epochs|seconds|train_seconds)")
 
 
@@ -182,6 +187,10 @@ class Results:
         except (LookupError, TypeError, ValidationError) as error:
             raise InputError(f"{folder.path}: study.json is damaged ({error!r}). Run the sweep again.") from None
         self.title = self.presentation.title or self.name
+        found = {run.summary.get("readout") for point in self.points for run in point.runs}
+        self.readouts = [name for name in (*READOUTS, "raw") if name in found]
+        if "raw" in found and len(self.readouts) > 1:
+            self.points = [replace(point, runs=list(map(_unless_raw, point.runs))) for point in self.points]
         self.runs = [run for point in self.points for run in point.runs]
         self.quantities = list(dict.fromkeys(name for run in self.runs for name in run.values))
 
@@ -222,4 +231,17 @@ class Results:
             f"Means are over the runs that {counted}; no other run enters them. A leakage, and any claim about the "
             "unseen set, takes only the seeds that have fitted the seen set; † marks a mean where none has. ‡ marks a "
             "leakage that is not reliable in some seed, whose summary.json says why."
-        )
+        ) + self._rule_for_classifiers
+
+    @property
+    def _rule_for_classifiers(self) -> str:
+        if left_out := sum(run.summary.get("readout") == "raw" and not run.values for run in self.runs):
+            return f" Runs that are left out: {left_out}. {_MEASURED_RAW}"
+        return f" Classifiers are measured by their {' or '.join(self.readouts)} readout." if self.readouts else ""
+
+
+def _unless_raw(run: SeedResult) -> SeedResult:
+    """The run; or, if it is a classifier whose raw outputs were measured, one that has no results."""
+    if run.summary.get("readout") != "raw":
+        return run
+    return replace(run, reason=_MEASURED_RAW, values={}, counts=False, summary={"readout": "raw"})

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from gotu_pl.drawing.labels import caption
+from gotu_pl.drawing.labels import caption, subject_of
 from gotu_pl.drawing.legend import Legend
 from gotu_pl.drawing.plot import Plot
 from gotu_pl.drawing.style import figure_style
@@ -56,6 +56,9 @@ def make_figure(results: Results, spec: FigureSpec, legend: Legend) -> Figure | 
     common, seed_counts = _common_subject(points), {len(point.counted) for point in points if point.counted}
     seeds_by_panel = len(rows) * len(columns) > 1 and len(seed_counts) > 1
     title = [caption(common, int(_LETTERS_AN_INCH * width)), "" if seeds_by_panel else _seeds_text(points)]
+    readouts = sorted({run.summary.get("readout") or "" for point in points for run in point.counted} - {""})
+    if readouts and "readout" not in common:
+        title.append(f"classifiers: {' or '.join(readouts)} readout")
     figure.suptitle("; ".join(filter(None, title)))
     panel_letters = int(_LETTERS_AN_INCH * (width - _LEGEND_INCHES) / len(columns))
     for place, labels in enumerate((row | column for row in rows for column in columns), 1):
@@ -74,7 +77,8 @@ def make_figure(results: Results, spec: FigureSpec, legend: Legend) -> Figure | 
 def _default_figures(results: Results) -> list[FigureSpec]:
     loss = "loss.unseen" if "loss.unseen" in results.quantities else "loss.full"
     shown = results.presentation.table[:1] or [name for name in ("leakage", loss) if name in results.quantities]
-    history = FigureSpec(kind="history", y=["loss.train"], yscale="log")
+    minimized = "loss.criterion" if all("loss.criterion" in run.values for run in results.runs if run.counts) else "loss.train"
+    history = FigureSpec(kind="history", y=[minimized], yscale="log")
     return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals"), FigureSpec(kind="length")]
 
 
@@ -89,7 +93,7 @@ def _seeds_text(points: Sequence[PointResult]) -> str:
 
 def _common_subject(points: Sequence[PointResult]) -> dict[str, str]:
     """What the runs of these points have in common, of their model and task."""
-    first, *others = [run.summary["subject"] for point in points for run in point.counted] or [{}]
+    first, *others = [subject_of(run.summary) for point in points for run in point.counted] or [{}]
     return {key: text for key, text in first.items() if all(other.get(key) == text for other in others)}
 
 

@@ -11,6 +11,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import ScaledTranslation
 
+from gotu_pl.drawing.labels import criterion_name
 from gotu_pl.drawing.legend import INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, scale_for, whole_ticks
 from gotu_pl.runs.findings import nearest_rivals, rival_distances
@@ -248,7 +249,11 @@ class Panel:
         if axes.get_yscale() == "linear" and all(map(cannot_be_negative, quantities)):
             low, high = axes.get_ylim()
             axes.set_ylim(max(low, -0.02 * high), high)
-        self.plot.label(xlabel, _common_heading(quantities))
+        ylabel = _common_heading(quantities)
+        if list(quantities) == ["loss.criterion"]:
+            runs = (run for point in self.points for run in point.counted if "loss.criterion" in run.values)
+            ylabel = " or ".join(sorted({criterion_name(run.summary) for run in runs})).replace("the ", "")
+        self.plot.label(xlabel, ylabel)
 
 
 def _has_any(values: Sequence[float | None]) -> bool:

@@ -21,7 +21,7 @@ _AT_A_LENGTH = re.compile(
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
 _NOT_NEGATIVE = re.compile(
-    r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy)$|_norm\b"
+    r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy|agreement)$|_norm\b"
 )
 _OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
@@ -79,7 +79,8 @@ def cannot_be_negative(name: str) -> bool:
 
 def within_range(name: str, low: Any, high: Any) -> tuple[Any, Any]:
     """The ends of an interval, or arrays of them, cut to the values that the quantity can have."""
-    least, most = 0 if cannot_be_negative(name) else -numpy.inf, 1 if "accuracy" in name else numpy.inf
+    is_share = "accuracy" in name or name.endswith(".agreement")
+    least, most = 0 if cannot_be_negative(name) else -numpy.inf, 1 if is_share else numpy.inf
     return numpy.maximum(low, least), numpy.minimum(high, most)
 
 
@@ -138,7 +139,8 @@ def heading(name: str) -> str:
         return f"{member} {family.replace('r2', 'R²').replace('_', ' ')}"
     if family == "rivals" and "." in member:
         predictor, _, score = member.rpartition(".")
-        return f"distance to {predictor}" if score == "distance" else f"{score.replace('_', ' ')} of {predictor}"
+        link = {"distance": "to", "agreement": "with"}.get(score, "of")
+        return f"{score.replace('_', ' ')} {link} {predictor}"
     if family in ("theory", "infinite_width"):
         return f"{heading(member)} ({family.replace('_', ' ')})"
     return member if family == "diagnostics" and member else name.replace("_", " ").replace(".", " ")

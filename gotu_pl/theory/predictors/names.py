@@ -15,6 +15,7 @@ from gotu_pl.theory.predictors import plain, wide
 from gotu_pl.theory.predictors.activations import read_activation
 from gotu_pl.theory.predictors.kernels import Function, Kernel, kernel_regression
 from gotu_pl.theory.predictors.linearised import empirical_ntk
+from gotu_pl.theory.predictors.max_margin import max_margin
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 from gotu_pl.theory.predictors.nearest import nearest
 from gotu_pl.theory.predictors.predictor import Predictor
@@ -36,6 +37,7 @@ _RULES: dict[str, Callable[[Task], Function]] = {
 }
 SHIPPED = (*_RULES, "empirical_ntk")
 _DEEPEST = 100
+_MARGIN_KERNELS = {"max_margin": wide.random_features_kernel, "max_margin:ntk": wide.ntk_kernel}
 _COMMA = re.compile(r"\s*,\s*(?![^(]*\))")  # not between a function's arguments
 
 
@@ -58,6 +60,8 @@ def read_predictor(source: PredictorLike, start: Start = None) -> Predictor:
         return _of_function(getattr(source, "__name__", type(source).__name__), source)
     kind, colon, option = (part.strip() for part in source.partition(":"))
     name = f"{kind}{colon}{option}"
+    if name in _MARGIN_KERNELS:
+        return Predictor(name, lambda task: max_margin(task, _MARGIN_KERNELS[name](task.domain)))
     if name in SHIPPED:
         return Predictor(name, _RULES.get(name, partial(_linearised, start)))
     if kind == "random_features":
@@ -68,7 +72,8 @@ def read_predictor(source: PredictorLike, start: Start = None) -> Predictor:
         return Predictor(name, partial(wide.ntk, depth=int(option)))
     if is_import_path(name):
         return _of_function(name, import_object(name))
-    hint = did_you_mean(name, SHIPPED) or f" There are: {', '.join(SHIPPED)}; or write my_file.my_kernel."
+    known = (*SHIPPED, *_MARGIN_KERNELS)
+    hint = did_you_mean(name, known) or f" There are: {', '.join(known)}; or write my_file.my_kernel."
     raise InputError(f"'{clipped(name)}' is not a predictor.{hint}")
 
 

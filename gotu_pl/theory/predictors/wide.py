@@ -9,12 +9,12 @@ from torch import Tensor
 
 from gotu_pl.errors import LimitError
 from gotu_pl.theory.categorical.domain import Categorical
-from gotu_pl.theory.categorical.kernels import hamming_distances
+from gotu_pl.theory.categorical.kernels import DegreeKernel, hamming_distances
 from gotu_pl.theory.cube.domain import BooleanCube
 from gotu_pl.theory.cube.orbits import krawtchouk
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.predictors.activations import Activation
-from gotu_pl.theory.predictors.kernels import Function, kernel_regression
+from gotu_pl.theory.predictors.kernels import Function, Kernel, kernel_regression
 from gotu_pl.theory.predictors.least_norm import least_norm
 from gotu_pl.theory.predictors.random_features import feature_masses
 from gotu_pl.theory.task import Task
@@ -27,9 +27,17 @@ def random_features(task: Task, activation: Activation = torch.relu) -> Function
     """The features σ(⟨w, x⟩ + b) of Definition 8, with only their output weights trained."""
     if isinstance(task.domain, BooleanCube):
         return least_norm(task, feature_masses(activation, task.domain))
-    if activation is not torch.relu:
-        raise LimitError(f"On {task.domain}, infinitely many features are worked out for ReLU alone.")
-    return _on_real_inputs(task, 1, tangent=False)
+    return kernel_regression(task, random_features_kernel(task.domain, activation))
+
+
+def random_features_kernel(domain: Domain, activation: Activation = torch.relu) -> Kernel:
+    """The kernel of those features, up to a factor."""
+    if activation is torch.relu:
+        return _relu_kernel(domain, 1, tangent=False)
+    if not isinstance(domain, BooleanCube):
+        raise LimitError(f"On {domain}, infinitely many features are worked out for ReLU alone.")
+    masses = zip(feature_masses(activation, domain), domain.monomials_by_degree(), strict=True)
+    return DegreeKernel(domain, [mass * monomials for mass, monomials in masses])
 
 
 def ntk(task: Task, depth: int = 1) -> Function:
@@ -39,7 +47,12 @@ def ntk(task: Task, depth: int = 1) -> Function:
     """
     if isinstance(task.domain, BooleanCube):
         return least_norm(task, ntk_masses(task.domain.dimension, depth))
-    return _on_real_inputs(task, depth, tangent=True)
+    return kernel_regression(task, ntk_kernel(task.domain, depth))
+
+
+def ntk_kernel(domain: Domain, depth: int = 1) -> Kernel:
+    """The tangent kernel of that network, up to a factor."""
+    return _relu_kernel(domain, depth, tangent=True)
 
 
 def ntk_masses(dimension: int, depth: int) -> list[float]:
@@ -66,10 +79,10 @@ def _relu_kernels(cosine: Any, depth: int, numbers: Any) -> tuple[Any, Any]:
     return cosine, tangent
 
 
-def _on_real_inputs(task: Task, depth: int, *, tangent: bool) -> Function:
-    if task.domain.is_complex:
-        raise LimitError(f"ReLU has no meaning on {task.domain}.")
-    return kernel_regression(task, partial(_gram, task.domain, depth=depth, tangent=tangent))
+def _relu_kernel(domain: Domain, depth: int, *, tangent: bool) -> Kernel:
+    if domain.is_complex:
+        raise LimitError(f"ReLU has no meaning on {domain}.")
+    return partial(_gram, domain, depth=depth, tangent=tangent)
 
 
 def _gram(domain: Domain, left: Tensor, right: Tensor, depth: int, tangent: bool) -> Tensor:
