@@ -161,9 +161,9 @@ class TableTask(Task):
             raise InputError(f"A row of {self._name} has the label {stray[0]:g}. {self._rule_for_classes()}")
 
     @override
-    def component(self, number: int) -> Self:
-        task = super().component(number)
-        task.values = (self.values == number).double()
+    def component(self, number: int, *, signed: bool = False) -> Self:
+        task = super().component(number, signed=signed)
+        task.values = torch.where(self.values == number, 1, -signed).double()
         look_up = self.domain.read(partial(task._look_up, 0.0), "target")
         task.target = Expression(task.target.text, look_up.node)
         return task

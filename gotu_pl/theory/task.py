@@ -9,7 +9,7 @@ from torch import Tensor
 from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.theory.domain import Domain
 from gotu_pl.theory.evaluation_points import EvaluationPoints, evaluation_points
-from gotu_pl.theory.expressions.arithmetic import indicator
+from gotu_pl.theory.expressions.arithmetic import as_bit, indicator, negative
 from gotu_pl.theory.expressions.expression import Expression, ExpressionLike
 from gotu_pl.theory.expressions.nodes import Apply, Number
 from gotu_pl.theory.interpolator import Interpolator
@@ -91,8 +91,8 @@ class Task:
             )
         self.classes = int(classes)
 
-    def component(self, number: int) -> Self:
-        """The task on the same sets whose target is 1 where the class has this number, and 0 elsewhere."""
+    def component(self, number: int, *, signed: bool = False) -> Self:
+        """The task on the same sets whose target is 1 at the class of this number; elsewhere 0, or −1 if `signed`."""
         if self.classes is None:
             raise InputError("Only a task with classes has components.")
         if number not in range(self.classes):
@@ -100,6 +100,8 @@ class Task:
         is_the_class = Apply("==", (self.target.node, Number(Fraction(number))))
         task = copy(self)
         task.target = Expression(f"[{self.target.text} == {number}]", indicator(is_the_class))
+        if signed:
+            task.target = Expression(f"2{task.target.text} - 1", negative(as_bit(is_the_class)))
         task.classes = task.class_names = None
         return task
 
