@@ -21,7 +21,7 @@ def run(arguments: list[str]) -> int:
         metavar="NAME",
         nargs="*",
         help="say which theory predicts the model: min_degree, target, zero, constant, nearest, min_l1, "
-        "random_features[:ACTIVATION], ntk[:DEPTH], empirical_ntk, or an import path (default: all)",
+        "random_features[:ACTIVATION], ntk[:DEPTH], empirical_ntk, max_margin[:ntk], or an import path (default: all)",
     )
     options, others = parser.parse_known_args(arguments)
     require_at_least(0, largest=options.largest)

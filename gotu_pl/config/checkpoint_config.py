@@ -14,7 +14,7 @@ from gotu_pl.importing import is_import_path
 
 Options = list[tuple[str, str]]
 
-_KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "rivals", "wandb", "trainer")
+_KEYS = (*SECTIONS, "seed_everything", "stop_at_loss", "rivals", "readout", "wandb", "trainer")
 _SHIPPED_CLASS = re.compile(r"(gotu_pl|torch\.optim|torch\.optim\.lr_scheduler)\.[A-Z]\w*")
 _EXPRESSIONS = ("target", "seen", "unseen", "stages", "terms", "activation")
 _LENGTH_OPTIONS = ("auxiliary", "train_lengths", "test_lengths")

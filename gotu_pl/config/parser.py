@@ -30,6 +30,7 @@ from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.lightning_internals import keep_batch_counts_whole
+from gotu_pl.measure.readout import check_readout
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.optimization import configure
@@ -99,6 +100,9 @@ class GotuCLI(LightningCLI):
         parser.add_argument("--spectrum", type=Spectrum | None, help="Degree masses over time, or null.")
         parser.add_argument(
             "--rivals", type=list[str] | None, help="Predictors to compare the trained model with: names, or all."
+        )
+        parser.add_argument(
+            "--readout", type=str | None, help="Measure a classifier by its margin, sign, tanh or probability."
         )
         parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
         parser.add_class_arguments(WandbOptions, "wandb")
@@ -174,6 +178,9 @@ class GotuCLI(LightningCLI):
         with as_input_error(also=(ValueError,)), WithinMemory():
             self.config_init = self.parser.instantiate(self.config)
         self.datamodule, self.model = self.config_init.data, self.config_init.model
+        check_readout(self.config.readout)
+        if self.config.readout:
+            self.model.stated_readout = self.config.readout
         self._give_optimizer(self.stored["optimizer"], self.stored["lr_scheduler"])
         self.callbacks: list[Callback] = [self.config_init[key] for key in _CALLBACK_SECTIONS if self.stored[key]]
         if self.config.stop_at_loss is not None:

@@ -25,6 +25,7 @@ from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import at_precision, on_device
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
+from gotu_pl.measure.readout import readout_of
 from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
@@ -65,6 +66,7 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
     if isinstance(model, GotuModule):
         check_device(trainer, build_for(model, data))
     expect_outputs(model, data)
+    readout_of(model, data.evaluation_set)
     trainer.accelerator.setup_device(trainer.strategy.root_device)  # or each process would open the first GPU too
     with out_of_memory_as(LimitError), on_device(model, trainer.strategy.root_device):
         if isinstance(model, GotuModule):
@@ -120,7 +122,9 @@ def _try_forward(model: LightningModule, data: GotuDataModule) -> None:
     outputs = f"logits (n, {data.task.classes})" if data.task.classes else "outputs (n,)"
     where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to {outputs}: "
     with as_input_error(where, also=(RuntimeError,)), out_of_memory_as(LimitError):
-        ModelFunction(model, data.task.domain)(points)
+        returned = ModelFunction(model, data.task.domain)(points)
+    if readout := readout_of(model, data.evaluation_set):
+        readout(returned)
 
 
 def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:

@@ -57,9 +57,12 @@ def network_at_start(folder: RunFolder, *, call_on_fit_start: bool = False) -> L
 
 
 def _check_first_loss(cli: GotuCLI, folder: RunFolder) -> None:
-    loss = measure_on(cli.model, cli.datamodule.evaluation_set).scores["loss"]["seen"].value
+    measurement = measure_on(cli.model, points := cli.datamodule.evaluation_set)
+    losses = [loss := measurement.scores["loss"]["seen"].value]
+    if measurement.logits is not None and not points.task.classes:  # a run with the readout `raw` logged this one
+        losses.append(points.means((measurement.logits - points.labels).square())["seen"].value)
     logged = next((row["loss/seen"] for row in folder.metrics.read() if row["step"] == 0 and "loss/seen" in row), loss)
-    if not math.isclose(loss, logged, rel_tol=_ROUNDING):
+    if not any(math.isclose(each, logged, rel_tol=_ROUNDING) for each in losses):
         raise LimitError(
             f"The run's seed no longer gives its first weights: their seen loss is {loss:.6g}, not {logged:.6g}."
         )

@@ -22,7 +22,7 @@ from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.outputs import main_output
 from gotu_pl.models import arguments, late_network
 from gotu_pl.models.initialization import Initialization, Initializer
-from gotu_pl.models.objectives.losses import Loss, as_trained, squared_error
+from gotu_pl.models.objectives.losses import Loss, as_trained, loss_name, squared_error
 from gotu_pl.models.objectives.objective import Objective
 from gotu_pl.models.objectives.regularizer import Regularizer
 from gotu_pl.models.objectives.symmetry import Symmetry
@@ -150,6 +150,11 @@ class GotuModule(late_network.LateNetwork):
     def symmetry_report(self) -> dict[str, Any] | None:
         """The symmetry regularizer's `group`, and the `candidates` that `auto` has tested; None without one."""
         return self._objective.symmetry_report
+
+    @property
+    def loss_name(self) -> str:
+        """The name of the shipped loss that training minimizes, or `own`. It tells a measurement of a classifier."""
+        return loss_name(self._objective.loss)
 
     @property
     def data_loss_name(self) -> str:

@@ -23,7 +23,7 @@ from gotu_pl.measure.evaluation import NOT_FINITE
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.shown import Shown
 from gotu_pl.measure.summary.summary import Summary
-from gotu_pl.measure.verdicts import error_scale, why_not_fitted
+from gotu_pl.measure.verdicts import error_scale, why_not_classified, why_not_fitted
 from gotu_pl.theory import Alphabet, BooleanCube, Domain, Region, Task
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.limits import MAX_STORED_COORDINATES
@@ -139,6 +139,8 @@ class LengthDataModule(GotuDataModule):
             loss = by_length[str(longest)]["loss"]["seen"]
             scale = error_scale(EvaluationSet(self.tasks[longest], self.eval_size, self.seed))
             doubt = NOT_FINITE if loss is None else why_not_fitted(loss, scale)
+            if loss is not None and summary.values.get("readout"):
+                doubt = why_not_classified(by_length[str(longest)]["accuracy"]["seen"])
             summary.judge("fitted", doubt and f"At length {longest}: {doubt}")
 
     @override

@@ -72,6 +72,11 @@ def read_loss(source: str | Loss) -> Loss:
     return _unreduced(read_function(source, "loss", _NAMED, _FORMS, _refuse))
 
 
+def loss_name(loss: Loss) -> str:
+    """The name of a shipped loss, or `own`."""
+    return next((name for name, each in _NAMED.items() if each is loss), "own")
+
+
 def _refuse(text: str) -> NoReturn:
     raise InputError(f"loss: '{text}' is not known.{did_you_mean(text, _NAMED)} {_FORMS}")
 
