@@ -7,9 +7,11 @@ from typing_extensions import override
 from gotu_pl.annotations import check_arguments
 from gotu_pl.callbacks.measure import PeriodicMeasurement
 from gotu_pl.data.module import GotuDataModule
-from gotu_pl.errors import LimitError
+from gotu_pl.errors import InputError, LimitError
+from gotu_pl.measure.classes import as_measured
 from gotu_pl.measure.estimates import ComplexEstimate
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.predicted import OF_CLASSES
 from gotu_pl.runs.metrics_file import coefficient_column
 from gotu_pl.theory import Task
 from gotu_pl.theory.algebra.monomials import Monomial
@@ -43,8 +45,11 @@ class WalshCoefficients(PeriodicMeasurement):
 
     @override
     def prepare(self, data: GotuDataModule) -> None:
+        points = as_measured(data.evaluation_set)
         if self.terms is None:
-            self.monomials = data.evaluation_set.predicted.terms
+            self.monomials = points.predicted.terms
+        elif self.terms and points.task.classes:
+            raise InputError(f"coefficients.terms: {OF_CLASSES} Leave the terms out.")
         else:
             domain = data.task.domain
             self.monomials = list(dict.fromkeys(basis_monomial(domain.read_monomial(t), domain) for t in self.terms))

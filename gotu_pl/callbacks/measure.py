@@ -18,8 +18,9 @@ from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
-from gotu_pl.measure.any_model import ModelFunction, from_outputs
+from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import on_device
+from gotu_pl.measure.classes import from_outputs
 from gotu_pl.measure.measurement import Measurement, outputs_at
 from gotu_pl.measure.readout import readout_of
 from gotu_pl.measure.summary.fields import is_unseen_score
@@ -73,7 +74,7 @@ class Measure(Callback):
             data, strategy = measured_data(trainer), trainer.strategy
             assert data is not None
             expect_outputs(trainer.lightning_module, data)
-            function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
+            function = ModelFunction.for_task(trainer.lightning_module, data.task, strategy.root_device)
             outputs = outputs_at(function, data.evaluation_set, trainer.global_rank, trainer.world_size)
             if trainer.world_size > 1:
                 outputs = torch.stack(gather_all_tensors(outputs.to(strategy.root_device))).cpu().sum(0)

@@ -9,7 +9,12 @@ from gotu_pl.errors import clipped
 
 _WRITTEN_OUT = 6
 _PHRASES = {"model": "{}", "target": "target {}", "domain": "on {}", "seen": "seen: {}", "readout": "{} readout"}
-_LOSSES = {"l1": "the L1 loss", "hinge": "the hinge loss", "logistic": "the logistic loss", "cross_entropy": "the cross-entropy"}
+_LOSSES = {
+    "l1": "the L1 loss",
+    "hinge": "the hinge loss",
+    "logistic": "the logistic loss",
+    "cross_entropy": "the cross-entropy",
+}
 # A negation of the whole condition: between its brackets, all others come in pairs.
 _NEGATED = re.compile(r"^seen: not \(((?:[^()]|\([^()]*\))*)\)$")
 _UNBREAKABLE_SPACE = "\0"

@@ -19,6 +19,7 @@ from gotu_pl.errors import clipped
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.measured import add_reading, add_shown, measured, unmeasured
 from gotu_pl.measure.summary.summary import Summary
+from gotu_pl.models.module import GotuModule
 from gotu_pl.runs.endings import ENDINGS
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.terminal import notes_on, print_measured
@@ -75,6 +76,8 @@ def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
         domain = f"{domain.rpartition('^')[0]}^n, trained for n = {clipped(lengths_text(lengths))}"
     subject = {"model": type(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
     loss = getattr(model, "loss_name", "own")
+    if loss == "square" and type(model).training_step is not GotuModule.training_step:
+        loss = "own"
     return subject if loss == "square" else subject | {"loss": loss}
 
 

@@ -4,20 +4,21 @@ import math
 import re
 from collections.abc import Callable
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
-from gotu_pl.measure.calling import at_precision, evaluating, on_device, one_per_point
+from gotu_pl.measure.calling import at_precision, evaluating, on_device, one_per_class, one_per_point
+from gotu_pl.measure.classes import from_outputs
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.explain.queries import Queries
 from gotu_pl.measure.measurement import Measurement, outputs_at
-from gotu_pl.measure.outputs import main_output
-from gotu_pl.measure.readout import Readout, readout_of, scaled
-from gotu_pl.measure.shown import Shown, shown_to
+from gotu_pl.measure.outputs import main_output, outputs_of
+from gotu_pl.measure.readout import readout_of
+from gotu_pl.measure.shown import shown_to
 from gotu_pl.theory import Domain, Task
 from gotu_pl.theory.expressions.evaluation import copy_for_user
 
@@ -46,7 +47,7 @@ def measure_model(
 
     Args:
         model: An `nn.Module` or a function, from a tensor of points (n, d) to a tensor, an array or a list of shape
-            (n,) or (n, 1). Or an object with `predict`, which gets an array.
+            (n,) or (n, 1); for k classes, (n, k). Or an object with `predict`, which gets an array.
         task: A `Task`, such as a DataModule's `task`.
         eval_size: As for a DataModule: the draws from each of the seen and the unseen set.
         seed: The seed of those draws.
@@ -64,7 +65,7 @@ def measure_model(
         raise InputError(f"model must be an nn.Module or a function, or have `predict`, not a {type(model).__name__}.")
     points = EvaluationSet(task, _draws_within(max_queries, task) if eval_size is None else eval_size, seed)
     chosen = readout_of(model, points, readout)
-    function = ModelFunction(model if callable(model) else _predict_function(model, task), task.domain)
+    function = ModelFunction.for_task(model if callable(model) else _predict_function(model, task), task)
     # An enumerated domain is asked once in any case.
     queries = Queries(
         function, task.domain, batch_size=batch_size, limit=max_queries, remember=not points.exact, progress=progress
@@ -79,23 +80,6 @@ def measure_model(
     return from_outputs(points, queries, outputs, shown_to(model), chosen, may_skip=True)
 
 
-def from_outputs(
-    points: EvaluationSet,
-    function: Callable[[Tensor], Tensor],
-    outputs: Tensor,
-    shown: Shown | None,
-    readout: Readout | None,
-    *,
-    may_skip: bool = False,
-) -> Measurement:
-    """The measurement of a function that has these outputs on the evaluation set. A classifier's are read out."""
-    if readout is None:
-        return Measurement(points, function, outputs, shown, may_skip)
-    queries = function if isinstance(function, Queries) else Queries(function, points.task.domain)
-    queries.readout = readout = scaled(readout, points, outputs)
-    return Measurement(points, queries, readout(outputs), shown, may_skip, readout, outputs)
-
-
 def _draws_within(max_queries: int | None, task: Task) -> int | None:
     """A third of the queries go to the two samples, which leaves as many for the weights and for a search."""
     if max_queries is None or max_queries >= task.domain.size:
@@ -108,6 +92,22 @@ def _draws_within(max_queries: int | None, task: Task) -> int | None:
 
 
 def _predict_function(model: Any, task: Task) -> Callable[[Tensor], Any]:
+    """An estimator as a function. Where it answers with the number of a class, that class gets 1 and the others 0."""
+    predict = _predict_on_points(model, task)
+
+    def one_hot(points: Tensor) -> Any:
+        answers = _as_tensor(predict(points))
+        if not isinstance(answers, Tensor) or answers.dim() != 1:
+            return answers
+        is_class = answers[:, None] == torch.arange(task.classes or 0)
+        if len(stray := answers[~is_class.any(1) & answers.isfinite()]):
+            raise InputError(f"The model predicted {stray[0]:g}, which is none of the {task.classes} classes' numbers.")
+        return is_class.double().where(answers.isfinite()[:, None], torch.nan)
+
+    return one_hot if task.classes else predict
+
+
+def _predict_on_points(model: Any, task: Task) -> Callable[[Tensor], Any]:
     """An estimator's `predict`. One that was fitted on a DataFrame gets one, with each input under its name."""
     names = list(getattr(model, "feature_names_in_", ()))
     if len(names) != task.domain.dimension:
@@ -152,18 +152,31 @@ def check_task(task: Task) -> Task:
 
 def measure_on(model: Callable[..., Any], points: EvaluationSet, device: torch.device | None = None) -> Measurement:
     """The measurement of a model as it is now, however it is trained afterwards."""
-    function = ModelFunction(model, points.task.domain, device)
+    function = ModelFunction.for_task(model, points.task, device)
     outputs = outputs_at(function, points)
     function.freeze()
     return from_outputs(points, function, outputs, shown_to(model), readout_of(model, points))
 
 
 class ModelFunction:
-    """A model as it is measured: from points (n, d) on the CPU to checked outputs (n,), on `device` or its own."""
+    """A model as it is measured: from points (n, d) on the CPU to checked outputs, on `device` or its own.
+
+    The outputs have the shape (n,); or (n, k), for a model or a task of k classes.
+    """
 
     def __init__(self, model: Callable[[Tensor], Any], domain: Domain, device: torch.device | None = None) -> None:
         self._model, self._domain, self._device = model, domain, device
+        self._classes = outputs_of(model).classes
         self._frozen: dict[str, Tensor] = {}
+
+    @classmethod
+    def for_task(cls, model: Callable[[Tensor], Any], task: Task, device: torch.device | None = None) -> Self:
+        """The function of a model that need not say how many classes it has."""
+        function = cls(model, task.domain, device)
+        if function._classes not in (None, task.classes):
+            raise InputError(f"The model has {function._classes} classes, and the task has {task.classes or 'none'}.")
+        function._classes = task.classes
+        return function
 
     def freeze(self) -> None:
         """Keep a copy of a module's weights, for the parts of a measurement that call the function later."""
@@ -177,7 +190,8 @@ class ModelFunction:
     def __call__(self, points: Tensor) -> Tensor:
         """The outputs, from a copy of the points, since a model may work in place."""
         outputs = main_output(self._model, self._call(copy_for_user(points)), points)
-        outputs = one_per_point(_as_tensor(outputs), len(points))
+        outputs, count = _as_tensor(outputs), len(points)
+        outputs = one_per_class(outputs, count, self._classes) if self._classes else one_per_point(outputs, count)
         if outputs.dtype == torch.bool or (outputs.is_complex() and not self._domain.is_complex):
             wanted = "numbers" if self._domain.is_complex else "real numbers"
             raise InputError(f"The model returned {outputs.dtype}; on {self._domain} it must return {wanted}.")

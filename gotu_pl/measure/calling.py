@@ -64,3 +64,14 @@ def one_per_point(outputs: Tensor, count: int) -> Tensor:
         found = f"shape {tuple(outputs.shape)}" if isinstance(outputs, Tensor) else f"a {type(outputs).__name__}"
         raise InputError(f"The network returned {found} for {count} points; it must return ({count},) or ({count}, 1).")
     return outputs.reshape(count)
+
+
+def one_per_class(outputs: Tensor, count: int, classes: int) -> Tensor:
+    """Outputs of shape (n, k), for k classes. Any other shape is refused."""
+    if not isinstance(outputs, Tensor) or outputs.shape != (count, classes):
+        found = f"shape {tuple(outputs.shape)}" if isinstance(outputs, Tensor) else f"a {type(outputs).__name__}"
+        raise InputError(
+            f"The model returned {found} for {count} points; it must return ({count}, {classes}), a logit or a "
+            f"probability for each of the {classes} classes."
+        )
+    return outputs

@@ -51,9 +51,27 @@ class Evaluation:
     logits: Tensor | None = None
 
     @cached_property
+    def is_finite(self) -> Tensor:
+        """Marks the points (n,) at which the output is finite."""
+        return self.outputs.isfinite()
+
+    def squared_errors(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """The loss at each point, with no factor 1/2. Its mean on the unseen set is the GOTU metric (equation 1)."""
+        return (outputs - labels).abs().square()
+
+    def are_right(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """Whether each output has its label's sign. An output of 0 is wrong."""
+        return outputs * labels > 0
+
+    @property
+    def total_mass(self) -> Estimate:
+        """The mean square over the domain, which is the sum of the masses of all degrees."""
+        return self.points.domain_means(self.outputs.abs().square())["full"]
+
+    @cached_property
     def is_usable(self) -> bool:
         """Whether every output is finite, or else so few are not that they may be skipped."""
-        missing = ~self.outputs.isfinite()
+        missing = ~self.is_finite
         most_missing = (missing, 0.1), (missing[self.points.seen], 0.5), (missing[self.points.unseen], 0.5)
         return not missing.any() or (
             self.may_skip and all(each.sum() <= most * len(each) for each, most in most_missing)
@@ -61,15 +79,14 @@ class Evaluation:
 
     @cached_property
     def scores(self) -> dict[str, dict[str, Estimate]]:
-        """`loss` and, for a ±1 target, `accuracy`, by region. Held-out rows give `r2` and `rank_correlation` too."""
+        """`loss` and, for labels ±1 or classes, `accuracy`, by region. Held-out rows give correlations too."""
         points, outputs = self.points, self.outputs
-        if self.is_usable and not (kept := outputs.isfinite()).all():
+        if self.is_usable and not (kept := self.is_finite).all():
             points, outputs = points.part(kept), outputs[kept]
         labels = points.labels
-        # The loss has no factor 1/2. Its mean on the unseen set is the GOTU metric (equation 1).
-        scores = {"loss": points.means((outputs - labels).abs().square(), self.points.wrong_sign**2)}
-        if points.has_sign_labels:  # an output of 0 is wrong, and an unknown label gives NaN
-            scores["accuracy"] = points.means(torch.where(labels.isnan(), labels, outputs * labels > 0))
+        scores = {"loss": points.means(self.squared_errors(outputs, labels), self.points.wrong_sign**2)}
+        if points.has_sign_labels or points.task.classes:  # an unknown label gives NaN
+            scores["accuracy"] = points.means(torch.where(labels.isnan(), labels, self.are_right(outputs, labels)))
         return scores | points.correlations(outputs)
 
     @property
@@ -120,12 +137,12 @@ class Evaluation:
         if "full" not in points.regions:
             raise LimitError(points.why_no_unseen)
         if points.unseen_is_exact:
-            kept = (points.seen | points.unseen) & (self.outputs.isfinite() | (not self.may_skip))
+            kept = (points.seen | points.unseen) & (self.is_finite | (not self.may_skip))
             weights, bins = domain.weight(points.points)[kept], domain.dimension + 1
-            losses = (self.outputs - points.labels)[kept].abs().square()
+            losses = self.squared_errors(self.outputs, points.labels)[kept]
             means = weights.bincount(losses, bins) / weights.bincount(minlength=bins)
             return [Estimate(value, 0.0) for value in means.tolist()]
-        losses = (self._at_shells - points.shells[1]).abs().square()
+        losses = self.squared_errors(self._at_shells, points.shells[1])
         if self.may_skip:  # a row's mean in place of a missing loss leaves that mean as it is
             losses = losses.where(losses.isfinite(), torch.nan)
             losses = losses.where(losses.isfinite(), losses.nanmean(1, keepdim=True))
@@ -196,7 +213,7 @@ class Evaluation:
 
     def _at(self, points: Tensor) -> Tensor:
         """The function at points (a, b, d): shape (a, b)."""
-        return self.queries(points.flatten(0, 1)).view(points.shape[:2])
+        return self.queries(points.flatten(0, 1)).unflatten(0, points.shape[:2])
 
     @cached_property
     def _at_shells(self) -> Tensor:

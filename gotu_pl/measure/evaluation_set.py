@@ -37,6 +37,9 @@ class EvaluationSet(EvaluationPoints):
         task: What is measured.
         size: As for `evaluation_points`.
         seed: The seed of the draws.
+
+    Attributes:
+        task_of_classes: The task, if it has classes; for one of the `components`, the task whose class it is.
     """
 
     def __init__(self, task: Task, size: int | None = None, seed: int = 0) -> None:
@@ -44,9 +47,30 @@ class EvaluationSet(EvaluationPoints):
         super().__init__(**vars(task.evaluation_points(size, seed)))
         self.task, self.seed = task, seed
         self.unseen_is_exact = self.exact or self.holds_rows_out
+        self.task_of_classes = task if task.classes else None
+        self._label()
+
+    def _label(self) -> None:
+        task = self.task
         self.labels = task.labels(self.points)
         self.known_labels = self.labels[~self.labels.isnan()]
-        self.has_sign_labels = not task.domain.is_complex and bool((self.known_labels.abs() == 1).all())
+        self.has_sign_labels = not (task.domain.is_complex or task.classes) and bool(
+            (self.known_labels.abs() == 1).all()
+        )
+
+    @cached_property
+    def components(self) -> list["EvaluationSet"]:
+        """For each class, the same points with the label 1 where that is the class, and −1 elsewhere."""
+        components = []
+        for number in range(self.task.classes or 0):
+            component = copy(self)
+            for name, member in vars(EvaluationSet).items():
+                if isinstance(member, cached_property):  # it was worked out for other labels
+                    vars(component).pop(name, None)
+            component.task = self.task.component(number, signed=True)
+            component._label()
+            components.append(component)
+        return components
 
     def __len__(self) -> int:
         return len(self.points)
@@ -58,7 +82,9 @@ class EvaluationSet(EvaluationPoints):
 
     @cached_property
     def scale(self) -> float:
-        """‖f‖²; of a table, on its rows. A target of 0 has no scale of its own, and gets 1."""
+        """‖f‖²; of a table, on its rows. A target of 0 has no scale of its own, and gets 1, as classes do."""
+        if self.task.classes:
+            return 1.0
         return self.means(self.labels.abs().square())[self.regions[-1]].value or 1.0
 
     @property
@@ -149,7 +175,7 @@ class EvaluationSet(EvaluationPoints):
         return {
             name: {at: Estimate(score(values[rows], self.labels[rows]), 0.0) for at, rows in self._masks.items()}
             for name, score in CORRELATIONS.items()
-            if self.holds_rows_out
+            if self.holds_rows_out and not self.task.classes
         }
 
     def full(self, seen: Estimate, unseen: Estimate) -> Estimate:

@@ -21,6 +21,7 @@ from gotu_pl.measure.summary.measured import measured
 from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.predictors.names import PredictorLike, Start, read_predictors
+from gotu_pl.theory.predictors.predictor import Predictor
 
 # Theory is quick on a seen set and a target of so many variables.
 _QUICK_SEEN, _QUICK_TARGET = 10, 20
@@ -72,7 +73,11 @@ class Measurement(Evaluation):
             predictors: What `read_predictor` takes, a list of such, or a mapping that names them.
             start: For `empirical_ntk`, the network as it was before training. A run's measurement has its own.
         """
-        return rivals(self, read_predictors(predictors, self.start if start is None else start))
+        return self.compare(read_predictors(predictors, self.start if start is None else start))
+
+    def compare(self, predictors: Sequence[Predictor]) -> dict[str, Rival]:
+        """The `rivals`, for predictors that have been read."""
+        return rivals(self, predictors)
 
     def largest(self, n: int, *, max_queries: int | None = None) -> Largest:
         """The n largest coefficients of any degree, and the mass that they leave `unexplained`.
@@ -113,7 +118,8 @@ def outputs_at(
     function: Callable[[Tensor], Tensor], points: EvaluationSet, rank: int = 0, processes: int = 1
 ) -> Tensor:
     """The outputs in double precision on the CPU. Each of several processes has its share, and 0 at other points."""
-    outputs = torch.zeros_like(points.labels)
+    classes = points.task.classes
+    outputs = points.labels.new_zeros((len(points), classes) if classes else (len(points),))
     for batch in torch.arange(len(points)).split(BATCH_SIZE):
         rows = batch[rank::processes]
         outputs[rows] = function(points.points[rows]).detach().cpu().to(outputs.dtype)

@@ -17,6 +17,8 @@ from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.polynomial import as_json
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 
+OF_CLASSES = "Terms and the interpolator are those of one function, and three or more classes have one each."
+
 _MOST_TERMS = 32
 
 
@@ -31,14 +33,16 @@ class Predicted:
     def __init__(self, task: Task, points: Tensor) -> None:
         self._task, self._points = task, points
         self.function: PredictedFunction | None = None
-        self.why_not = ""
+        self.why_not = OF_CLASSES if task.classes else ""
         try:
-            self.function = MIN_DEGREE.predict(task)
+            self.function = None if task.classes else MIN_DEGREE.predict(task)
         except LimitError as error:
             self.why_not = f"The interpolator is out of reach. {error}"
 
     @cached_property
     def _target(self) -> Polynomial:
+        if self._task.classes:
+            raise LimitError(OF_CLASSES)
         return expand(self._task)
 
     @cached_property
@@ -54,6 +58,8 @@ class Predicted:
         Of more than 32 in the target, the largest are taken. Of more than 32 that g changes, one for each degree is.
         Of a table, g stands in for the target. Where neither can be expanded, they are 1 and the first variables.
         """
+        if self._task.classes:
+            return []
         g = self.function
         target = within_reach(lambda: g.polynomial if g and not self._task.has_target else self._target)
         if target is None or within_reach(lambda: target.coefficients) is None:

@@ -148,7 +148,7 @@ def readout_advice(points: EvaluationSet, outputs: Tensor) -> str | None:
     if not ((outputs < 0) | (outputs > 1)).any() and at_one_half > accuracy:
         return (
             "The outputs look like probabilities: they lie from 0 to 1, and the labels are ±1. They are measured as "
-            "they are, so every positive one counts as the label 1. To measure a classifier, set readout to probability."
+            "they are, so each positive one counts as the label 1. To measure a classifier, set readout to probability."
         )
     if accuracy >= _MOSTLY_RIGHT and (margin := float((seen * labels).mean())) >= _LARGE_MARGIN:
         return (

@@ -26,6 +26,8 @@ def error_scale(points: EvaluationSet) -> float:
     It is the variance of the seen labels, which is what a constant scores on them. Where those are all equal, it is the
     variance of all labels; and where these are too, their mean square. It is at most ‖f − g‖² on the unseen set.
     """
+    if points.task.classes:
+        return points.scale
     variances = (float(labels.var(correction=0)) for labels in (points.labels[points.seen], points.known_labels))
     scale = next((variance for variance in variances if variance > _ROUNDING * points.scale), points.scale)
     return scale if points.why_no_line else min(scale, points.line.squared_length or scale)
@@ -42,7 +44,9 @@ def why_not_classified(seen_accuracy: float) -> str | None:
     """A classifier has fitted if it gives the right sign, or the right class, at every seen point that is measured."""
     if seen_accuracy == 1:
         return None
-    return f"The classifier is wrong at {100 * (1 - seen_accuracy):.3g}% of the seen points, and a fit is wrong at none."
+    return (
+        f"The classifier is wrong at {100 * (1 - seen_accuracy):.3g}% of the seen points, and a fit is wrong at none."
+    )
 
 
 def why_not_reliable(

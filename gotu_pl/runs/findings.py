@@ -51,6 +51,11 @@ def nearest_rivals(summaries: Summaries) -> list[str]:
     return [name for name in distances if all(name in tied for tied in ties)]
 
 
+def has_many_classes(summaries: Summaries) -> bool:
+    """Whether the task has three or more classes, so that a distance is the share of points with another class."""
+    return any(summary.get("classes", 0) > 2 for summary in summaries)
+
+
 def _nearest_phrase(summaries: Summaries) -> str | None:
     summaries = _fitted_seeds(summaries)
     if not (names := nearest_rivals(summaries)):
@@ -58,6 +63,8 @@ def _nearest_phrase(summaries: Summaries) -> str | None:
     listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}, which are tied"
     distances = rival_distances(summaries)
     phrase = f"is best predicted by {listed}, at a mean squared distance of {distances[names[0]]:.3g}"
+    if has_many_classes(summaries):
+        phrase = f"is best predicted by {listed}, with the same class at {1 - distances[names[0]]:.1%} of the points"
     others = (name for name in distances if name not in names)
     if close := [name for name in others if not all(_is_nearer(each, names[0], name) for each in summaries)]:
         phrase += f" ({' or '.join(close)} may be as near)"

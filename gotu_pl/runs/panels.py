@@ -12,6 +12,7 @@ from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, whole_ticks
 from gotu_pl.measure.readout import READOUTS
 from gotu_pl.runs.by_length import BANDS, mass_bands
+from gotu_pl.runs.findings import has_many_classes
 from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
 
 Summary = Mapping[str, Any]
@@ -47,8 +48,18 @@ def _losses(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     _label_steps(plot, rows, summary, "mean squared error")
     if any("loss/criterion" in row for row in rows):
         plot.axes.set_ylabel(f"mean squared error; criterion: {criterion_name(summary)}", fontsize="small")
-    elif summary.get("subject", {}).get("loss"):
+    elif summary.get("subject", {}).get("loss") and any("loss/train" in row for row in rows):
         plot.axes.set_ylabel(f"mean squared error; train: {criterion_name(summary)}", fontsize="small")
+
+
+def _accuracies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """Those of a classifier."""
+    for region in ("seen", "unseen") if summary.get("readout") else ():
+        steps, shares = _series(rows, f"accuracy/{region}")
+        if len(steps):
+            plot.line(steps, shares, plot.legend.colour(region), marker="." if len(steps) < 3 else None)
+    plot.axes.set_ylim(-0.02, 1.02)
+    _label_steps(plot, rows, summary, "accuracy")
 
 
 def _coefficients(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
@@ -167,6 +178,10 @@ def _rivals(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
         if not set(rival["tied_with"]) & set(shown):
             shown.append(name)
     scores = {"distance": ("distance from the model", "o", "C0"), "unseen_loss": ("its own unseen loss", "|", "C3")}
+    xlabel = "mean squared difference on the unseen set"
+    if has_many_classes([summary]):
+        xlabel = "share of the unseen set with another class"
+        del scores["unseen_loss"]
     for place, name in enumerate(shown):
         text = " = ".join([name, *rivals[name]["tied_with"]])  # inside the panel, since it can be long
         axes.text(0.012, place - 0.2, text, transform=axes.get_yaxis_transform(), fontsize="small")
@@ -178,7 +193,7 @@ def _rivals(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
                 axes.errorbar(value, place, xerr=[[min(error, value)], [error]], ms=8, clip_on=False, **style)
     axes.set_xscale("symlog", linthresh=0.01)
     axes.set(xlim=(0, 2 * axes.get_xlim()[1]), ylim=(len(shown) - 0.5, -0.8), yticks=[])
-    plot.label("mean squared difference on the unseen set", "")
+    plot.label(xlabel, "")
 
 
 def _series(rows: Sequence[Row], column: str) -> Any:
@@ -215,6 +230,7 @@ def _label_steps(plot: Plot, rows: Sequence[Row], summary: Summary, ylabel: str)
 # The panels of each figure in a run's folder.
 PANELS: dict[str, list[DrawPanel]] = {
     "losses": [_losses],
+    "accuracy": [_accuracies],
     "coefficients": [_coefficients],
     "spectrum": [_spectrum],
     "loss_by_weight": [_loss_by_weight],

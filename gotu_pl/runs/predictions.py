@@ -1,7 +1,7 @@
 """predictions.csv: a function's output at each evaluation point, or at each row of a user's file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from gotu_pl.measure.measurement import Measurement
+from gotu_pl.measure.readout import signs
 from gotu_pl.runs.atomic import replacing
+from gotu_pl.theory import Task
 from gotu_pl.theory.rows import Rows
 from gotu_pl.theory.table_task import TableTask
 
@@ -27,21 +29,23 @@ def evaluation_predictions(
         measurement: The function's outputs.
         spell: Writes points (n, d) in a table's own columns. None writes their coordinates as x0, x1, ...
     """
-    evaluated, task = measurement.points, measurement.points.task
-    points, outputs = evaluated.points, _own_outputs(measurement)
-    seen, labels = evaluated.seen, evaluated.labels
+    evaluated, task = measurement.points, measurement.points.task_of_classes or measurement.points.task
+    points, outputs, seen = evaluated.points, _own_outputs(measurement), evaluated.seen
+    labels = evaluated.labels if task is evaluated.task else task.labels(points)
     if isinstance(task, TableTask):
         listed = torch.cat([task.rows.rows, task.unlabelled])
         more = listed[~Rows(task.domain, points, "the evaluation points").contains(listed)]
         points, outputs = torch.cat([points, more]), torch.cat([outputs, _outputs(measurement, more)])
         seen, labels = torch.cat([seen, task.seen.contains(more)]), torch.cat([labels, task.labels(more)])
     inputs = pandas.DataFrame(points.numpy()).add_prefix("x") if spell is None else spell(points)
-    return _beside(inputs, seen=seen, target=labels, output=outputs)
+    target = _classes(task, labels) if task.classes else labels.numpy()
+    return _beside(inputs, {"seen": seen.numpy(), "target": target, **_output_columns(measurement, outputs)})
 
 
 def row_predictions(measurement: Measurement, cells: pandas.DataFrame, points: Tensor) -> pandas.DataFrame:
     """The cells of rows that are these points (n, d), with `seen` and `output`."""
-    return _beside(cells, seen=measurement.points.task.seen.contains(points), output=_outputs(measurement, points))
+    seen = measurement.points.task.seen.contains(points)
+    return _beside(cells, {"seen": seen.numpy(), **_output_columns(measurement, _outputs(measurement, points))})
 
 
 def write_predictions(path: Path, table: pandas.DataFrame) -> None:
@@ -60,14 +64,31 @@ def _outputs(measurement: Measurement, points: Tensor) -> Tensor:
     return measurement.queries.raw(points) if len(points) else _own_outputs(measurement)[:0]
 
 
-def _beside(inputs: pandas.DataFrame, **columns: Tensor) -> pandas.DataFrame:
+def _output_columns(measurement: Measurement, outputs: Tensor) -> dict[str, Any]:
+    """`output`. For classes, that is the class with the largest logit, unless several tie; each logit follows it."""
+    if (task := measurement.points.task_of_classes) is None:
+        return {"output": outputs.numpy()}
+    is_chosen = signs(outputs) == 1
+    chosen = outputs.argmax(1).double().where(is_chosen.any(1), torch.nan)
+    names = task.class_names or range(outputs.shape[1])
+    logits = {f"logit_{name}": column.numpy() for name, column in zip(names, outputs.T, strict=True)}
+    return {"output": _classes(task, chosen), **logits}
+
+
+def _classes(task: Task, numbers: Tensor) -> Any:
+    """A column of classes, by their names if they have any. NaN is an empty cell."""
+    names = task.class_names or range(task.classes or 0)
+    return pandas.Categorical.from_codes(numbers.nan_to_num(-1).long().numpy(), names).astype(object)
+
+
+def _beside(inputs: pandas.DataFrame, columns: Mapping[str, Any]) -> pandas.DataFrame:
     """The inputs, and then further columns. A name that the inputs have taken gets a prefix."""
-    table = inputs.copy()
+    added: dict[str, Any] = {}
     for name, values in columns.items():
-        while name in table.columns:
+        while name in inputs.columns:
             name = f"gotu_{name}"
-        table[name] = values.numpy()
-    return table
+        added[name] = values
+    return pandas.concat([inputs, pandas.DataFrame(added, inputs.index)], axis=1)
 
 
 def _inert(cell: Any) -> Any:

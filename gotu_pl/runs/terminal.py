@@ -98,7 +98,9 @@ def _rivals(summary: Summary) -> Iterator[RenderableType]:
         if rival is not None:
             own = {**rival, "standard_errors": summary["standard_errors"]["rivals"][name]}
             scores = (_estimate(own, score, form=".3f" if score == "leakage" else ".4g") for score in (*SCORES, *more))
-            table.add_row(name, *scores, *(_estimate(own, share, form=".1%") for share in shares), ", ".join(rival["tied_with"]))
+            table.add_row(
+                name, *scores, *(_estimate(own, share, form=".1%") for share in shares), ", ".join(rival["tied_with"])
+            )
     if table.rows:
         yield table
     for note, names in notes.items():

@@ -1,5 +1,6 @@
 """A function's largest terms, the mass that they leave unexplained, and each coordinate's influence."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from gotu_pl.errors import InputError, LimitError, clipped, require_at_least
 from gotu_pl.measure.estimates import UNKNOWN, ComplexEstimate, Estimate, mean
 from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
+from gotu_pl.measure.predicted import OF_CLASSES
 from gotu_pl.theory import BooleanCube, Domain
 from gotu_pl.theory.algebra.monomials import Monomial
 from gotu_pl.theory.cube.sparse_transform import FEWEST_QUERIES, MOST_TERMS, TermSearch, characters, neighbours
@@ -107,6 +109,8 @@ class TermFinder:
         return list(self._influences[max_queries])
 
     def _check_reach(self) -> None:
+        if self._points.task.classes:
+            raise LimitError(OF_CLASSES)
         if not self._evaluation.is_usable:
             raise LimitError(NOT_FINITE)
         if not (self._points.exact or isinstance(self._domain, BooleanCube)):

@@ -38,7 +38,11 @@ def _by_region(name: str, meaning: str) -> list[Field]:
 OF_TRAINING = (
     Field("status", "`converged`, `out_of_budget`, `diverged` or `interrupted`", number=False),
     Field("cause", "[why training ended](runs.md#why-a-run-ends), from which the status follows", number=False),
-    Field("subject", "the `model`, `target`, `domain` and `seen` set, as figures name them; and the `loss`, if it is not the square", number=False),
+    Field(
+        "subject",
+        "the `model`, `target`, `domain` and `seen` set, as figures name them; and the `loss`, if it is not the square",
+        number=False,
+    ),
     Field("epochs", "the epochs that were done"),
     Field("steps", "the optimizer's steps"),
     Field("seconds", "the time of the whole run"),
@@ -92,7 +96,11 @@ MEASURED = (
 )
 # A summary has these only where they apply, or were asked for.
 OCCASIONAL = (
-    Field("readout", "for a [classifier](classifiers.md), what m is: `margin`, `sign`, `tanh` or `probability`", number=False),
+    Field(
+        "readout",
+        "for a [classifier](classifiers.md), what m is: `margin`, `sign`, `tanh` or `probability`",
+        number=False,
+    ),
     Field("classes", "the number of the task's [classes](classifiers.md#more-than-two-classes)", number=False),
     Field("reading", "how a [table](tables.md) was read: its columns' roles, its letters and its rows", number=False),
     *_by_region("r2", "where a [table](tables.md) holds rows out, R²"),

@@ -9,6 +9,7 @@ from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure.estimates import UNKNOWN, Estimate
 from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
 from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES, Rival
+from gotu_pl.measure.predicted import OF_CLASSES
 from gotu_pl.measure.readout import readout_advice
 from gotu_pl.measure.shown import Shown, caveats, rivals_advantage
 from gotu_pl.measure.summary.fields import MEASURED
@@ -47,6 +48,8 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
         if evaluation.why_random:
             summary.set("random", True, evaluation.why_random)
     _add_readout(summary, evaluation)
+    if task := evaluation.points.task_of_classes:
+        summary.set("classes", task.classes)
     add_shown(summary, evaluation.shown, evaluation.overlap)
     add_reading(summary, evaluation.points.task)
     _add_not_finite(summary, evaluation)
@@ -65,8 +68,8 @@ def add_scores(summary: Summary, evaluation: Evaluation) -> None:
 
 def add_coefficients(summary: Summary, evaluation: Evaluation, terms: Sequence[Monomial] | None) -> None:
     """The coefficients of these monomials. One that is out of reach is null."""
-    if terms is None:
-        summary.set("coefficients", None, "No coefficients were asked for.")
+    if terms is None or evaluation.points.task.classes:
+        summary.set("coefficients", None, "No coefficients were asked for." if terms is None else OF_CLASSES)
         return
     estimates, note = {}, None
     for term in terms:
@@ -117,7 +120,7 @@ def _add_masses(summary: Summary, evaluation: Evaluation) -> None:
     masses, note = evaluation.mass_by_degree, None
     known = [mass for mass in masses if not math.isnan(mass.value)]
     if len(known) < len(masses) or evaluation.points.task.domain.max_degree is None:
-        total = evaluation.points.domain_means(evaluation.outputs.abs().square())["full"]
+        total = evaluation.total_mass
         rest = total.value - sum(mass.value for mass in known)
         note = (
             "The other degrees are too high, or have too many monomials, to estimate from a sample. "
@@ -175,9 +178,9 @@ def _widen_unseen_loss(summary: Summary, evaluation: Evaluation) -> None:
 
 def _add_on_unseen(summary: Summary, evaluation: Evaluation) -> None:
     points = evaluation.points
-    outputs = evaluation.outputs[points.unseen & evaluation.outputs.isfinite()]
-    if not len(outputs):
-        summary.set("on_unseen", None, points.why_no_unseen)
+    outputs = evaluation.outputs[points.unseen & evaluation.is_finite]
+    if not len(outputs) or points.task.classes:
+        summary.set("on_unseen", None, points.why_no_unseen or "Three or more classes have no mean.")
         return
     centre, variance = outputs.mean(), float(outputs.var(correction=0))
     of_labels = float(points.known_labels.var(correction=0)) or points.scale

@@ -77,7 +77,9 @@ def make_figure(results: Results, spec: FigureSpec, legend: Legend) -> Figure | 
 def _default_figures(results: Results) -> list[FigureSpec]:
     loss = "loss.unseen" if "loss.unseen" in results.quantities else "loss.full"
     shown = results.presentation.table[:1] or [name for name in ("leakage", loss) if name in results.quantities]
-    minimized = "loss.criterion" if all("loss.criterion" in run.values for run in results.runs if run.counts) else "loss.train"
+    minimized = (
+        "loss.criterion" if all("loss.criterion" in run.values for run in results.runs if run.counts) else "loss.train"
+    )
     history = FigureSpec(kind="history", y=[minimized], yscale="log")
     return [*(FigureSpec(y=[name]) for name in shown), history, FigureSpec(kind="rivals"), FigureSpec(kind="length")]
 

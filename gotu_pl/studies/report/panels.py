@@ -14,7 +14,7 @@ from matplotlib.transforms import ScaledTranslation
 from gotu_pl.drawing.labels import criterion_name
 from gotu_pl.drawing.legend import INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, scale_for, whole_ticks
-from gotu_pl.runs.findings import nearest_rivals, rival_distances
+from gotu_pl.runs.findings import has_many_classes, nearest_rivals, rival_distances
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.claims import expected_at
 from gotu_pl.studies.analysis.results import PointResult, Results
@@ -210,6 +210,8 @@ class Panel:
         norm = LogNorm(*_SHADED_DISTANCES)
         shades = axes.imshow(distances.clip(*_SHADED_DISTANCES), norm=norm, cmap="YlGnBu_r", aspect="auto")
         label = "mean squared distance from the model on the unseen set"
+        if any(map(has_many_classes, summaries)):
+            label = "distance from the model on the unseen set (for classes, the share that differs)"
         axes.figure.colorbar(shades, ax=axes, extend="both", format="{x:g}", label=label, aspect=40)
         for (row, column), distance in np.ndenumerate(distances):
             text = "–" if np.isnan(distance) else f"{distance:.0f}" if 10 <= distance < 1e4 else f"{distance:.2g}"

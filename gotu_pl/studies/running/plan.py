@@ -181,7 +181,7 @@ def _theory_values(
 ) -> dict[str, float]:
     """Those of `theory.influence` and `infinite_width.*` that are asked for and apply to a run with these terms."""
     found: dict[str, float] = {}
-    if not isinstance(task.domain, BooleanCube):
+    if task.classes or not isinstance(task.domain, BooleanCube):
         return found
     try:
         if "theory.influence" in quantities and (bit := _frozen_bit(task)) is not None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.measure.explain.rivals import SCORES
+from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES
 from gotu_pl.studies.spec.quantities import check_quantity, has_history, is_family
 from gotu_pl.studies.spec.schema import Claim, FigureSpec
 from gotu_pl.theory.correlations import CORRELATIONS
@@ -70,7 +70,7 @@ def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
 
 def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
     """Refuse the score of a predictor that no run is compared with."""
-    scores = (*SCORES, *CORRELATIONS)
+    scores = (*SCORES, *CLASSIFIER_SCORES, *CORRELATIONS)
     for quantity in (each for each in quantities if each.partition(".")[0] == "rivals"):
         name, _, score = quantity.removeprefix("rivals").removeprefix(".").rpartition(".")
         if quantity != "rivals" and score not in scores:

@@ -27,6 +27,8 @@ def empirical_ntk(task: Task, start: nn.Module) -> Function:
     """
     if task.domain.is_complex:
         raise LimitError(f"A network is linearised on real domains alone, and not on {task.domain}.")
+    if getattr(getattr(start, "wanted_outputs", None), "classes", None):
+        raise LimitError("A network is linearised for one output, and this one has an output for each class.")
     with torch.inference_mode(False), torch.enable_grad():
         network = _copied(start).cpu().double().eval()
         if not _trainable(network):

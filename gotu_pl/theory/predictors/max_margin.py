@@ -39,7 +39,7 @@ def _dual_solution(signed_gram: Tensor) -> Tensor:
     """The α ≥ 0 that minimizes αᵀQα / 2 − Σα, for Q = (y_i y_j K(x_i, x_j)), by block principal pivoting.
 
     Each step gives the support points the margin 1. A support point with a negative weight, and any other point with a
-    margin below 1, is on the wrong side. Where moving all of those stops helping, moving only the last one cannot cycle.
+    margin below 1, is on the wrong side. Where moving them all stops helping, moving only the last cannot cycle.
     """
     support = torch.ones(len(signed_gram), dtype=torch.bool)
     fewest, patience = len(support) + 1, _PATIENCE
