@@ -33,13 +33,18 @@ class WalshCoefficients(PeriodicMeasurement):
             target and of its min-degree interpolator.
         every_n_epochs: How often to measure, besides before the first step, after each stage and at the end.
         task: What to measure on, where the Trainer has no GotuDataModule.
+        every_n_steps: In place of `every_n_epochs`: measure after every so many steps of the optimizer.
     """
 
     def __init__(
-        self, terms: Sequence[str | int] | None = None, every_n_epochs: int = 1, task: Task | None = None
+        self,
+        terms: Sequence[str | int] | None = None,
+        every_n_epochs: int = 1,
+        task: Task | None = None,
+        every_n_steps: int | None = None,
     ) -> None:
         check_arguments(WalshCoefficients, locals())
-        super().__init__(every_n_epochs, task)
+        super().__init__(every_n_epochs, task, every_n_steps)
         self.terms = terms
         self.monomials: list[Monomial] = []
 

@@ -28,11 +28,11 @@ from gotu_pl.theory import Task
 
 
 class PeriodicMeasurement(Callback, ABC):
-    """Says what to log of a measurement before the first step, every few epochs, after each stage, and at the end."""
+    """Says what to log of a measurement before the first step, at its pace, after each stage, and at the end."""
 
-    def __init__(self, every_n_epochs: int, task: Task | None = None) -> None:
-        require_at_least(1, every_n_epochs=every_n_epochs)
-        self.every_n_epochs = every_n_epochs
+    def __init__(self, every_n_epochs: int, task: Task | None = None, every_n_steps: int | None = None) -> None:
+        require_at_least(1, every_n_epochs=every_n_epochs, every_n_steps=every_n_steps)
+        self.every_n_epochs, self.every_n_steps = every_n_epochs, every_n_steps
         self.own_data = None if task is None else GotuDataModule(task, seed=0)
 
     @abstractmethod
@@ -126,6 +126,18 @@ class Measure(Callback):
             self._log(trainer, self._everyone(trainer), partial(log_now, trainer))
 
     @override
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        # A batch may take several steps, as a solver's does, and so pass a multiple of the pace without ending on it.
+        due = [
+            each
+            for each in callbacks_of(trainer, PeriodicMeasurement)
+            if (pace := each.every_n_steps) and trainer.global_step // pace > self._logged.get(each, 0) // pace
+        ]
+        self._log(trainer, due, partial(log_now, trainer))
+
+    @override
     def on_validation_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
@@ -168,8 +180,8 @@ class Measure(Callback):
         return [*([self] if trainer.limit_val_batches else []), *callbacks_of(trainer, PeriodicMeasurement)]
 
     def _due(self, trainer: Trainer) -> list[PeriodicMeasurement]:
-        periodic = callbacks_of(trainer, PeriodicMeasurement)
-        return [each for each in periodic if (trainer.current_epoch + 1) % each.every_n_epochs == 0]
+        by_epochs = [each for each in callbacks_of(trainer, PeriodicMeasurement) if not each.every_n_steps]
+        return [each for each in by_epochs if (trainer.current_epoch + 1) % each.every_n_epochs == 0]
 
     def _log(self, trainer: Trainer, askers: Sequence[Callback], write: Callable[[Mapping[str, float]], None]) -> None:
         """Log for the `askers` that have not logged at this step. The losses cost nothing, and come too."""

@@ -20,11 +20,12 @@ class Spectrum(PeriodicMeasurement):
     Args:
         every_n_epochs: How often to measure, besides before the first step, after each stage and at the end.
         task: What to measure on, where the Trainer has no GotuDataModule.
+        every_n_steps: In place of `every_n_epochs`: measure after every so many steps of the optimizer.
     """
 
-    def __init__(self, every_n_epochs: int = 10, task: Task | None = None) -> None:
+    def __init__(self, every_n_epochs: int = 10, task: Task | None = None, every_n_steps: int | None = None) -> None:
         check_arguments(Spectrum, locals())
-        super().__init__(every_n_epochs, task)
+        super().__init__(every_n_epochs, task, every_n_steps)
 
     @override
     def values(self, measurement: Measurement) -> dict[str, float]:
