@@ -48,7 +48,7 @@ class MLP(GotuModule):
         self.widths = tuple(widths)
         # In a tuple, or a module would become a child of this one, and Lightning would save it beside the network.
         self._activation = (entrywise_activation(activation),)
-        if self.hparams.get("activation") is activation and (name := stored_name(activation)):
+        if "activation" in self.hparams and not isinstance(activation, str) and (name := stored_name(activation)):
             arguments.save(self, activation=name)
 
     @override

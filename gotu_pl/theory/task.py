@@ -80,8 +80,6 @@ class Task:
 
     def _set_classes(self, classes: int) -> None:
         require_at_least(2, classes=classes)
-        if classes % 1:
-            raise InputError(f"classes must be a whole number, not {classes!r}.")
         if self.classes not in (None, classes):
             raise InputError(f"classes is {classes}, but the task has {self.classes} classes.")
         if self.domain.is_complex:
