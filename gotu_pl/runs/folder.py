@@ -11,7 +11,17 @@ from gotu_pl.runs.metrics_file import MetricsFile
 from gotu_pl.runs.paths import user_path
 from gotu_pl.runs.versioned import read_versioned, write_versioned
 
-FIGURES = ("losses", "accuracy", "coefficients", "spectrum", "loss_by_weight", "front", "by_length", "rivals")
+FIGURES = (
+    "losses",
+    "accuracy",
+    "coefficients",
+    "spectrum",
+    "frequencies",
+    "loss_by_weight",
+    "front",
+    "by_length",
+    "rivals",
+)
 
 
 class RunFolder:

@@ -23,6 +23,11 @@ def mass_column(degree: int, *, error: bool = False) -> str:
     return f"{'mass_se' if error else 'mass'}/{degree}"
 
 
+def frequency_column(name: str | int) -> str:
+    """The column of the logits' share of Fourier mass at a frequency, or in a kind of terms."""
+    return f"frequency/{name}"
+
+
 def weight_column(weight: int) -> str:
     """The column of the loss at a Hamming weight."""
     return f"weight/{weight}"
@@ -62,7 +67,7 @@ class MetricsFile:
     def _rewrite(self, rows: list[Row]) -> None:
         columns = dict.fromkeys(["epoch", "step", *(column for row in rows for column in row)])
         self._columns = sorted(
-            columns, key=lambda name: (name not in COUNTS, name.startswith(("coef", "mass", "weight/")))
+            columns, key=lambda name: (name not in COUNTS, name.startswith(("coef", "mass", "weight/", "frequency/")))
         )
         write_text(self.path, _lines([{column: column for column in columns}, *rows], self._columns))
 

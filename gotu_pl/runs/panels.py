@@ -1,7 +1,7 @@
 """What each of a run's figures shows. A panel for which the run has no data stays empty."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import count, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ from matplotlib.colors import LogNorm
 from gotu_pl.drawing.labels import criterion_name, short_monomial
 from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, whole_ticks
+from gotu_pl.measure.frequencies import KINDS
 from gotu_pl.measure.readout import READOUTS
 from gotu_pl.runs.by_length import BANDS, mass_bands
 from gotu_pl.runs.findings import has_many_classes
-from gotu_pl.runs.metrics_file import Row, coefficient_column, mass_column, weight_column
+from gotu_pl.runs.metrics_file import Row, coefficient_column, frequency_column, mass_column, weight_column
 
 Summary = Mapping[str, Any]
 DrawPanel = Callable[[Plot, Sequence[Row], Summary], None]
@@ -30,6 +31,7 @@ LOSS_COLOURS = {
 }
 _BAND_COLOURS = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#440154", "0.85")
 _SHADED_LOSSES = 0.01, 3  # a loss of 1 is chance, on labels of ±1
+_SHADED_SHARES = 0.001, 1
 _LARGEST_DRAWN = 1e30
 _LARGEST_LINEAR_COEFFICIENT = 10
 _MOST_TICKS = 12
@@ -100,6 +102,36 @@ def _spectrum(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
         plot.axes.set_title("Only the degrees that the sample can resolve")
     plot.axes.set_ylim(bottom=0)
     _label_steps(plot, rows, summary, "mass")
+
+
+def _kinds_of_frequencies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """The shares of the logits' Fourier mass that sum to 1, beside the accuracy that they explain."""
+    if not any(frequency_column(KINDS[0]) in row for row in rows):
+        return
+    for kind in KINDS:
+        plot.line(*_series(rows, frequency_column(kind)), plot.legend.colour(kind))
+    steps, accuracies = _series(rows, "accuracy/unseen")
+    if len(steps):
+        plot.line(steps, accuracies, "0.3", **plot.legend.mark("unseen accuracy", {"linestyle": ":"}))
+    plot.axes.set_ylim(-0.02, 1.02)
+    _label_steps(plot, rows, summary, "share of the logits' Fourier mass")
+
+
+def _frequencies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    """A row for each matched frequency, shaded by its share of the mass over the steps."""
+    if not (measured := [row for row in rows if frequency_column(1) in row]):
+        return
+    frequencies = list(takewhile(lambda k: frequency_column(k) in measured[0], count(1)))
+    shares = np.array([[row[frequency_column(k)] for row in measured] for k in frequencies]).clip(*_SHADED_SHARES)
+    axes, steps = plot.axes, np.array([row["step"] for row in measured])
+    step_edges = [steps[0], *(steps[:-1] + steps[1:]) / 2, steps[-1]]
+    edges = np.arange(len(frequencies) + 1) + 0.5
+    shades = axes.pcolormesh(step_edges, edges, shares, norm=LogNorm(*_SHADED_SHARES), cmap="YlGnBu")
+    scale = axes.inset_axes((1.03, 0, 0.025, 0.8))
+    axes.figure.colorbar(shades, scale, extend="min", format="{x:g}", label="share of the mass")
+    plot.legend.mark("matched terms", SQUARE | {"color": shades.cmap(0.6)})
+    whole_ticks(axes.yaxis)
+    plot.label("step", "frequency")
 
 
 def _loss_by_weight(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
@@ -233,6 +265,7 @@ PANELS: dict[str, list[DrawPanel]] = {
     "accuracy": [_accuracies],
     "coefficients": [_coefficients],
     "spectrum": [_spectrum],
+    "frequencies": [_kinds_of_frequencies, _frequencies],
     "loss_by_weight": [_loss_by_weight],
     "front": [_front],
     "by_length": [_score_by_length, _mass_by_length],

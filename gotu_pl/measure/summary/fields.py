@@ -102,6 +102,12 @@ OCCASIONAL = (
         number=False,
     ),
     Field("classes", "the number of the task's [classes](classifiers.md#more-than-two-classes)", number=False),
+    Field(
+        "frequencies.*",
+        "where the letters are residues, the [shares of the logits' Fourier mass](grokking.md#frequencies)",
+        unseen=True,
+        column="frequency/*",
+    ),
     Field("reading", "how a [table](tables.md) was read: its columns' roles, its letters and its rows", number=False),
     *_by_region("r2", "where a [table](tables.md) holds rows out, R²"),
     *_by_region("rank_correlation", "there, Spearman's ρ"),

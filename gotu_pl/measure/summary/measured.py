@@ -9,6 +9,7 @@ from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure.estimates import UNKNOWN, Estimate
 from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
 from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES, Rival
+from gotu_pl.measure.frequencies import frequency_shares, why_no_frequencies
 from gotu_pl.measure.predicted import OF_CLASSES
 from gotu_pl.measure.readout import readout_advice
 from gotu_pl.measure.shown import Shown, caveats, rivals_advantage
@@ -40,6 +41,7 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
         if evaluation.outputs.isfinite().all():
             add_coefficients(summary, evaluation, terms)
             _add_masses(summary, evaluation)
+            _add_frequencies(summary, evaluation)
             _add_distance(summary, evaluation)
         _add_loss_by_weight(summary, evaluation)
         _add_theory(summary, evaluation, terms or [])
@@ -127,6 +129,12 @@ def _add_masses(summary: Summary, evaluation: Evaluation) -> None:
             f"Together they hold {rest:.2g} ± {math.hypot(*(mass.error for mass in [total, *known])):.2g}."
         )
     summary.estimate("mass_by_degree", masses, note)
+
+
+def _add_frequencies(summary: Summary, evaluation: Evaluation) -> None:
+    if evaluation.logits is not None and not why_no_frequencies(evaluation.points):
+        shares = frequency_shares(evaluation.points.points, evaluation.logits)
+        summary.set("frequencies", shares or None, None if shares else "No class has another logit than the others.")
 
 
 def _add_loss_by_weight(summary: Summary, evaluation: Evaluation) -> None:
