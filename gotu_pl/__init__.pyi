@@ -1,6 +1,7 @@
 from . import theory as theory
 from .callbacks.coefficients import WalshCoefficients as WalshCoefficients
 from .callbacks.curriculum import DegreeCurriculum as DegreeCurriculum
+from .callbacks.frequencies import Frequencies as Frequencies
 from .callbacks.spectrum import Spectrum as Spectrum
 from .callbacks.stall import StallWarning as StallWarning
 from .callbacks.stopping import StopAtLoss as StopAtLoss

@@ -16,6 +16,7 @@ from typing_extensions import override
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.frequencies import Frequencies
 from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.config.checkpoint_config import with_checkpoints_config
@@ -38,7 +39,7 @@ from gotu_pl.runs.paths import user_path
 from gotu_pl.theory.predictors.names import read_predictors
 
 _FLAGS = ("fresh", "print_config")
-_CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum")
+_CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum", "frequencies")
 _NOT_STORED = ("config", "ckpt_path", "fresh", "print_config")
 _TRAINER_DEFAULTS = {"devices": 1, "num_sanity_val_steps": 0, "enable_model_summary": False}
 _DEFAULT_EPOCHS = 1000
@@ -98,6 +99,7 @@ class GotuCLI(LightningCLI):
         parser.add_argument("--curriculum", type=DegreeCurriculum | None, help="The Degree-Curriculum, or null.")
         parser.add_argument("--coefficients", type=WalshCoefficients | None, help="The coefficients to log, or null.")
         parser.add_argument("--spectrum", type=Spectrum | None, help="Degree masses over time, or null.")
+        parser.add_argument("--frequencies", type=Frequencies | None, help="Logits' Fourier mass over time, or null.")
         parser.add_argument(
             "--rivals", type=list[str] | None, help="Predictors to compare the trained model with: names, or all."
         )

@@ -13,6 +13,7 @@ from lightning import LightningModule
 import gotu_pl
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.frequencies import Frequencies
 from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
@@ -110,5 +111,6 @@ SECTIONS = {
         ),
         Section("coefficients", WalshCoefficients, supplied=frozenset({"task"}), base_by_default=True),
         Section("spectrum", Spectrum, supplied=frozenset({"task"}), base_by_default=True),
+        Section("frequencies", Frequencies, supplied=frozenset({"task"}), base_by_default=True),
     )
 }
