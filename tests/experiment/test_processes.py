@@ -53,6 +53,14 @@ JOBS = {
         "--curriculum={max_epochs_per_stage: 1}",
         "--trainer.precision=64-true",
     ],
+    # The last batch has one sample.
+    "classes": [
+        "--data={class_path: CategoricalDataModule, dimension: 2, letters: 5, target: (x0 + x1) % 5, classes: 5}",
+        "--data={seen_share: 0.6, batch_size: 7}",
+        "--model.loss=cross_entropy",
+        "--frequencies={every_n_steps: 2}",
+        "--trainer.precision=64-true",
+    ],
     "sampled": [
         "--data={dimension: 30, train_size: 50, resample: true, eval_size: 101}",
         "--data={bias: 0.8, biased_share: 0.5, label_noise: 0.1, label_flips: 0.1}",
