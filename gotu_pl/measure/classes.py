@@ -16,6 +16,7 @@ from typing_extensions import override
 from gotu_pl.errors import LimitError
 from gotu_pl.measure.degree_masses import estimated_masses
 from gotu_pl.measure.estimates import Estimate, mean
+from gotu_pl.measure.evaluation import NOT_FINITE
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.explain.queries import Queries
 from gotu_pl.measure.explain.rivals import Rival, failed, ranked
@@ -119,9 +120,10 @@ class ClassMeasurement(Measurement):
         Its distance is the share of the unseen points at which it does not give the model's class.
         """
         points = self.points
-        if not points.unseen.any():
-            return {each.name: Rival(note=points.why_no_unseen or ALL_SEEN) for each in predictors}
-        kept = points.unseen & (self.is_finite | (not self.is_usable))
+        if not (points.unseen.any() and self.is_usable):
+            note = (points.why_no_unseen or ALL_SEEN) if self.is_usable else NOT_FINITE
+            return {each.name: Rival(note=note) for each in predictors}
+        kept = points.unseen & self.is_finite
         labels, own = points.labels[kept], signs(self.outputs[kept])
         event_size = None if points.unseen_is_exact else 1.0
         compared, choices = {}, {}

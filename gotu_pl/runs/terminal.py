@@ -12,6 +12,7 @@ from rich.table import Table
 
 from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES
+from gotu_pl.measure.readout import READOUTS
 from gotu_pl.measure.shown import caveats
 from gotu_pl.runs.findings import finding_lines
 
@@ -21,7 +22,7 @@ _MOST_COEFFICIENTS = 24
 _MOST_WEIGHTS = 41
 _MOST_LENGTHS = 12
 _MOST_INFLUENCES = 30
-_READOUTS = {
+_READOUT_MEANINGS = {
     "margin": "its outputs, divided by their mean margin on the seen set",
     "sign": "the sign, or the class, that it gives",
     "tanh": "the tanh of its outputs",
@@ -55,7 +56,7 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     theory = summary["theory"] or {}
     yield from caveats(summary).values()
     if readout := summary.get("readout"):
-        yield f"The model is a classifier. What follows is of its {readout} readout: {_READOUTS[readout]}."
+        yield f"The classifier is measured by its {readout} readout: {_READOUT_MEANINGS[readout]}."
     yield from notes_on(summary, "length", "random", "readout")
     if any(loss is not None for loss in summary["loss"].values()):
         yield _scores(summary, theory)
@@ -112,6 +113,8 @@ def _scores(summary: Summary, theory: Summary) -> Table:
     regions = [region for region, loss in summary["loss"].items() if loss is not None]
     if {"seen", "full"} <= set(regions) and "unseen" not in regions:
         regions.remove("seen")  # it is `full`
+    if "criterion" in regions and summary.get("readout") in READOUTS:
+        regions = [region for region in regions if region != "train"]  # it is the squared error of the logits
     table = _table("", *regions)
     table.add_row("loss", *(_estimate(summary, "loss", region) for region in regions))
     if summary["accuracy"]["seen"] is not None:

@@ -120,7 +120,7 @@ class _Unseen:
 
     def agreement(self, values: Tensor, other: Tensor, kept: Tensor | None = None) -> Estimate | None:
         """Beside a classifier, the share of the draws at which a prediction has the other's sign. 0 has no sign."""
-        if self.readout is None:
+        if self.readout is None or not (other if kept is None else other[kept]).isfinite().all():
             return None
         differs = ~(predicted_signs(values.flatten()).view_as(values) * other > 0)
         loss, error = self.distance(2.0 * differs.double(), torch.zeros_like(values), kept)  # a wrong sign costs 4
