@@ -100,6 +100,8 @@ class Run:
         for region in ("seen", "unseen"):
             if (loss := summary["loss"][region]) is not None:
                 shown[f"{region} loss"] = f"{loss:.3g}"
+        if summary.get("readout"):
+            shown["readout"] = summary["readout"]
         if summary.get("fitted") is not None:
             shown["fitted"] = "yes" if summary["fitted"] else "no"
         if summary["leakage"] is not None:
