@@ -37,7 +37,10 @@ _RULES: dict[str, Callable[[Task], Function]] = {
 }
 SHIPPED = (*_RULES, "empirical_ntk")
 _DEEPEST = 100
-_MARGIN_KERNELS = {"max_margin": wide.random_features_kernel, "max_margin:ntk": wide.ntk_kernel}
+_MARGIN_KERNELS: dict[str, Callable[..., Kernel]] = {
+    "max_margin": wide.random_features_kernel,
+    "max_margin:ntk": wide.ntk_kernel,
+}
 _COMMA = re.compile(r"\s*,\s*(?![^(]*\))")  # not between a function's arguments
 
 
