@@ -25,6 +25,8 @@ def fit(name, epochs, *options, folder=None):
         small["cell"] = "signed_linear"  # torch has no LSTM kernel for the simulated device
     elif CONFIGS[name]["data"]["init_args"]["dimension"] > 15 and name != "curriculum_parity100":
         data["dimension"] = 26 if name == "mixed_parity" else 8
+    if name == "grokking":
+        data |= {"letters": 4, "target": "(x0 + x1) % 4", "classes": 4}
     if "transformer" in name:
         data["dimension"] = 3
     trainer = {"max_epochs": epochs, "check_val_every_n_epoch": 1, "enable_progress_bar": False}

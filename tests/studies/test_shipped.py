@@ -11,6 +11,7 @@ from gotu_pl.config.shipped import shipped_files
 from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
+from gotu_pl.models.late_network import build_for
 from gotu_pl.studies.spec.study import Study, matches
 
 STUDIES = {path.stem: path for name, path in shipped_files().items() if name.startswith("configs/studies/")}
@@ -110,5 +111,6 @@ def before_training(point, quantities):
     if task.unseen.size == 0:
         return None, None
     terms = [name.partition(".")[2] for name in quantities if name.startswith("coefficients.")]
-    models = MLP([16]).build(task.domain), lambda x: torch.zeros(len(x))
+    untrained = build_for(MLP([16]), cli.datamodule) if task.classes else MLP([16]).build(task.domain)
+    models = untrained, lambda x: torch.zeros(len(x), *untrained.wanted_outputs.class_axis)
     return [measure_model(model, task, eval_size=64).summary(terms) for model in models]
