@@ -107,6 +107,14 @@ class Task:
         """The error for an empty seen set."""
         return InputError(f"The seen set is empty: no point of {self.domain} meets '{self.seen}'.")
 
+    def check_numbers(self) -> None:
+        """Refuse theory on a task with classes, which it would take for numbers in an order."""
+        if self.classes:
+            raise LimitError(
+                f"Theory is about labels that are numbers, and these are {self.classes} classes. Ask about one class: "
+                "task.component(0) in Python, or with no `classes` a target such as [(x0 + x1) % 7 == 0]."
+            )
+
     def _region(self, condition: ExpressionLike | Region | None, role: str) -> Region:
         if condition is None:
             return Region(self.domain)
@@ -151,6 +159,7 @@ def expand(task: Task) -> Polynomial:
     Sums, products and powers are multiplied out, at any dimension. Other operations, and Python functions, go
     through a truth table of their own variables. Raises LimitError where a table or the result would be too large.
     """
+    task.check_numbers()
     if not task.has_target:
         raise LimitError(NO_TARGET)
     return task.domain.expand(task.target)

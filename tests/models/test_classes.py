@@ -22,7 +22,7 @@ from gotu_pl import (
     TableDataModule,
     Transformer,
 )
-from gotu_pl.theory import BooleanCube, Task, expand
+from gotu_pl.theory import BooleanCube, Task, expand, min_degree_interpolator, read_predictor
 
 CONFIG = """\
 data:
@@ -95,6 +95,23 @@ def test_the_components_are_the_indicators_of_the_classes():
     points = task.unseen.sample(4), task.seen.sample(20)
     columns = torch.stack([task.component(c).labels(torch.cat(points)) for c in range(3)], 1)
     assert torch.equal(columns.long(), nn.functional.one_hot((torch.cat(points)[:, :2] == -1).sum(1), 3))
+
+
+@pytest.mark.parametrize("theory", [expand, min_degree_interpolator, read_predictor("ntk").predict])
+def test_theory_does_not_take_classes_for_numbers(theory):
+    with pytest.raises(InputError, match="Ask about one class"):
+        theory(Task(BooleanCube(3), "(2 - x0 - x1) / 2", seen="x0 == 1", classes=3))
+
+
+def test_nor_does_gotu_interpolate(run, gotu):
+    outcome = gotu("interpolate", "--data=run.yaml")
+    assert outcome.code
+    assert "Ask about one class" in " ".join(outcome.err.split())
+
+
+def test_a_curriculum_runs_on_classes(run):
+    stages = run("--data.seen_share=null", "--curriculum={radii: [0, 1], threshold: 9}").summary["stages"]
+    assert [stage["samples"] for stage in stages] == [1, 9, 25]
 
 
 @pytest.mark.parametrize("kind", NETWORKS)

@@ -39,6 +39,7 @@ def min_degree_interpolator(task: Task) -> Interpolator:
     Raises:
         LimitError: The target or the seen set is out of reach. The message names the limit.
     """
+    task.check_numbers()
     return task.interpolate() or by_definition(task)
 
 

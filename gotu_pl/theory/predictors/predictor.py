@@ -36,6 +36,7 @@ class Predictor(NamedTuple):
 
     def predict(self, task: Task) -> PredictedFunction:
         """The function, with whatever is known of it in closed form."""
+        task.check_numbers()
         function = self.rule(task)
         if not callable(function):
             raise InputError(f"{self.name} must return a function of points, not a {type(function).__name__}.")
