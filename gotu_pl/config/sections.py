@@ -91,6 +91,8 @@ def _defaults(kind: type, supplied: frozenset[str]) -> dict[str, Any]:
     return {**dict.fromkeys(name.partition(".")[0] for name in names), **parser.get_defaults().as_dict()}
 
 
+_PACES = frozenset({"every_n_epochs", "every_n_steps"})
+
 SECTIONS = {
     section.key: section
     for section in (
@@ -109,8 +111,10 @@ SECTIONS = {
             alternatives=frozenset({"leap", "radii", "stages"}),
             base_by_default=True,
         ),
-        Section("coefficients", WalshCoefficients, supplied=frozenset({"task"}), base_by_default=True),
-        Section("spectrum", Spectrum, supplied=frozenset({"task"}), base_by_default=True),
-        Section("frequencies", Frequencies, supplied=frozenset({"task"}), base_by_default=True),
+        Section(
+            "coefficients", WalshCoefficients, supplied=frozenset({"task"}), alternatives=_PACES, base_by_default=True
+        ),
+        Section("spectrum", Spectrum, supplied=frozenset({"task"}), alternatives=_PACES, base_by_default=True),
+        Section("frequencies", Frequencies, supplied=frozenset({"task"}), alternatives=_PACES, base_by_default=True),
     )
 }

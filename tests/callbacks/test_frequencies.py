@@ -95,3 +95,8 @@ def test_a_resumed_run_keeps_the_pace(fit):
     fit(*MODULAR, "--trainer.max_epochs=2", "--run_dir=run")
     logged = fit(*MODULAR, "--run_dir=run").metrics.dropna(subset="frequency/1")
     assert list(logged["step"]) == [0, 3, 6, 9, 10, 12, 15, 18, 20]
+
+
+def test_a_later_pace_in_epochs_replaces_one_in_steps(fit):
+    logged = fit(*MODULAR, "--frequencies.every_n_epochs=2").metrics.dropna(subset="frequency/1")
+    assert list(logged["step"]) == [0, 10, 20]
