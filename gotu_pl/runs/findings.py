@@ -27,7 +27,7 @@ def finding_phrases(summaries: Summaries) -> list[str]:
 
 def _fitted_seeds(summaries: Summaries) -> Summaries:
     """Those that have fitted, if most have. A theory says how the seen set is extended, so it needs such a model."""
-    fitted = [summary for summary in summaries if summary["fitted"] is not False]
+    fitted = [summary for summary in summaries if summary.get("fitted") is not False]
     return fitted if 2 * len(fitted) > len(summaries) else []
 
 

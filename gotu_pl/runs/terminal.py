@@ -91,6 +91,7 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
 def _rivals(summary: Summary) -> Iterator[RenderableType]:
     more = {"r2": "R²", "rank_correlation": "rank corr."} if "r2" in summary else {}
     shares = [score for score in CLASSIFIER_SCORES if any(score in (each or ()) for each in summary["rivals"].values())]
+    more = {} if shares else more  # the table has no room for both
     table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), *shares, "tied with")
     notes = defaultdict(list)
     for name, rival in summary["rivals"].items():

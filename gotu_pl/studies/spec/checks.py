@@ -70,7 +70,7 @@ def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
 
 def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
     """Refuse the score of a predictor that no run is compared with."""
-    scores = (*SCORES, *CLASSIFIER_SCORES, *CORRELATIONS)
+    scores = (*SCORES, *CORRELATIONS, *CLASSIFIER_SCORES)
     for quantity in (each for each in quantities if each.partition(".")[0] == "rivals"):
         name, _, score = quantity.removeprefix("rivals").removeprefix(".").rpartition(".")
         if quantity != "rivals" and score not in scores:
