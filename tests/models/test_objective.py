@@ -100,7 +100,12 @@ def test_training_descends_the_loss_and_reports_the_squared_error(train, mine, l
     rows = train(model, f2()).logger.rows
     assert [rows[step]["loss/criterion"] for step in (1, 2, 3)] == pytest.approx(values, rel=1e-5)
     assert [rows[step]["loss/train"] for step in (1, 2, 3)] == pytest.approx(errors, rel=1e-5)
-    assert rows[2]["loss/seen"] == pytest.approx(errors[2], rel=1e-5)
+    if loss in ("hinge", "logistic"):  # a classifier's outputs are divided by their mean margin, or by its floor
+        outputs = network(SEEN).detach().flatten()
+        divisor = max((outputs * LABELS).mean(), outputs.abs().mean() / 2)
+        assert rows[3]["loss/seen"] == pytest.approx(float((outputs / divisor - LABELS).square().mean()), rel=1e-5)
+    else:
+        assert rows[2]["loss/seen"] == pytest.approx(errors[2], rel=1e-5)
     torch.testing.assert_close(model.network(CUBE), network(CUBE))
 
 
