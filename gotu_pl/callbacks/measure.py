@@ -20,17 +20,19 @@ from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import on_device
+from gotu_pl.measure.classes import from_outputs
 from gotu_pl.measure.measurement import Measurement, outputs_at
+from gotu_pl.measure.readout import readout_of
 from gotu_pl.measure.summary.fields import is_unseen_score
 from gotu_pl.theory import Task
 
 
 class PeriodicMeasurement(Callback, ABC):
-    """Says what to log of a measurement before the first step, every few epochs, after each stage, and at the end."""
+    """Says what to log of a measurement before the first step, at its pace, after each stage, and at the end."""
 
-    def __init__(self, every_n_epochs: int, task: Task | None = None) -> None:
-        require_at_least(1, every_n_epochs=every_n_epochs)
-        self.every_n_epochs = every_n_epochs
+    def __init__(self, every_n_epochs: int, task: Task | None = None, every_n_steps: int | None = None) -> None:
+        require_at_least(1, every_n_epochs=every_n_epochs, every_n_steps=every_n_steps)
+        self.every_n_epochs, self.every_n_steps = every_n_epochs, every_n_steps
         self.own_data = None if task is None else GotuDataModule(task, seed=0)
 
     @abstractmethod
@@ -72,11 +74,12 @@ class Measure(Callback):
             data, strategy = measured_data(trainer), trainer.strategy
             assert data is not None
             expect_outputs(trainer.lightning_module, data)
-            function = ModelFunction(trainer.lightning_module, data.task.domain, strategy.root_device)
+            function = ModelFunction.for_task(trainer.lightning_module, data.task, strategy.root_device)
             outputs = outputs_at(function, data.evaluation_set, trainer.global_rank, trainer.world_size)
             if trainer.world_size > 1:
                 outputs = torch.stack(gather_all_tensors(outputs.to(strategy.root_device))).cpu().sum(0)
-            measurement = Measurement(data.evaluation_set, function, outputs, data.shown)
+            readout = readout_of(trainer.lightning_module, data.evaluation_set)
+            measurement = from_outputs(data.evaluation_set, function, outputs, data.shown, readout)
             self._latest = trainer.global_step, function, measurement
             function.freeze()
         assert self._latest is not None
@@ -123,6 +126,18 @@ class Measure(Callback):
             self._log(trainer, self._everyone(trainer), partial(log_now, trainer))
 
     @override
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        # A batch may take several steps, as a solver's does, and so pass a multiple of the pace without ending on it.
+        due = [
+            each
+            for each in callbacks_of(trainer, PeriodicMeasurement)
+            if (pace := each.every_n_steps) and trainer.global_step // pace > self._logged.get(each, 0) // pace
+        ]
+        self._log(trainer, due, partial(log_now, trainer))
+
+    @override
     def on_validation_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
@@ -165,8 +180,8 @@ class Measure(Callback):
         return [*([self] if trainer.limit_val_batches else []), *callbacks_of(trainer, PeriodicMeasurement)]
 
     def _due(self, trainer: Trainer) -> list[PeriodicMeasurement]:
-        periodic = callbacks_of(trainer, PeriodicMeasurement)
-        return [each for each in periodic if (trainer.current_epoch + 1) % each.every_n_epochs == 0]
+        by_epochs = [each for each in callbacks_of(trainer, PeriodicMeasurement) if not each.every_n_steps]
+        return [each for each in by_epochs if (trainer.current_epoch + 1) % each.every_n_epochs == 0]
 
     def _log(self, trainer: Trainer, askers: Sequence[Callback], write: Callable[[Mapping[str, float]], None]) -> None:
         """Log for the `askers` that have not logged at this step. The losses cost nothing, and come too."""
@@ -193,8 +208,8 @@ def unseen_scores(trainer: Trainer, monitors: Iterable[object]) -> list[str]:
 
 
 def expect_outputs(module: Any, data: GotuDataModule) -> None:
-    """Note on a module of any class that it is trained with further outputs, so that measurements pick the main one."""
-    if data.labelled.are_several and not hasattr(module, "wanted_outputs"):
+    """Note on a module of any class that it returns logits or further outputs, so that measurements can read them."""
+    if not data.labelled.is_one_number and not hasattr(module, "wanted_outputs"):
         module.wanted_outputs = data.labelled
 
 

@@ -16,6 +16,7 @@ from typing_extensions import override
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.frequencies import Frequencies
 from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.config.checkpoint_config import with_checkpoints_config
@@ -31,6 +32,7 @@ from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.importing import look_for_modules_in
 from gotu_pl.lightning_internals import keep_batch_counts_whole
+from gotu_pl.measure.readout import check_readout
 from gotu_pl.models.estimator import Estimator, is_learner
 from gotu_pl.models.memory import WithinMemory
 from gotu_pl.models.module import GotuModule
@@ -39,7 +41,7 @@ from gotu_pl.runs.paths import user_path
 from gotu_pl.theory.predictors.names import read_predictors
 
 _FLAGS = ("fresh", "print_config")
-_CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum")
+_CALLBACK_SECTIONS = ("curriculum", "coefficients", "spectrum", "frequencies")
 _NOT_STORED = ("config", "ckpt_path", "fresh", "print_config")
 _TRAINER_DEFAULTS = {"devices": 1, "num_sanity_val_steps": 0, "enable_model_summary": False}
 _DEFAULT_EPOCHS = 1000
@@ -100,11 +102,15 @@ class GotuCLI(LightningCLI):
         parser.add_argument("--curriculum", type=DegreeCurriculum | None, help="The Degree-Curriculum, or null.")
         parser.add_argument("--coefficients", type=WalshCoefficients | None, help="The coefficients to log, or null.")
         parser.add_argument("--spectrum", type=Spectrum | None, help="Degree masses over time, or null.")
+        parser.add_argument("--frequencies", type=Frequencies | None, help="Logits' Fourier mass over time, or null.")
         parser.add_argument(
             "--rivals", type=list[str] | None, help="Predictors to compare the trained model with: names, or all."
         )
         parser.add_argument(
             "--landscape", type=bool | None, help="Whether to add predicted against measured, and the interactions."
+        )
+        parser.add_argument(
+            "--readout", type=str | None, help="Measure a classifier by its margin, sign, tanh or probability."
         )
         parser.add_argument("--stop_at_loss", type=float | None, help="The epoch's training loss at which to stop.")
         parser.add_class_arguments(WandbOptions, "wandb")
@@ -184,6 +190,9 @@ class GotuCLI(LightningCLI):
             self.config_init = self.parser.instantiate(self.config)
         self.datamodule, model = self.config_init.data, self.config_init.model
         self.model = Estimator(model) if is_learner(type(model)) else model
+        check_readout(self.config.readout)
+        if self.config.readout:
+            self.model.stated_readout = self.config.readout
         self._give_optimizer(self.stored["optimizer"], self.stored["lr_scheduler"])
         self.callbacks: list[Callback] = [self.config_init[key] for key in _CALLBACK_SECTIONS if self.stored[key]]
         if self.config.stop_at_loss is not None:

@@ -14,6 +14,7 @@ from lightning import LightningModule
 import gotu_pl
 from gotu_pl.callbacks.coefficients import WalshCoefficients
 from gotu_pl.callbacks.curriculum import DegreeCurriculum
+from gotu_pl.callbacks.frequencies import Frequencies
 from gotu_pl.callbacks.spectrum import Spectrum
 from gotu_pl.data.module import GotuDataModule
 from gotu_pl.errors import InputError, did_you_mean
@@ -106,10 +107,12 @@ def _defaults(kind: type, supplied: frozenset[str]) -> dict[str, Any]:
     return {**dict.fromkeys(name.partition(".")[0] for name in names), **parser.get_defaults().as_dict()}
 
 
+_PACES = frozenset({"every_n_epochs", "every_n_steps"})
+
 SECTIONS = {
     section.key: section
     for section in (
-        Section("data", GotuDataModule, alternatives=frozenset({"seen", "unseen", "radius"})),
+        Section("data", GotuDataModule, alternatives=frozenset({"seen", "unseen", "radius", "seen_share"})),
         Section("model", LightningModule, supplied=frozenset({"optimizer", "lr_scheduler"})),
         Section("optimizer", torch.optim.Optimizer, torch.optim, supplied=frozenset({"params"})),
         Section(
@@ -124,7 +127,10 @@ SECTIONS = {
             alternatives=frozenset({"leap", "radii", "stages"}),
             base_by_default=True,
         ),
-        Section("coefficients", WalshCoefficients, supplied=frozenset({"task"}), base_by_default=True),
-        Section("spectrum", Spectrum, supplied=frozenset({"task"}), base_by_default=True),
+        Section(
+            "coefficients", WalshCoefficients, supplied=frozenset({"task"}), alternatives=_PACES, base_by_default=True
+        ),
+        Section("spectrum", Spectrum, supplied=frozenset({"task"}), alternatives=_PACES, base_by_default=True),
+        Section("frequencies", Frequencies, supplied=frozenset({"task"}), alternatives=_PACES, base_by_default=True),
     )
 }

@@ -25,9 +25,11 @@ from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import at_precision, on_device
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
+from gotu_pl.measure.readout import readout_of
 from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
+from gotu_pl.models.objectives.losses import as_trained
 from gotu_pl.models.optimization import as_callable, make_scheduler
 from gotu_pl.models.other_lengths import check_data
 from gotu_pl.models.solvers.optimizers import Solver
@@ -65,6 +67,7 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
         build_for(model, data)
         check_device(trainer, model)
     expect_outputs(model, data)
+    readout_of(model, data.evaluation_set)
     trainer.accelerator.setup_device(trainer.strategy.root_device)  # or each process would open the first GPU too
     with out_of_memory_as(LimitError), on_device(model, trainer.strategy.root_device):
         if isinstance(model, GotuModule):
@@ -117,9 +120,12 @@ def _check_memory(trainer: Trainer, model: LightningModule, state: int) -> None:
 def _try_forward(model: LightningModule, data: GotuDataModule) -> None:
     large = _bytes(model.parameters()) > _LARGE_MODEL_BYTES
     points = data.evaluation_set.points[:BATCH_SIZE] if large else data.sample[0][[0, -1, 0]]
-    where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to outputs (n,): "
+    outputs = f"logits (n, {data.task.classes})" if data.task.classes else "outputs (n,)"
+    where = f"{type(model).__name__}.forward must map points (n, {data.task.domain.dimension}) to {outputs}: "
     with as_input_error(where, also=(RuntimeError,)), out_of_memory_as(LimitError):
-        ModelFunction(model, data.task.domain)(points)
+        returned = ModelFunction(model, data.task.domain)(points)
+    if readout := readout_of(model, data.evaluation_set):
+        readout(returned)
 
 
 def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:
@@ -128,7 +134,8 @@ def _try_penalty(model: LightningModule, data: GotuDataModule) -> None:
         return
     name, precision = f"{type(model._objective.regularizer).__name__}.penalty", model.trainer.precision_plugin
     precision.convert_module(model)
-    batch = (at_precision(each[: data.batch_size], model.dtype).to(model.device) for each in data.sample)
+    points, labels = (each[: data.batch_size] for each in data.sample)
+    batch = at_precision(points, model.dtype).to(model.device), as_trained(labels, model).to(model.device)
     with as_input_error(f"{name} failed: ", also=(Exception,)), isolate_rng(False), precision.train_step_context():
         if not model._objective.penalty(model, *batch).requires_grad:
             warnings.warn(f"{name} has no gradient at the first step, so it changes nothing there.", stacklevel=1)

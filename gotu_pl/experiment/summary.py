@@ -14,11 +14,13 @@ from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import train_loss_of
 from gotu_pl.data.lengths.ranges import lengths_text
 from gotu_pl.data.module import GotuDataModule, data_of
+from gotu_pl.drawing.labels import criterion_name
 from gotu_pl.errors import clipped
 from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.measured import add_reading, add_shown, measured, unmeasured
 from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.models.estimator import model_class
+from gotu_pl.models.module import GotuModule
 from gotu_pl.runs.endings import ENDINGS
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.terminal import notes_on, print_measured
@@ -73,7 +75,16 @@ def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
     domain = str(task.domain)
     if lengths:
         domain = f"{domain.rpartition('^')[0]}^n, trained for n = {clipped(lengths_text(lengths))}"
-    return {"model": model_class(model).__name__, "target": task.target.text, "domain": domain, "seen": str(task.seen)}
+    subject = {
+        "model": model_class(model).__name__,
+        "target": task.target.text,
+        "domain": domain,
+        "seen": str(task.seen),
+    }
+    loss = getattr(model, "loss_name", "own")
+    if loss == "square" and type(model).training_step is not GotuModule.training_step:
+        loss = "own"
+    return subject if loss == "square" else subject | {"loss": loss}
 
 
 def _count(number: int, noun: str) -> str:
@@ -112,7 +123,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], folder: RunFolde
     for note in notes_on(summary, "status", *(["stages"] if summary["stages"] else [])):
         console.print(note)
     if summary["loss"].get("criterion") is not None:
-        console.print("The criterion is the loss that was minimized. The other losses are mean squared errors.")
+        console.print(f"The criterion is {criterion_name(summary)}. The other losses are mean squared errors.")
     print_measured(console, summary)
     if summary["diagnostics"]:
         shown = (f"{name} {value:.4g}" for name, value in summary["diagnostics"].items() if value is not None)

@@ -141,7 +141,7 @@ def build_for(model: LateNetwork, data: GotuDataModule) -> None:
 def shape_of(model: LightningModule, domain: Domain | None) -> dict[str, Any]:
     """What `build_to_load` needs, in plain values."""
     outputs = outputs_of(model)
-    return {"domain": domain and domain.spec} | ({"outputs": asdict(outputs)} if outputs.are_several else {})
+    return {"domain": domain and domain.spec} | ({} if outputs.is_one_number else {"outputs": asdict(outputs)})
 
 
 def make_network(model: LateNetwork, domain: Domain) -> None:

@@ -13,8 +13,10 @@ from gotu_pl.runs.versioned import read_versioned, write_versioned
 
 FIGURES = (
     "losses",
+    "accuracy",
     "coefficients",
     "spectrum",
+    "frequencies",
     "loss_by_weight",
     "front",
     "by_length",

@@ -11,7 +11,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from gotu_pl.drawing.labels import short_monomial
-from gotu_pl.measure.explain.rivals import SCORES
+from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES
+from gotu_pl.measure.readout import READOUTS
 from gotu_pl.measure.shown import caveats
 from gotu_pl.measure.summary.fields import holds_rows_out
 from gotu_pl.runs.findings import finding_lines
@@ -22,6 +23,13 @@ _MOST_COEFFICIENTS = 24
 _MOST_WEIGHTS = 41
 _MOST_LENGTHS = 12
 _MOST_INFLUENCES = 30
+_READOUT_MEANINGS = {
+    "margin": "its outputs, divided by their mean margin on the seen set",
+    "sign": "the sign, or the class, that it gives",
+    "tanh": "the tanh of its outputs",
+    "probability": "2p − 1, for its probability p of a label",
+    "raw": "its outputs as they are, which is how an earlier release measured it",
+}
 _CORRELATIONS = {"r2": "R²", "rank_correlation": "rank correlation"}
 
 
@@ -48,7 +56,9 @@ def notes_on(summary: Summary, *fields: str) -> list[str]:
 def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
     theory = summary["theory"] or {}
     yield from caveats(summary).values()
-    yield from notes_on(summary, "length", "random")
+    if readout := summary.get("readout"):
+        yield f"The classifier is measured by its {readout} readout: {_READOUT_MEANINGS[readout]}."
+    yield from notes_on(summary, "length", "random", "readout")
     if any(loss is not None for loss in summary["loss"].values()):
         yield _scores(summary, theory)
         if summary["loss"]["unseen"] is not None:
@@ -83,7 +93,9 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
 
 def _rivals(summary: Summary) -> Iterator[RenderableType]:
     more = {"r2": "R²", "rank_correlation": "rank corr."} if holds_rows_out(summary) else {}
-    table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), "tied with")
+    shares = [score for score in CLASSIFIER_SCORES if any(score in (each or ()) for each in summary["rivals"].values())]
+    more = {} if shares else more  # the table has no room for both
+    table = _table("predictor", "distance", "unseen loss", "leakage", *more.values(), *shares, "tied with")
     notes = defaultdict(list)
     for name, rival in summary["rivals"].items():
         for note in notes_on(summary, f"rivals.{name}"):
@@ -91,7 +103,9 @@ def _rivals(summary: Summary) -> Iterator[RenderableType]:
         if rival is not None:
             own = {**rival, "standard_errors": summary["standard_errors"]["rivals"][name]}
             scores = (_estimate(own, score, form=".3f" if score == "leakage" else ".4g") for score in (*SCORES, *more))
-            table.add_row(name, *scores, ", ".join(rival["tied_with"]))
+            table.add_row(
+                name, *scores, *(_estimate(own, share, form=".1%") for share in shares), ", ".join(rival["tied_with"])
+            )
     if table.rows:
         yield table
     for note, names in notes.items():
@@ -103,6 +117,8 @@ def _scores(summary: Summary, theory: Summary) -> Table:
     regions = [region for region, loss in summary["loss"].items() if loss is not None]
     if {"seen", "full"} <= set(regions) and "unseen" not in regions:
         regions.remove("seen")  # it is `full`
+    if "criterion" in regions and summary.get("readout") in READOUTS:
+        regions = [region for region in regions if region != "train"]  # it is the squared error of the logits
     table = _table("", *regions)
     table.add_row("loss", *(_estimate(summary, "loss", region) for region in regions))
     if summary["accuracy"]["seen"] is not None:

@@ -23,7 +23,7 @@ from gotu_pl.measure.evaluation import NOT_FINITE
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.shown import Shown
 from gotu_pl.measure.summary.summary import Summary
-from gotu_pl.measure.verdicts import error_scale, why_not_fitted
+from gotu_pl.measure.verdicts import error_scale, why_not_classified, why_not_fitted
 from gotu_pl.theory import Alphabet, BooleanCube, Domain, Region, Task
 from gotu_pl.theory.expressions.expression import Expression
 from gotu_pl.theory.limits import MAX_STORED_COORDINATES
@@ -73,6 +73,10 @@ class LengthDataModule(GotuDataModule):
         self.train_lengths = read_lengths(train_lengths, "train_lengths")
         self.test_lengths = read_lengths(() if test_lengths is None else test_lengths, "test_lengths")
         check_arguments(LengthDataModule, locals())
+        if kwargs.get("classes") is not None:
+            raise InputError("classes cannot go with several lengths. Give a target whose values are 1 and -1.")
+        if kwargs.get("seen_share") is not None:
+            raise InputError("seen_share cannot go with several lengths. Use train_size, or a condition as `seen`.")
         if not self.train_lengths:
             raise InputError("train_lengths is empty. Give a range, such as 1..40.")
         require_at_least(1, dimension=dimension, train_size=train_size)
@@ -135,6 +139,8 @@ class LengthDataModule(GotuDataModule):
             loss = by_length[str(longest)]["loss"]["seen"]
             scale = error_scale(EvaluationSet(self.tasks[longest], self.eval_size, self.seed))
             doubt = NOT_FINITE if loss is None else why_not_fitted(loss, scale)
+            if loss is not None and summary.values.get("readout"):
+                doubt = why_not_classified(by_length[str(longest)]["accuracy"]["seen"])
             summary.judge("fitted", doubt and f"At length {longest}: {doubt}")
 
     @override

@@ -8,7 +8,10 @@ import torch
 from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure.estimates import UNKNOWN, Estimate
 from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
-from gotu_pl.measure.explain.rivals import SCORES, Rival
+from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES, Rival
+from gotu_pl.measure.frequencies import frequency_shares, why_no_frequencies
+from gotu_pl.measure.predicted import OF_CLASSES
+from gotu_pl.measure.readout import readout_advice
 from gotu_pl.measure.shown import Shown, caveats, rivals_advantage
 from gotu_pl.measure.summary.fields import MEASURED
 from gotu_pl.measure.summary.summary import Summary
@@ -38,6 +41,7 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
         if evaluation.outputs.isfinite().all():
             add_coefficients(summary, evaluation, terms)
             _add_masses(summary, evaluation)
+            _add_frequencies(summary, evaluation)
             _add_distance(summary, evaluation)
         _add_loss_by_weight(summary, evaluation)
         _add_theory(summary, evaluation, terms or [])
@@ -45,6 +49,9 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
         _add_on_unseen(summary, evaluation)
         if evaluation.why_random:
             summary.set("random", True, evaluation.why_random)
+    _add_readout(summary, evaluation)
+    if task := evaluation.points.task_of_classes:
+        summary.set("classes", task.classes)
     add_shown(summary, evaluation.shown, evaluation.overlap)
     add_reading(summary, evaluation.points.task)
     _add_not_finite(summary, evaluation)
@@ -63,8 +70,8 @@ def add_scores(summary: Summary, evaluation: Evaluation) -> None:
 
 def add_coefficients(summary: Summary, evaluation: Evaluation, terms: Sequence[Monomial] | None) -> None:
     """The coefficients of these monomials. One that is out of reach is null."""
-    if terms is None:
-        summary.set("coefficients", None, "No coefficients were asked for.")
+    if terms is None or evaluation.points.task.classes:
+        summary.set("coefficients", None, "No coefficients were asked for." if terms is None else OF_CLASSES)
         return
     estimates, note = {}, None
     for term in terms:
@@ -96,7 +103,8 @@ def add_shown(summary: Summary, shown: Shown | None, overlap: float | None) -> N
 def add_rivals(summary: Summary, rivals: Mapping[str, Rival]) -> None:
     """Each predictor's scores. One that is out of reach is null."""
     known = {name: rival for name, rival in rivals.items() if rival.distance or rival.unseen_loss}
-    estimates = {name: {score: getattr(rival, score) for score in SCORES} for name, rival in known.items()}
+    scores = (*SCORES, *CLASSIFIER_SCORES) if summary.values.get("readout") else SCORES
+    estimates = {name: {score: getattr(rival, score) for score in scores} for name, rival in known.items()}
     summary.estimate("rivals", dict.fromkeys(rivals) | estimates, rivals_advantage(summary.values))
     for name, rival in known.items():
         summary.values["rivals"][name].update(rival.correlations, tied_with=list(rival.tied_with))
@@ -105,17 +113,30 @@ def add_rivals(summary: Summary, rivals: Mapping[str, Rival]) -> None:
     summary.notes |= {f"rivals.{name}": rival.note for name, rival in rivals.items() if rival.note}
 
 
+def _add_readout(summary: Summary, evaluation: Evaluation) -> None:
+    if readout := evaluation.readout:
+        summary.set("readout", readout.name, readout.note if evaluation.is_usable else None)
+    elif summary.values["fitted"] is False and (advice := readout_advice(evaluation.points, evaluation.outputs)):
+        summary.set("readout", None, advice)
+
+
 def _add_masses(summary: Summary, evaluation: Evaluation) -> None:
     masses, note = evaluation.mass_by_degree, None
     known = [mass for mass in masses if not math.isnan(mass.value)]
     if len(known) < len(masses) or evaluation.points.task.domain.max_degree is None:
-        total = evaluation.points.domain_means(evaluation.outputs.abs().square())["full"]
+        total = evaluation.total_mass
         rest = total.value - sum(mass.value for mass in known)
         note = (
             "The other degrees are too high, or have too many monomials, to estimate from a sample. "
             f"Together they hold {rest:.2g} ± {math.hypot(*(mass.error for mass in [total, *known])):.2g}."
         )
     summary.estimate("mass_by_degree", masses, note)
+
+
+def _add_frequencies(summary: Summary, evaluation: Evaluation) -> None:
+    if evaluation.logits is not None and not why_no_frequencies(evaluation.points):
+        shares = frequency_shares(evaluation.points.points, evaluation.logits)
+        summary.set("frequencies", shares or None, None if shares else "No class has another logit than the others.")
 
 
 def _add_loss_by_weight(summary: Summary, evaluation: Evaluation) -> None:
@@ -167,9 +188,9 @@ def _widen_unseen_loss(summary: Summary, evaluation: Evaluation) -> None:
 
 def _add_on_unseen(summary: Summary, evaluation: Evaluation) -> None:
     points = evaluation.points
-    outputs = evaluation.outputs[points.unseen & evaluation.outputs.isfinite()]
-    if not len(outputs):
-        summary.set("on_unseen", None, points.why_no_unseen)
+    outputs = evaluation.outputs[points.unseen & evaluation.is_finite]
+    if not len(outputs) or points.task.classes:
+        summary.set("on_unseen", None, points.why_no_unseen or "Three or more classes have no mean.")
         return
     centre, variance = outputs.mean(), float(outputs.var(correction=0))
     of_labels = float(points.known_labels.var(correction=0)) or points.scale

@@ -11,9 +11,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import ScaledTranslation
 
+from gotu_pl.drawing.labels import criterion_name
 from gotu_pl.drawing.legend import INTERPOLATOR, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, scale_for, whole_ticks
-from gotu_pl.runs.findings import nearest_rivals, rival_distances
+from gotu_pl.runs.findings import has_many_classes, nearest_rivals, rival_distances
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.claims import expected_at
 from gotu_pl.studies.analysis.results import PointResult, Results
@@ -209,6 +210,8 @@ class Panel:
         norm = LogNorm(*_SHADED_DISTANCES)
         shades = axes.imshow(distances.clip(*_SHADED_DISTANCES), norm=norm, cmap="YlGnBu_r", aspect="auto")
         label = "mean squared distance from the model on the unseen set"
+        if any(map(has_many_classes, summaries)):
+            label = "distance from the model on the unseen set (for classes, the share that differs)"
         axes.figure.colorbar(shades, ax=axes, extend="both", format="{x:g}", label=label, aspect=40)
         for (row, column), distance in np.ndenumerate(distances):
             text = "–" if np.isnan(distance) else f"{distance:.0f}" if 10 <= distance < 1e4 else f"{distance:.2g}"
@@ -248,7 +251,11 @@ class Panel:
         if axes.get_yscale() == "linear" and all(map(cannot_be_negative, quantities)):
             low, high = axes.get_ylim()
             axes.set_ylim(max(low, -0.02 * high), high)
-        self.plot.label(xlabel, _common_heading(quantities))
+        ylabel = _common_heading(quantities)
+        if list(quantities) == ["loss.criterion"]:
+            runs = (run for point in self.points for run in point.counted if "loss.criterion" in run.values)
+            ylabel = " or ".join(sorted({criterion_name(run.summary) for run in runs})).replace("the ", "")
+        self.plot.label(xlabel, ylabel)
 
 
 def _has_any(values: Sequence[float | None]) -> bool:

@@ -53,6 +53,8 @@ def _prepared(task: Task, start: nn.Module) -> tuple[nn.Module, Function, int]:
     """A copy of the network in double precision, a function for its Gram matrix, and the most points for that."""
     if task.domain.is_complex:
         raise LimitError(f"A network is linearised on real domains alone, and not on {task.domain}.")
+    if getattr(getattr(start, "wanted_outputs", None), "classes", None):
+        raise LimitError("A network is linearised for one output, and this one has an output for each class.")
     network = _copied(start).cpu().double().eval()
     if not _trainable(network):
         raise LimitError("The network has no trainable parameter.")
