@@ -21,6 +21,7 @@ from gotu_pl.data.loaders import sample_of
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError, clipped
 from gotu_pl.lightning_internals import training_loader
+from gotu_pl.models.late_network import build_for
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
 
@@ -41,6 +42,8 @@ class Estimator(GotuModule):
 
     X is a float64 array with a row for each point, in which letters are one-hot. A checkpoint holds the training
     samples and the seed, and no fitted object: a model that is loaded is fitted again when it is first called.
+
+    With k classes the labels are their numbers, and the outputs (n, k) are 1 for the predicted class and 0 elsewhere.
 
     Args:
         learner: The unfitted object. It is left as it is, and a copy is fitted. Wherever the copy's `random_state`
@@ -68,7 +71,7 @@ class Estimator(GotuModule):
 
     @override
     def build_network(self, domain: Domain) -> nn.Module:
-        return _Network(self.learner, domain, self._seed)
+        return _Network(self.learner, domain, self._seed, self.wanted_outputs.classes)
 
     @override
     def prepare(self, data: GotuDataModule) -> None:
@@ -77,7 +80,9 @@ class Estimator(GotuModule):
                 f"{self._name} takes points of one length, with one label each. It cannot be fitted on several "
                 "lengths, or with auxiliary or running targets."
             )
-        super().prepare(data)
+        build_for(self, data)  # the base class would also check a loss, and the learner has its own
+        if self.wanted_outputs != data.labelled:
+            raise InputError(f"This model was built with {self.wanted_outputs}, and the data labels {data.labelled}.")
 
     @override
     def check_trainer(self, trainer: Trainer) -> None:
@@ -106,7 +111,9 @@ class Estimator(GotuModule):
             samples = batch if data_in_use(self.trainer) else sample_of(training_loader(self.trainer))
             points, labels = (each.to(self.device, torch.float64) for each in samples)
             self.network.points, self.network.labels = points, labels
-            self._loss = (self(points) - labels).square().mean()
+            classes = self.wanted_outputs.classes
+            wanted = nn.functional.one_hot(labels.long(), classes) if classes else labels
+            self._loss = (self(points) - wanted).square().sum() / len(labels)
             optimizer: Any = self.optimizers()
             optimizer.step()
         self.history.step_terms = {"train": self._loss}
@@ -130,9 +137,9 @@ class _Network(nn.Module):
     labels: Tensor
     seed: Tensor
 
-    def __init__(self, learner: Any, domain: Domain, seed: int) -> None:
+    def __init__(self, learner: Any, domain: Domain, seed: int, classes: int | None) -> None:
         super().__init__()
-        self._domain, self._name = domain, type(learner).__name__
+        self._domain, self._classes, self._name = domain, classes, type(learner).__name__
         self._unfitted = (learner,)  # in tuples, since a torch module would become a child of this one
         self._cache: tuple[list[Tensor], Any] | None = None
         self.register_buffer("points", torch.zeros(0, domain.dimension, dtype=torch.float64))
@@ -150,14 +157,14 @@ class _Network(nn.Module):
             learner = copy.deepcopy(self._unfitted[0])
             _give_seed(learner, int(seed))
             with self._naming_errors("fit"), _seeded(int(seed)), torch.inference_mode(False), torch.enable_grad():
-                learner.fit(self._inputs(points), labels.numpy().copy())
+                learner.fit(self._inputs(points), (labels.long() if self._classes else labels).numpy().copy())
             self._cache = [each.clone() for each in state], learner
         return self._cache[1]
 
     @override
     def forward(self, points: Tensor) -> Tensor:
         if (learner := self.fitted()) is None:
-            return points.new_zeros(len(points))
+            return points.new_zeros(len(points), self._classes or 1)
         with self._naming_errors("predict"):
             outputs = np.array(learner.predict(self._inputs(points)), dtype=np.float64)
         if outputs.shape not in ((len(points),), (len(points), 1)):
@@ -165,7 +172,16 @@ class _Network(nn.Module):
                 f"{self._name}.predict returned shape {outputs.shape} for {len(points)} points; it must return a "
                 "number for each."
             )
-        return torch.from_numpy(outputs).to(points.device)
+        answers = torch.from_numpy(outputs).reshape(-1, 1).to(points.device)
+        if not self._classes:
+            return answers
+        is_class = answers == torch.arange(self._classes, device=points.device)
+        if len(stray := answers[~is_class.any(1)]):
+            raise InputError(
+                f"{self._name} predicted {stray[0, 0]:g}, which is none of the {self._classes} classes' numbers. "
+                "Labels that are classes need a classifier."
+            )
+        return is_class.double()
 
     def _inputs(self, points: Tensor) -> np.ndarray:
         return self._domain.encode(points.detach().cpu().double()).numpy().copy()

@@ -86,6 +86,16 @@ def test_a_classifier_takes_the_labels_as_its_classes(fit):
     assert summary["loss"] == {"train": 0, "seen": 0, "unseen": 4, "full": 2}
 
 
+def test_classes_are_given_as_their_numbers_and_need_a_classifier(fit, gotu):
+    task = ["--data.target=[x0 == 1] + [x1 == 1]", "--data.classes=3", "--data.seen=x0 == 1"]
+    outcome = fit("--model=sklearn.neighbors.KNeighborsClassifier", "--model.n_neighbors=1", *task)
+    # The nearest seen point has x0 = 1, and so a class that is one too high.
+    assert outcome.summary["accuracy"] == {"seen": 1, "unseen": 0, "full": 0.5}
+    assert (outcome.summary["fitted"], outcome.summary["loss"]["train"]) == (True, 0)
+    assert json.loads(gotu("test", outcome.folder, "--json").out)["accuracy"]["full"] == 0.5
+    assert "need a classifier" in fit("--model=sklearn.linear_model.Ridge", *task).err
+
+
 def test_a_fit_that_the_seed_does_not_give_again_is_not_passed_off_as_the_run(fit, gotu):
     Path("learners.py").write_text(LEARNERS)
     seeded = fit("--model=learners.Table")
