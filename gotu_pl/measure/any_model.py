@@ -19,7 +19,7 @@ from gotu_pl.measure.measurement import Measurement, outputs_at
 from gotu_pl.measure.outputs import main_output, outputs_of
 from gotu_pl.measure.readout import readout_of
 from gotu_pl.measure.shown import shown_to
-from gotu_pl.theory import Domain, Task
+from gotu_pl.theory import Categorical, Domain, Task
 from gotu_pl.theory.expressions.evaluation import copy_for_user
 
 
@@ -92,32 +92,29 @@ def _draws_within(max_queries: int | None, task: Task) -> int | None:
 
 
 def _predict_function(model: Any, task: Task) -> Callable[[Tensor], Any]:
-    """An estimator as a function. Where it answers with the number of a class, that class gets 1 and the others 0."""
-    predict = _predict_on_points(model, task)
+    """An estimator's `predict`. One that was fitted on a DataFrame gets one, with each input under its name.
 
-    def one_hot(points: Tensor) -> Any:
-        answers = _as_tensor(predict(points))
-        if not isinstance(answers, Tensor) or answers.dim() != 1:
-            return answers
-        is_class = answers[:, None] == torch.arange(task.classes or 0)
-        if len(stray := answers[~is_class.any(1) & answers.isfinite()]):
-            raise InputError(f"The model predicted {stray[0]:g}, which is none of the {task.classes} classes' numbers.")
-        return is_class.double().where(answers.isfinite()[:, None], torch.nan)
+    Letters are given one-hot; or as text, to an estimator that was fitted on a column for each site.
+    """
+    domain, names = task.domain, list(getattr(model, "feature_names_in_", ()))
+    by_site = getattr(model, "n_features_in_", len(names)) == domain.dimension
+    if isinstance(domain, Categorical) and names and not by_site:
+        raise InputError(
+            f"The model was fitted on {len(names)} named columns, so it is not clear which letter each stands for. "
+            "Fit it on a column for each site, or on domain.encode(points); or give a function of the points."
+        )
 
-    return one_hot if task.classes else predict
+    def as_array(points: Tensor) -> np.ndarray:
+        if isinstance(domain, Categorical) and by_site:
+            return domain.to_letters(points)
+        return at_precision(domain.encode(points), torch.float64).numpy()
 
-
-def _predict_on_points(model: Any, task: Task) -> Callable[[Tensor], Any]:
-    """An estimator's `predict`. One that was fitted on a DataFrame gets one, with each input under its name."""
-    names = list(getattr(model, "feature_names_in_", ()))
-    if len(names) != task.domain.dimension:
-        return lambda points: model.predict(at_precision(points, torch.float64).numpy())
+    if len(names) != domain.dimension:
+        return lambda points: model.predict(as_array(points))
     import pandas  # slow to load
 
     order = _inputs_named(names, task)
-    return lambda points: model.predict(
-        pandas.DataFrame(at_precision(points[:, order], torch.float64).numpy(), columns=names)
-    )
+    return lambda points: model.predict(pandas.DataFrame(as_array(points)[:, order], columns=names))
 
 
 def _inputs_named(names: list[str], task: Task) -> list[int]:

@@ -5,10 +5,12 @@ import pandas
 import pytest
 import torch
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from gotu_pl import InputError, measure_model
 from gotu_pl.measure.estimates import mean
-from gotu_pl.theory import BooleanCube, Task
+from gotu_pl.theory import BooleanCube, Categorical, Task
 from gotu_pl.theory.correlations import rank_correlation
 
 LINEAR = Task(BooleanCube(3), "x0 + 2*x1 + 4*x2")
@@ -88,3 +90,16 @@ def test_a_single_draw_has_an_error_no_smaller_than_two_that_agree():
     one, two = (mean(torch.ones(count, dtype=torch.float64), event_size=4) for count in (1, 2))
     assert one.value == 1
     assert np.inf > one.error > two.error > 0
+
+
+def test_an_estimator_gets_letters_in_the_form_that_it_was_fitted_on():
+    domain = Categorical(2, ["TGA", "CA"])
+    task = Task(domain, "3*[x0 == 1] + x1")
+    points = domain.points()
+    labels, letters = task.labels(points).numpy(), pandas.DataFrame(domain.to_letters(points), columns=["x0", "x1"])
+    one_hot = LinearRegression().fit(domain.encode(points).double().numpy(), labels)
+    by_site = make_pipeline(OneHotEncoder(sparse_output=False), LinearRegression()).fit(letters[["x1", "x0"]], labels)
+    for model in (one_hot, by_site):
+        assert measure_model(model, task).summary()["loss"]["full"] == pytest.approx(0, abs=1e-12)
+    with pytest.raises(InputError, match="which letter each stands for"):
+        measure_model(LinearRegression().fit(pandas.get_dummies(letters), labels), task)
