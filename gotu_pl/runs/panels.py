@@ -109,7 +109,8 @@ def _kinds_of_frequencies(plot: Plot, rows: Sequence[Row], summary: Summary) -> 
     if not any(frequency_column(KINDS[0]) in row for row in rows):
         return
     for kind in KINDS:
-        plot.line(*_series(rows, frequency_column(kind)), plot.legend.colour(kind))
+        steps, shares = _series(rows, frequency_column(kind))
+        plot.line(steps, shares, plot.legend.colour(kind))
     steps, accuracies = _series(rows, "accuracy/unseen")
     if len(steps):
         plot.line(steps, accuracies, "0.3", **plot.legend.mark("unseen accuracy", {"linestyle": ":"}))
