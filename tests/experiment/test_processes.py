@@ -116,6 +116,9 @@ def assert_alike(several, one, relative=None):
     for length, fields in (one["by_length"] or {}).items():
         for name in ("trained", "loss", "mass_by_degree"):
             assert several["by_length"][length][name] == pytest.approx(fields[name], abs=1e-6)
+    if "classes" in one:  # they have frequencies in place of coefficients
+        assert several["frequencies"] == pytest.approx(one["frequencies"], abs=1e-9)
+        return
     assert several["coefficients"].keys() == one["coefficients"].keys()
     for name, value in one["coefficients"].items():
         assert several["coefficients"][name] == pytest.approx(value, abs=1e-6, rel=relative)

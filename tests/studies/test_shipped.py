@@ -36,6 +36,7 @@ def test_each_study_passes_its_checks_at_laptop_scale(gotu, name):
 def test_each_config_builds_and_takes_steps_at_paper_scale(workdir, name):
     """The models and optimizers are whole. Only the batches and the evaluation set are small."""
     small = ["--data.batch_size=8", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=2"]
+    small.append("--frequencies=null")  # they need the whole domain
     quiet = ["--trainer.enable_checkpointing=false", "--trainer.enable_progress_bar=false"]
     for point in unlike(Study(STUDIES[name], "paper").points):
         arguments = [*(as_option(*setting) for setting in point.settings), *small, *quiet]
