@@ -42,6 +42,7 @@ claims:
     quantity: frequencies.additive
     where: {optimizer.weight_decay: 0}
     at_least: 0.5
+    cause: With one row unseen, 98% of the domain is seen, and fitting that takes matched terms.
   - text: Weight decay moves mass to the frequencies of the algorithm
     quantity: frequencies.matched
     increasing_in: optimizer.weight_decay
