@@ -1,4 +1,4 @@
-"""The definitions of `fitted` and of `leakage_reliable`. Each function gives the reason for "no", or None for "yes".
+"""The definitions of `fitted` and of `leakage_reliable`. A function `why_not_...` gives None for "yes".
 
 Below, m is the model, f the target and g its min-degree interpolator.
 """
@@ -90,6 +90,11 @@ def why_not_reliable(
             "It may be as near to the interpolator as it can get."
         )
     return None
+
+
+def is_majority(seeds: int, runs: int) -> bool:
+    """Whether so many seeds, such as those that have fitted, may speak for so many runs."""
+    return 2 * seeds > runs
 
 
 def _range_of(labels: Tensor) -> tuple[complex, float]:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gotu_pl.measure.verdicts import is_majority
+
 Summaries = Sequence[Mapping[str, Any]]
 
 _ROUNDING = 1e-6
@@ -28,7 +30,7 @@ def finding_phrases(summaries: Summaries) -> list[str]:
 def _fitted_seeds(summaries: Summaries) -> Summaries:
     """Those that have fitted, if most have. A theory says how the seen set is extended, so it needs such a model."""
     fitted = [summary for summary in summaries if summary.get("fitted") is not False]
-    return fitted if 2 * len(fitted) > len(summaries) else []
+    return fitted if is_majority(len(fitted), len(summaries)) else []
 
 
 def rival_distances(summaries: Summaries) -> dict[str, float]:
@@ -64,7 +66,10 @@ def _nearest_phrase(summaries: Summaries) -> str | None:
     distances = rival_distances(summaries)
     phrase = f"is best predicted by {listed}, at a mean squared distance of {distances[names[0]]:.3g}"
     if has_many_classes(summaries):
-        phrase = f"is best predicted by {listed}, with the same class at {1 - distances[names[0]]:.1%} of the points"
+        agreement = 1 - distances[names[0]]
+        if agreement <= 1 / summaries[0]["classes"]:
+            return f"is like none of the predictors: the nearest gives its class at {agreement:.1%} of the points"
+        phrase = f"is best predicted by {listed}, with the same class at {agreement:.1%} of the points"
     others = (name for name in distances if name not in names)
     if close := [name for name in others if not all(_is_nearer(each, names[0], name) for each in summaries)]:
         phrase += f" ({' or '.join(close)} may be as near)"

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 
 from gotu_pl.errors import clipped
+from gotu_pl.measure.verdicts import is_majority
 from gotu_pl.studies.analysis.margins import Margin, Outcome, Sample, Verdict, decide
-from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult, Statistic, is_majority
+from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult, Statistic
 from gotu_pl.studies.spec.quantities import is_theory
 from gotu_pl.studies.spec.schema import Claim
 from gotu_pl.studies.spec.study import Labels

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from gotu_pl.errors import InputError
 from gotu_pl.measure.readout import READOUTS
+from gotu_pl.measure.verdicts import is_majority
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.looks import Look, half_interval
@@ -107,11 +108,6 @@ class Statistic:
     def ci95(self) -> float | None:
         """Half the width of Student's 95% interval for the mean."""
         return None if self.deviation is None else half_interval(self.deviation, self.seeds)
-
-
-def is_majority(seeds: int, runs: int) -> bool:
-    """Whether so many seeds may speak for a point that has so many runs."""
-    return 2 * seeds > runs
 
 
 @dataclass(frozen=True)
