@@ -92,9 +92,25 @@ def _draws_within(max_queries: int | None, task: Task) -> int | None:
 
 
 def _predict_function(model: Any, task: Task) -> Callable[[Tensor], Any]:
+    """An estimator as a function. Where it answers with the number of a class, that class gets 1 and the others 0."""
+    predict = _predict_on_points(model, task)
+
+    def one_hot(points: Tensor) -> Any:
+        answers = _as_tensor(predict(points))
+        if not isinstance(answers, Tensor) or answers.dim() != 1:
+            return answers
+        is_class = answers[:, None] == torch.arange(task.classes or 0)
+        if len(stray := answers[~is_class.any(1) & answers.isfinite()]):
+            raise InputError(f"The model predicted {stray[0]:g}, which is none of the {task.classes} classes' numbers.")
+        return is_class.double().where(answers.isfinite()[:, None], torch.nan)
+
+    return one_hot if task.classes else predict
+
+
+def _predict_on_points(model: Any, task: Task) -> Callable[[Tensor], Any]:
     """An estimator's `predict`. One that was fitted on a DataFrame gets one, with each input under its name.
 
-    Letters are given one-hot; or as text, to an estimator that was fitted on a column for each site.
+    Letters are given one-hot; or as they are written, to an estimator that was fitted on a column for each site.
     """
     domain, names = task.domain, list(getattr(model, "feature_names_in_", ()))
     by_site = getattr(model, "n_features_in_", len(names)) == domain.dimension
@@ -106,7 +122,8 @@ def _predict_function(model: Any, task: Task) -> Callable[[Tensor], Any]:
 
     def as_array(points: Tensor) -> np.ndarray:
         if isinstance(domain, Categorical) and by_site:
-            return domain.to_letters(points)
+            are_numbers = all(letter.isdecimal() for alphabet in domain.alphabets for letter in alphabet)
+            return domain.to_letters(points).astype(float if are_numbers else str)
         return at_precision(domain.encode(points), torch.float64).numpy()
 
     if len(names) != domain.dimension:

@@ -105,7 +105,8 @@ def test_interpolate_takes_the_datamodules_arguments(gotu, capsys):
     arguments = list(inspect.signature(TableDataModule).parameters)[:-1]
     assert arguments == list(inspect.signature(table_task).parameters)
     shown = gotu("interpolate", "--help").out
-    assert [name for name in arguments[1:] if name != "layout" and f"--{name} " not in shown] == []
+    without = ("layout", "classes")  # it has no saved run, and its theory is of numbers
+    assert [name for name in arguments[1:] if name not in without and f"--{name} " not in shown] == []
 
 
 def test_headings_stay_text_in_a_checkpoints_config(fit, gotu):

@@ -112,6 +112,9 @@ def before_training(point, quantities):
     if task.unseen.size == 0:
         return None, None
     terms = [name.partition(".")[2] for name in quantities if name.startswith("coefficients.")]
-    untrained = build_for(MLP([16]), cli.datamodule) if task.classes else MLP([16]).build(task.domain)
+    untrained = MLP([16])
+    if task.classes:
+        build_for(untrained, cli.datamodule)
+    untrained.build(task.domain)
     models = untrained, lambda x: torch.zeros(len(x), *untrained.wanted_outputs.class_axis)
     return [measure_model(model, task, eval_size=64).summary(terms) for model in models]
