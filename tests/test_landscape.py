@@ -78,6 +78,25 @@ def test_a_model_that_does_not_interpolate_its_rows_is_not_called_a_failure(land
     assert "NOT FITTED" not in outcome.out
 
 
+@pytest.mark.figures
+def test_three_classes_have_their_rivals_and_no_landscape(landscape):
+    options = "--data.classes=3", "--model=MLP", "--model.loss=cross_entropy", "--rivals=[ridge]"
+    summary = landscape(MUTATED[:, :2].sum(1), *options).summary
+    assert summary["rivals"]["ridge"]["agreement"] is not None
+    for name in ("predictions", "interactions"):
+        assert summary[name] is None
+        assert "three or more classes" in summary["notes"][name]
+
+
+def test_a_second_run_keeps_the_units_and_needs_the_reference_of_the_first(landscape):
+    first = landscape(LABELS, "--rivals=null", "--data.reference=AAAA")
+    options = "--rivals=null", f"--init_from={first.folder}"
+    second = weights(landscape(3 * LABELS - 5, *options, "--data.reference=AAAA"))
+    assert float(second["network.deviation"]) == pytest.approx(LABELS[~IS_TEST].std())
+    assert float(second["network.offset"]) == pytest.approx(LABELS[~IS_TEST].min())
+    assert "references are not the same" in landscape(LABELS, *options, "--data.reference=CAAA").err
+
+
 def test_without_a_table_the_config_asks_for_its_path(gotu):
     outcome = gotu("fit", "--config=configs/landscape.yaml")
     assert outcome.code == 2
@@ -109,3 +128,4 @@ def test_what_cannot_be_standardized_is_refused(landscape):
     with pytest.raises(InputError, match="square loss alone"):
         StandardizedMLP(loss="l1")
     assert "give the labels in other units" in landscape(1e-20 * LABELS).err
+    assert "For classes, use MLP" in landscape(MUTATED[:, :2].sum(1), "--data.classes=3").err

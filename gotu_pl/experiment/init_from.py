@@ -69,9 +69,13 @@ class InitFrom(Callback):
     def _check_inputs(self, task: Task) -> None:
         """Weights of the right shapes would load for other letters or other columns too, and misread them."""
         first, where = self._task, self._first.folder.path
-        if task.domain.spec | {"dimension": first.domain.dimension} != first.domain.spec:
+        own, earlier = task.domain.spec | {"dimension": first.domain.dimension}, first.domain.spec
+        if own != earlier:
+            differing = next(key for key in own | earlier if own.get(key) != earlier.get(key))
+            what = {"reference": "references", "sites": "sites' names"}.get(differing, "letters")
             raise InputError(
-                f"init_from: {where} was trained on {first.domain}, and the letters of {task.domain} are not the same."
+                f"init_from: {where} was trained on {first.domain}, and this run has {task.domain}. "
+                f"Their {what} are not the same."
             )
         if first.input_names and task.input_names and tuple(first.input_names) != tuple(task.input_names):
             raise InputError(

@@ -53,6 +53,8 @@ class StandardizedMLP(GotuModule):
 
     @override
     def prepare(self, data: GotuDataModule) -> None:
+        if data.labelled.classes:
+            raise InputError("StandardizedMLP is for labels that are numbers. For classes, use MLP with cross_entropy.")
         super().prepare(data)
         if not self._standardized.is_set:
             self._standardized.set_from(*data.sample)

@@ -14,6 +14,10 @@ _MOST_POINTS = 1000
 
 def add_landscape(summary: Summary, evaluation: Evaluation) -> None:
     """Add `predictions` and `interactions`. What is out of reach is null."""
+    if evaluation.outputs.dim() > 1:
+        for name in ("predictions", "interactions"):
+            summary.set(name, None, "This needs one output for each point, and three or more classes have one each.")
+        return
     _add_predictions(summary, evaluation)
     try:
         _add_interactions(summary, evaluation)
