@@ -65,7 +65,8 @@ def test_the_output_is_the_difference_of_the_two_answers_and_the_prompt_is_read_
     # Two lines match each question, so the logits differ by 2. The stand-in ignores x0, and the label there is x1.
     assert summary["coefficients"]["x1"] == pytest.approx(math.tanh(2 / 2))
     assert summary["coefficients"]["x0*x1"] == pytest.approx(0, abs=1e-6)
-    assert prompted.model.tokens_read == 8 * 7 + 8 * 5  # eight lines of the prompt, and eight questions
+    # The prompt has eight lines. The trial before the run asks three questions, and the run eight.
+    assert prompted.model.tokens_read == (8 * 7 + 3 * 5) + (8 * 7 + 8 * 5)
 
 
 def test_the_seed_is_the_order_of_the_prompt(prompted):
@@ -79,19 +80,19 @@ def test_the_seed_is_the_order_of_the_prompt(prompted):
 
 
 @pytest.mark.parametrize(
-    ("option", "message", "before_the_folder"),
+    ("option", "message"),
     [
-        ("--model.name=nobody", "Cannot load the language model 'nobody'", True),
-        ("--model.answers=[A, A]", "two different words of one token each", True),
-        ("--model.answers=[A, B B]", "two different words of one token each", True),
-        ("--model.repeats=100", "The prompt takes 2,805 tokens of 500", False),
-        ("--data.target=x0/2", "the labels -1 or 1", False),
+        ("--model.name=nobody", "Cannot load the language model 'nobody'"),
+        ("--model.answers=[A, A]", "two different words of one token each"),
+        ("--model.answers=[A, B B]", "two different words of one token each"),
+        ("--model.repeats=100", "The prompt takes 2,805 tokens of 500"),
+        ("--data.target=x0/2", "the labels -1 or 1"),
     ],
 )
-def test_bad_input_is_named(prompted, option, message, before_the_folder):
+def test_bad_input_is_named(prompted, option, message):
     outcome = prompted(option)
     assert (outcome.code, message in outcome.err) == (2, True), outcome.err
-    assert Path("runs").exists() != before_the_folder
+    assert not Path("runs").exists()
 
 
 def test_without_transformers_there_is_a_message_and_no_folder(prompted, monkeypatch):

@@ -82,6 +82,11 @@ class InitFrom(Callback):
                 f"init_from: the inputs of {where} are {clipped(', '.join(first.input_names))}, and those of this "
                 f"table are {clipped(', '.join(task.input_names))}."
             )
+        if first.class_names and task.class_names and first.class_names != task.class_names:
+            raise InputError(
+                f"init_from: the classes of {where} are {clipped(', '.join(first.class_names))}, and those of this "
+                f"table are {clipped(', '.join(task.class_names))}."
+            )
 
     def _load(self, model: LightningModule) -> None:
         misfit = f"init_from: the weights of {self._first.folder.path} do not fit this {type(model).__name__}"

@@ -26,6 +26,7 @@ from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import at_precision, on_device
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.measure.readout import readout_of
+from gotu_pl.models.estimator import Estimator
 from gotu_pl.models.late_network import build_for, check_device
 from gotu_pl.models.memory import host_memory, out_of_memory_as, require_memory
 from gotu_pl.models.module import GotuModule
@@ -80,6 +81,8 @@ def preflight(trainer: Trainer, model: LightningModule, data: GotuDataModule, el
                 check_data(model, data.model_domain, data)
             _try_forward(model, data)
             _try_penalty(model, data)
+            if isinstance(model, Estimator):
+                model.try_learner(data)
         state = 0  # how many numbers the optimizer keeps for each weight
         # A `configure_optimizers` of the user's may ask the Trainer for what it only knows once the fit has begun.
         if isinstance(model, GotuModule) and not _defines(model, "configure_optimizers"):

@@ -25,6 +25,8 @@ from gotu_pl.models.late_network import build_for
 from gotu_pl.models.module import GotuModule
 from gotu_pl.theory import Domain
 
+_TRIAL_SAMPLES = 256
+
 
 def is_learner(kind: type) -> bool:
     """Whether a class has `fit` and `predict`, and so needs an `Estimator` around it to be a model."""
@@ -83,6 +85,20 @@ class Estimator(GotuModule):
         build_for(self, data)  # the base class would also check a loss, and the learner has its own
         if self.wanted_outputs != data.labelled:
             raise InputError(f"This model was built with {self.wanted_outputs}, and the data labels {data.labelled}.")
+
+    def try_learner(self, data: GotuDataModule) -> None:
+        """Fit a copy on a few samples, to refuse outputs of the wrong form. `gotu fit` does this before it writes."""
+        points, labels = data.sample
+        stride = -(-len(points) // _TRIAL_SAMPLES)
+        trial = _Network(self.learner, data.model_domain, self._seed, self.wanted_outputs.classes)
+        trial.points, trial.labels = points[::stride].double(), labels[::stride].double()
+        try:
+            trial.fitted()
+        except Exception:
+            if stride == 1:
+                raise
+            return  # the learner may only need more samples
+        trial(trial.points[:3])
 
     @override
     def check_trainer(self, trainer: Trainer) -> None:

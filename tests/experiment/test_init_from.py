@@ -157,3 +157,12 @@ def test_a_study_fine_tunes_one_run(fit, gotu):
     assert [run.summary["shown"]["overlap"] for run in runs] == [0.5, 0, 0, 0]
     starts = [run.metrics["loss/full"][0] == pytest.approx(first["loss"]["full"], rel=1e-5) for run in runs]
     assert starts == [True, False, True, False]
+
+
+def test_other_classes_do_not_take_over_the_first_runs_outputs(fit):
+    for name, words in (("first", "cat dog dog cat"), ("other", "dog eel eel dog")):
+        rows = zip(("0,0", "0,1", "1,0", "1,1"), words.split(), strict=True)
+        Path(f"{name}.csv").write_text("a,b,label\n" + "".join(f"{bits},{word}\n" for bits, word in rows))
+    table = ["--data=TableDataModule", "--data.classes=2", "--model.loss=cross_entropy"]
+    assert fit(*table, "--data.path=first.csv", "--run_dir=first").code == 0
+    assert "the classes of first are cat, dog" in fit(*table, "--data.path=other.csv", "--init_from=first").err

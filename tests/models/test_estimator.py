@@ -136,8 +136,10 @@ def test_what_cannot_go_with_it_is_refused_before_there_is_a_folder(fit, options
 
 def test_what_only_a_fit_shows_names_the_learner(fit):
     Path("learners.py").write_text(LEARNERS)
-    assert "Wide.predict returned shape (48, 6)" in fit("--model=learners.Wide").err
+    assert "Wide.predict returned shape (3, 6)" in fit("--model=learners.Wide").err
     assert "SVC.fit failed: Unknown label type" in fit("--model=sklearn.svm.SVC", "--data.target=x0/3").err
+    assert "Wide.predict returned shape" in fit("--model=learners.Wide", "--data.dimension=10").err
+    assert not Path("runs").exists()
 
 
 def test_arguments_may_be_objects_and_none_of_the_networks_are_kept(fit):

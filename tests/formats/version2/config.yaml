@@ -1,5 +1,6 @@
 seed_everything: 0
 run_dir: null
+init_from: null
 data:
   class_path: gotu_pl.SeenDomainDataModule
   init_args:
@@ -18,11 +19,15 @@ data:
     label_flips: 0.0
     auxiliary: null
     augment: null
+    classes: null
+    seen_share: null
+    share_seed: 0
 model:
   class_path: gotu_pl.MLP
   init_args:
     widths:
     - 6
+    activation: relu
     symmetry:
       group: cyclic
       weight: 0.01
@@ -67,11 +72,16 @@ coefficients:
   init_args:
     terms: null
     every_n_epochs: 1
+    every_n_steps: null
 spectrum:
   class_path: gotu_pl.Spectrum
   init_args:
     every_n_epochs: 10
+    every_n_steps: null
+frequencies: null
 rivals: null
+landscape: null
+readout: null
 stop_at_loss: null
 wandb:
   mode: disabled
