@@ -6,6 +6,8 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import islice, zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas
@@ -131,9 +133,11 @@ def _parse(body: bytes, delimiter: str, header: Header, surveyed: list[list[str]
     width = len(header.headings)
     columns = [cells for _, *cells in zip_longest(header.headings, *surveyed, fillvalue="")]
     try:
-        with warnings.catch_warnings(action="ignore", category=DtypeWarning):
+        # pandas shares a file on disk out among the cores, but not one in memory.
+        with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=DtypeWarning):
+            (file := Path(folder, "rows")).write_bytes(body)
             frame = pandas.read_csv(
-                io.BytesIO(body),
+                file,
                 sep=r"\s+" if delimiter == SPACES else delimiter,
                 names=range(len(columns)),
                 dtype=_text_types(columns, delimiter),

@@ -266,6 +266,8 @@ class _InputSearch:
     def _check_third_values(self, sites: list[Column]) -> None:
         """Among sites with two values, a third may be a mistake, unless all are letters of proteins or DNA."""
         many = [site for site in sites if len(site.distinct) > 2 and len(site.counts) > 2]
+        if not many:
+            return  # counting the letters of every site takes time
         pairs = [set(pair) for pair in PAIRS if any(set(site.counts.index) == set(pair) for site in sites)]
         for site in many:
             has_a_pair = any(pair <= set(site.counts.index) for pair in pairs)  # such as Y, N and a dash
