@@ -59,7 +59,7 @@ def section(report: Report) -> str:
     """A study's text, figures and claims."""
     results = report.results
     parts = [f"## {results.title}", f"`{results.name}.yaml`. " + escaped(results.presentation.about or "")]
-    parts.append("\n".join(f"- {escaped(line)}" for line in report.verdicts + report.caveats))
+    parts.append("\n".join(f"- {escaped(line)}" for line in report.verdicts + report.fits + report.caveats))
     for path in report.figures:
         shutil.copy(path, DOCS / "figures" / f"{results.name}_{path.name}")
         parts.append(f"![{results.title}](figures/{results.name}_{path.name})")

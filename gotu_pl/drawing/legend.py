@@ -13,6 +13,7 @@ Style = dict[str, Any]
 # The ten strong colours first, then their pale twins.
 COLOURS = [matplotlib.colormaps["tab20"](place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
 INTERPOLATOR, TARGET, BELOW = "min-degree interpolator", "target", "0, or below the axis"
+LOWER_BOUND = "not converged: a lower bound"
 SQUARE: Style = {"linestyle": "", "marker": "s", "markersize": 8}
 
 _MARKS: dict[str, Style] = {
@@ -21,6 +22,7 @@ _MARKS: dict[str, Style] = {
     BELOW: {"linestyle": "", "marker": "v", "markersize": 5},
     "single seeds": {"linestyle": "", "marker": ".", "markersize": 3, "alpha": 0.6},
     "not fitted": {"linestyle": "", "marker": "x", "markersize": 5},
+    LOWER_BOUND: {"linestyle": "", "marker": r"$\uparrow$", "markersize": 8, "markeredgewidth": 0.3},
     "no run counts": {"linestyle": "", "marker": "^", "markerfacecolor": "none"},
     "paper": {"linestyle": "", "marker": "D", "markerfacecolor": "none", "markersize": 8},
 }

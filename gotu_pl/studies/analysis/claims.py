@@ -1,6 +1,5 @@
 """Whether a study's claims hold: at which points each is checked, and on which seeds. `margins.py` has the test."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -95,10 +94,7 @@ def judge_at(claim: Claim, points: Sequence[PointResult]) -> Outcome:
 
 
 def _checks(claim: Claim, results: Results) -> Iterator[Check]:
-    chosen, lines = results.chosen(claim.where), defaultdict(list)
-    for point in chosen:
-        lines[tuple(item for item in point.labels.items() if item[0] != claim.axis)].append(point)
-    for labels, points in lines.items():
+    for labels, points in results.lines_along(claim.axis, claim.where).items():
         if claim.scale == "paper" and results.scale != "paper":
             outcome = Outcome("needs paper scale")
         elif absent := _absent_steps(claim, points):
@@ -109,7 +105,7 @@ def _checks(claim: Claim, results: Results) -> Iterator[Check]:
         interpolator = None if claim.axis else points[0].of_the_interpolator(claim.quantity)
         yield Check(dict(labels), expected_at(claim, points[0]), measured, interpolator, *outcome)
     named_axes = [axis for axis in claim.where if axis != claim.axis]
-    present = {tuple(point.labels[axis] for axis in named_axes) for point in chosen}
+    present = {tuple(point.labels[axis] for axis in named_axes) for point in results.chosen(claim.where)}
     for place in product(*(claim.where[axis] for axis in named_axes)):
         if place not in present:
             absent_point = dict(zip(named_axes, place, strict=True))

@@ -3,7 +3,7 @@
 import re
 import statistics
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +20,8 @@ from gotu_pl.studies.folder import FINISHED, StudyFolder, config_key
 from gotu_pl.studies.spec.quantities import flatten, is_family, needs_a_fit, of_the_interpolator, of_the_target
 from gotu_pl.studies.spec.schema import Presentation
 from gotu_pl.studies.spec.study import Labels, matches
+
+Place = tuple[tuple[str, str], ...]
 
 _USUAL = ("leakage", "loss.seen", "loss.unseen", "loss.full", "steps")
 _MEASURED_RAW = (
@@ -202,6 +204,13 @@ class Results:
     def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
         """The points that `where` chooses, in the grid's order."""
         return [point for point in self.points if matches(point.labels, where)]
+
+    def lines_along(self, axis: str | None, where: Mapping[str, Sequence[str]]) -> dict[Place, list[PointResult]]:
+        """The chosen points, in groups that differ only on this axis, by their labels on the other axes."""
+        lines = defaultdict(list)
+        for point in self.chosen(where):
+            lines[tuple(item for item in point.labels.items() if item[0] != axis)].append(point)
+        return lines
 
     def members(self, names: Sequence[str]) -> list[str]:
         """The quantities, with each family replaced by those of its members that some run has."""

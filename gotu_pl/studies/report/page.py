@@ -3,6 +3,7 @@
 import base64
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import jinja2
@@ -13,11 +14,13 @@ from rich.table import Table as TerminalTable
 from gotu_pl.runs.atomic import write_text
 from gotu_pl.runs.versioned import write_versioned
 from gotu_pl.studies.analysis.claims import judge
+from gotu_pl.studies.analysis.power_laws import study_fits
 from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report import tables
 from gotu_pl.studies.report.figures import draw_figures
 from gotu_pl.studies.report.findings import findings
+from gotu_pl.studies.report.power_laws import fit_line
 from gotu_pl.studies.report.verdicts import caveat_lines, verdict_line
 from gotu_pl.studies.spec.study import point_name
 
@@ -31,6 +34,8 @@ class Report:
         self.results = results = Results(folder)
         self.judgements = judge(results)
         self.verdicts, self.findings = list(map(verdict_line, self.judgements)), findings(results)
+        fits = study_fits(results)
+        self.fits = list(map(fit_line, fits))
         self.caveats = caveat_lines(results)
         self.means = tables.means_table(results, intervals=True)
         self.claims = tables.claims_table(self.judgements)
@@ -49,13 +54,15 @@ class Report:
         write_text(folder.path / "results.csv", tables.as_csv(tables.runs_table(results)))
         write_text(folder.path / "table.tex", tables.as_latex(tables.means_table(results)))
         claims = tables.claims_fields(results, self.judgements)
-        write_versioned(folder.path / "claims.json", claims | {"caveats": self.caveats})
+        write_versioned(
+            folder.path / "claims.json", claims | {"caveats": self.caveats, "fits": list(map(asdict, fits))}
+        )
         write_page(folder.path, [self])
 
     def print(self, console: Console) -> None:
         """Print the means and the verdicts."""
         console.print(f"\n{self.results.title}", style="bold")
-        for line in [*self.verdicts, *self.findings[:_MOST_ROWS_PRINTED], *self.caveats]:
+        for line in [*self.verdicts, *self.fits, *self.findings[:_MOST_ROWS_PRINTED], *self.caveats]:
             console.print(line)
         means = tables.means_table(self.results)
         shown = TerminalTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)

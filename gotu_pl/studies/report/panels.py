@@ -12,14 +12,16 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import ScaledTranslation
 
 from gotu_pl.drawing.labels import criterion_name
-from gotu_pl.drawing.legend import INTERPOLATOR, SQUARE, TARGET, Style
+from gotu_pl.drawing.legend import INTERPOLATOR, LOWER_BOUND, SQUARE, TARGET, Style
 from gotu_pl.drawing.plot import Plot, scale_for, whole_ticks
 from gotu_pl.runs.findings import has_many_classes, nearest_rivals, rival_distances
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.claims import expected_at
+from gotu_pl.studies.analysis.power_laws import fit_along
 from gotu_pl.studies.analysis.results import PointResult, Results
+from gotu_pl.studies.report.power_laws import legend_entry
 from gotu_pl.studies.spec.quantities import cannot_be_negative, heading, metrics_column, within_range
-from gotu_pl.studies.spec.schema import FigureSpec
+from gotu_pl.studies.spec.schema import FigureSpec, as_numbers
 from gotu_pl.studies.spec.study import axis_name, matches, point_name
 
 _MOST_STEPS_DRAWN = 400
@@ -46,7 +48,8 @@ class Panel:
 
     def draw(self) -> None:
         """Draw the panel, or leave it empty if no run has numbers for it."""
-        self.plot.axes.set_yscale(self.spec.yscale or ("log" if self.spec.kind == "profile" else "linear"))
+        usual_scale = "log" if self.spec.kind == "profile" or self.spec.fit else "linear"
+        self.plot.axes.set_yscale(self.spec.yscale or usual_scale)
         kinds = {
             "final": self._final,
             "history": self._history,
@@ -61,7 +64,7 @@ class Panel:
         axes, x = self.plot.axes, self.spec.x or ""
         quantities = self.results.members(self.spec.y or self.results.columns[:1])
         labels = list(dict.fromkeys(point.labels.get(x, "") for point in self.points))
-        numbers = _as_numbers(labels)
+        numbers = as_numbers(labels)
         places = dict(zip(labels, numbers or range(len(labels)), strict=True))
         lines = defaultdict(list)
         for point in sorted(self.points, key=lambda point: places[point.labels.get(x, "")]):
@@ -70,15 +73,18 @@ class Panel:
         for index, ((name, quantity), points) in enumerate(lines.items()):
             shift = 0 if numbers else 0.6 * ((index + 0.5) / len(lines) - 0.5)  # side by side at a named case
             xs = [places[point.labels.get(x, "")] + shift for point in points]
-            self._final_means(quantity, points, xs, self.plot.legend.colour(name), joined=bool(numbers))
-            self._final_references(quantity, points, xs, self.plot.legend.colour(name), joined=bool(numbers))
+            colour = self.plot.legend.colour(name)
+            self._final_means(quantity, points, xs, colour, joined=bool(numbers) and not self.spec.fit)
+            self._final_references(quantity, points, xs, colour, joined=bool(numbers))
+            if self.spec.fit:
+                self._power_law(quantity, points, name)
         if not numbers:
             self._label(axis_name(x), quantities, "linear")
             slanted: Style = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
             axes.set_xticks(range(len(labels)), labels, **slanted)
             axes.set_xlim(-0.5, len(labels) - 0.5)
             return
-        self._label(axis_name(x), quantities, self.spec.xscale or scale_for(numbers))
+        self._label(axis_name(x), quantities, self.spec.xscale or ("log" if self.spec.fit else scale_for(numbers)))
         if axes.get_xscale() == "log" and min(numbers) <= 0:
             axes.set_xscale("symlog", linthresh=min(map(abs, filter(None, numbers)), default=1))
         if len(labels) <= 6 or axes.get_xscale() == "symlog":
@@ -122,6 +128,16 @@ class Panel:
         if self.spec.beside and _has_any(values := [point.mean(self.spec.beside) for point in points]):
             style = {"linestyle": "-." if joined else "", "linewidth": 1.2, "marker": "+", "markersize": 9}
             self.plot.line(xs, values, colour, **self.plot.legend.mark(heading(self.spec.beside), style))
+
+    def _power_law(self, quantity: str, points: Sequence[PointResult], name: str) -> None:
+        """The fitted line, between the first and the last point that it rests on."""
+        fit, colour = fit_along(points, self.spec.x or "", quantity), self.plot.legend.colour(name)
+        panel = point_name({axis: points[0].labels[axis] for axis in (self.spec.rows, self.spec.columns) if axis})
+        entry = ": ".join(filter(None, [panel, name, legend_entry(fit)]))
+        style = self.plot.legend.mark(entry, {"color": colour, "linewidth": 1.2 if fit.law else 0})
+        if fit.law:
+            xs = np.geomspace(float(fit.used[0]), float(fit.used[-1]))
+            self.plot.axes.plot(xs, fit.law.factor * xs**fit.law.exponent, **style)
 
     def _in_the_paper(self, point: PointResult, quantity: str) -> float | None:
         """The number that a claim quotes from the paper for this point, if one does."""
@@ -229,14 +245,21 @@ class Panel:
     def _single_seeds(
         self, point: PointResult, quantities: Mapping[Any, str], colour: Any, *, has_mean: bool = True, **style: Any
     ) -> None:
-        """Dots for each seed's quantities, by their places along x. A seed that has not fitted gets crosses."""
+        """Dots for each seed's quantities, by their places along x. An unfitted or cut-off seed has its own mark."""
         mean_shows_all = has_mean and len(point.counted) == 1
         for run in point.counted:
             values = [run.values.get(quantity) for quantity in quantities.values()]
-            unfit = any(map(run.is_unfit_for, quantities.values()))
-            if _has_any(values) and (unfit or not mean_shows_all):
-                mark = self.plot.legend.mark("not fitted" if unfit else "single seeds")
-                self.plot.line(list(quantities), values, colour, **mark, **style)
+            if not _has_any(values):
+                continue
+            if any(map(run.is_unfit_for, quantities.values())):
+                mark = "not fitted"
+            elif any(map(run.is_censored, quantities.values())):
+                mark = LOWER_BOUND
+            elif mean_shows_all:
+                continue
+            else:
+                mark = "single seeds"
+            self.plot.line(list(quantities), values, colour, **self.plot.legend.mark(mark), **style)
 
     def _line_name(self, point: PointResult, quantity: str = "", among: Sequence[str] = ()) -> str:
         """What the legend calls a line. The quantity is named only where it is one among several."""
@@ -266,15 +289,6 @@ def _curve(rows: Sequence[Row], quantity: str) -> Any:
     """The steps and the finite values of a quantity, as an array (2, n)."""
     column = metrics_column(quantity)
     return np.array([(row["step"], row[column]) for row in rows if math.isfinite(row.get(column, math.nan))]).T
-
-
-def _as_numbers(labels: Sequence[str]) -> list[float]:
-    """The labels as finite numbers, or an empty list if one of them is not."""
-    try:
-        numbers = [float(text) for text in labels]
-    except ValueError:
-        return []
-    return numbers if all(map(math.isfinite, numbers)) else []
 
 
 def _common_heading(quantities: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES
 from gotu_pl.studies.spec.quantities import check_quantity, has_history, is_family
-from gotu_pl.studies.spec.schema import Claim, FigureSpec
+from gotu_pl.studies.spec.schema import Claim, FigureSpec, as_numbers
 from gotu_pl.theory.correlations import CORRELATIONS
 
 Axes = Mapping[str, Collection[str]]
@@ -39,7 +39,7 @@ def checked_claim(claim: Claim, axes: Axes) -> Claim:
     return claim.model_copy(update={"by": fitting[0]})
 
 
-def check_figure(spec: FigureSpec, axes: Collection[str]) -> None:
+def check_figure(spec: FigureSpec, axes: Axes) -> None:
     """Refuse a figure that cannot be drawn on these axes."""
     placed = [axis for axis in (spec.x, spec.rows, spec.columns) if axis]
     _check_known(placed, axes, "an axis of the grid")
@@ -51,6 +51,8 @@ def check_figure(spec: FigureSpec, axes: Collection[str]) -> None:
         raise InputError("a figure of the kind profile takes no y: it shows the mass at each degree.")
     if spec.kind == "rivals" and spec.y:
         raise InputError("a figure of the kind rivals takes no y: it shows the distance to each predictor.")
+    if spec.fit:
+        _check_fit(spec, axes)
     if spec.beside:
         _check_single(spec.beside)
     for quantity in spec.y:
@@ -84,6 +86,14 @@ def check_lengths(quantities: Iterable[str], measured: Collection[int]) -> None:
     for quantity in quantities:
         if (found := re.match(r"by_length\.(\d+)\.", quantity)) and int(found[1]) not in measured:
             raise InputError(f"no run measures {quantity}: add {found[1]} to the test_lengths of a LengthDataModule.")
+
+
+def _check_fit(spec: FigureSpec, axes: Axes) -> None:
+    if spec.x is None:
+        raise InputError("`fit: power` needs a figure of the kind final with an x, such as `x: data.dimension`.")
+    for text in spec.where.get(spec.x, axes[spec.x]):
+        if not as_numbers([text]):
+            raise InputError(f"`fit: power` needs numbers on the axis {spec.x}, and '{text}' is not one.")
 
 
 def _check_single(quantity: str) -> None:

@@ -1,6 +1,8 @@
 """What a study file may say."""
 
 import json
+import math
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +21,15 @@ def label(value: Any) -> str:
     if isinstance(value, str):
         return PurePath(value).stem if is_file(value) else value
     return f"{value:.12g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def as_numbers(labels: Iterable[str]) -> list[float]:
+    """The labels as finite numbers, or an empty list if one of them is not."""
+    try:
+        numbers = [float(text) for text in labels]
+    except ValueError:
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
 
 
 def listed(value: Any) -> Any:
@@ -95,6 +106,7 @@ class FigureSpec(_Strict):
     beside: str | None = None
     xscale: Literal["linear", "log"] | None = None
     yscale: Literal["linear", "log"] | None = None
+    fit: Literal["power"] | None = None
 
 
 class Claim(_Strict):
