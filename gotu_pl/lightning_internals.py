@@ -1,8 +1,10 @@
-"""Every use of a name that Lightning does not document, each with its reason. Check these first after an upgrade."""
+"""Every use of a name that Lightning or torch keeps private, each with its reason. Check these after an upgrade."""
 
 import subprocess
+from types import SimpleNamespace
 from typing import Any
 
+import torch
 from lightning import Trainer
 from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.trainer.states import TrainerFn
@@ -12,6 +14,9 @@ from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
 class_only_method = _restricted_classmethod
 # A checkpoint could otherwise ask for LightningCLI's instantiator, which imports the paths in its arguments.
 NO_INSTANTIATOR: dict[str, Any] = {"_instantiator": None}
+# The multi-tensor kernels of torch's own optimizers: one launch for a list of tensors. They have no public names.
+_MULTI_TENSOR = ("add", "add_", "addcmul_", "div", "maximum_", "mul", "mul_", "neg", "sqrt")
+foreach = SimpleNamespace(**{name: getattr(torch, f"_foreach_{name}") for name in _MULTI_TENSOR})
 
 
 def keep_batch_counts_whole() -> None:

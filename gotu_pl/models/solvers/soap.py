@@ -12,6 +12,8 @@ from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.lightning_internals import foreach
+from gotu_pl.models.solvers.multi_tensor import Group, Numbers, adam_moves, as_real, count_adam_step, gradients_of
 
 # A side of a matrix that is longer is not rotated: its basis would cost more than it gains.
 _LONGEST_SIDE = 2048
@@ -70,47 +72,74 @@ class SOAP(Optimizer):
             loss = None if closure is None else closure()
         with torch.no_grad():
             for group in self.param_groups:
-                self._step(group, [_real(each) for each in group["params"] if each.grad is not None])
+                self._step(group)
         return loss
 
-    def _step(self, group: dict[str, Any], parts: list[tuple[Tensor, Tensor, Tensor]]) -> None:
-        decay, started = group["weight_decay"], []
-        for key, weights, gradient in parts:
-            gradient = -gradient if group["maximize"] else gradient
-            if decay and not group["decoupled_weight_decay"]:
-                gradient = gradient.add(weights, alpha=decay)
-            gradient = gradient.flatten(1) if gradient.dim() > 2 else gradient
-            if state := self.state[key]:
-                started.append((weights, gradient, state))
+    def _step(self, group: Group) -> None:
+        by_count: dict[int, list[Tensor]] = {}
+        for parameter in group["params"]:
+            if parameter.grad is None:
+                continue
+            if state := self.state[parameter]:
+                by_count.setdefault(int(state["step"]), []).append(parameter)
             else:
-                state.update(_first_state(gradient, group["covariance_decay"]))
-        if not started:
-            return
-        rotated = [_rotated(gradient, state["bases"]) for _, gradient, state in started]
-        moves = list(map(torch.zeros_like, rotated))
-        means, squares, largest, steps = ([state[name] for *_, state in started] for name in _ADAM_STATE)
-        # Adam moves our own contiguous tensors here, and not the weights, so the fused kernel takes the same step.
-        fused = group["fused"] is not False and not group["foreach"] and all(each.is_cpu for each in moves)
-        options = {name: group[name] for name in ("lr", "eps", "amsgrad", "foreach")}
-        options.update(beta1=group["betas"][0], beta2=group["betas"][1], weight_decay=0, maximize=False, fused=fused)
-        adam(moves, rotated, means, squares, largest if group["amsgrad"] else [], steps, **options)
-        for (weights, gradient, state), move in zip(started, moves, strict=True):
-            weights.add_(_rotated(move, state["bases"], back=True).view(weights.shape))
-            if decay and group["decoupled_weight_decay"]:
-                weights.mul_(1 - group["lr"] * decay)
-            if (count := int(state["step"])) % group["covariance_every"] == 0:
-                _add_covariances(state["covariances"], gradient, group["covariance_decay"])
-            if count % group["basis_every"] == 0:
-                _update_bases(state)
+                state.update(_first_state(_matrices(group, [parameter])[0], group["covariance_decay"]))
+        for parameters in by_count.values():
+            on_cpu = all(each.is_cpu for each in parameters)
+            numbers = None if on_cpu else count_adam_step(group, [self.state[each] for each in parameters])
+            self.refresh(group, parameters, self.move(group, parameters, numbers))
+
+    def move(self, group: Group, parameters: list[Tensor], numbers: Numbers | None) -> list[Tensor]:
+        """The part of a step that is always the same, and that a CUDA graph can replay. It returns the matrices G.
+
+        Args:
+            group: The parameters' group.
+            parameters: Some that have a state and a gradient, and have taken equally many steps.
+            numbers: What `count_adam_step` returns. With None, torch's Adam counts the step, and is faster on a CPU.
+        """
+        weights, states = as_real(parameters), [self.state[each] for each in parameters]
+        gradients = _matrices(group, parameters)
+        rotated = [_rotated(gradient, state["bases"]) for gradient, state in zip(gradients, states, strict=True)]
+        moves = _cpu_moves(group, states, rotated) if numbers is None else adam_moves(group, states, rotated, numbers)
+        moves = [_rotated(move, state["bases"], back=True) for move, state in zip(moves, states, strict=True)]
+        foreach.add_(weights, [move.view(each.shape) for move, each in zip(moves, weights, strict=True)])
+        if group["weight_decay"] and group["decoupled_weight_decay"]:
+            foreach.mul_(weights, 1 - group["lr"] * group["weight_decay"] if numbers is None else numbers["shrinkage"])
+        return gradients
+
+    def refresh(self, group: Group, parameters: list[Tensor], gradients: list[Tensor]) -> None:
+        """After `move`: update the covariances and the bases, if that is due. Every tensor keeps its address."""
+        count = int(self.state[parameters[0]]["step"])
+        if count % group["covariance_every"] == 0:
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                _add_covariances(self.state[parameter]["covariances"], gradient, group["covariance_decay"])
+        if count % group["basis_every"] == 0:
+            for parameter in parameters:
+                _update_bases(self.state[parameter])
+
+    @override
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        for state in filter(None, self.state.values()):
+            state["step"] = state["step"].cpu()  # with `fused`, torch has moved it to where reading it would wait
 
 
 _ADAM_STATE = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
 
 
-def _real(parameter: Any) -> tuple[Tensor, Tensor, Tensor]:
-    if parameter.is_complex():
-        return parameter, torch.view_as_real(parameter), torch.view_as_real(parameter.grad)
-    return parameter, parameter, parameter.grad
+def _matrices(group: Group, parameters: list[Tensor]) -> list[Tensor]:
+    return [each.flatten(1) if each.dim() > 2 else each for each in gradients_of(group, parameters)]
+
+
+def _cpu_moves(group: Group, states: list[dict[str, Any]], rotated: list[Tensor]) -> list[Tensor]:
+    moves = list(map(torch.zeros_like, rotated))
+    means, squares, largest, steps = ([state[name] for state in states] for name in _ADAM_STATE)
+    # Adam moves our own contiguous tensors here, and not the weights, so the fused kernel takes the same step.
+    fused = group["fused"] is not False and not group["foreach"]
+    options = {name: group[name] for name in ("lr", "eps", "amsgrad", "foreach")}
+    options.update(beta1=group["betas"][0], beta2=group["betas"][1], weight_decay=0, maximize=False, fused=fused)
+    adam(moves, rotated, means, squares, largest if group["amsgrad"] else [], steps, **options)
+    return moves
 
 
 def _first_state(gradient: Tensor, decay: float) -> dict[str, Any]:
@@ -142,9 +171,10 @@ def _update_bases(state: dict[str, Any]) -> None:
         if covariance is not None:
             turned = _ridged(covariance) @ bases[side]
             order = (bases[side] * turned).sum(0).argsort(descending=True)
-            bases[side] = torch.linalg.qr(_for_lapack(turned[:, order]))[0].to(covariance).contiguous()
-            state.update({name: state[name].index_select(side, order) for name in _ADAM_STATE[1:3]})
-    state["exp_avg"] = _rotated(mean, bases)
+            bases[side].copy_(torch.linalg.qr(_for_lapack(turned[:, order]))[0])
+            for name in _ADAM_STATE[1:3]:
+                state[name].copy_(state[name].index_select(side, order))
+    state["exp_avg"].copy_(_rotated(mean, bases))
 
 
 def _eigenvectors(covariance: Tensor) -> Tensor:
@@ -158,5 +188,6 @@ def _ridged(covariance: Tensor) -> Tensor:
 
 
 def _for_lapack(matrix: Tensor) -> Tensor:
-    """On the CPU, which has the decompositions that Apple's GPUs lack; finite, so that a run can end as diverged."""
-    return matrix.to("cpu", torch.promote_types(matrix.dtype, torch.float32)).nan_to_num(0, 0, 0)
+    """Finite, so that a run can end as diverged; and off Apple's GPU, which lacks the decompositions."""
+    device = "cpu" if matrix.is_mps else matrix.device
+    return matrix.to(device, torch.promote_types(matrix.dtype, torch.float32)).nan_to_num(0, 0, 0)
