@@ -51,11 +51,15 @@ class DeepLinear(GotuModule):
         layers = self.network.layers
         found = {
             "bias": list(shares.norm(dim=1) if self.wanted_outputs.classes else shares),
-            # In double precision, since the squares of a tiny scale underflow.
-            "bias_norm": [layer.bias.detach().cpu().double().norm() for layer in layers],
-            "weight_norm": [layer.weight.detach().cpu().double().norm() for layer in layers],
+            "bias_norm": [_norm(layer.bias) for layer in layers],
+            "weight_norm": [_norm(layer.weight) for layer in layers],
         }
         return {f"{name}/layer{n}": float(value) for name, values in found.items() for n, value in enumerate(values, 1)}
+
+
+def _norm(weights: Tensor) -> Tensor:
+    """In double precision, since the squares of a tiny scale underflow. Apple's GPU has none."""
+    return (weights.cpu() if weights.is_mps else weights).detach().double().norm()
 
 
 class _Network(nn.Module):
