@@ -22,7 +22,7 @@ from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.data.module import GotuDataModule, takes_full_batches
 from gotu_pl.errors import InputError, LimitError, require_at_least
-from gotu_pl.measure.any_model import ModelFunction
+from gotu_pl.measure.any_model import LARGEST_COPY_ON_DEVICE, ModelFunction
 from gotu_pl.measure.calling import at_precision, on_device
 from gotu_pl.measure.evaluation_set import BATCH_SIZE
 from gotu_pl.measure.readout import readout_of
@@ -111,12 +111,13 @@ def _bytes(tensors: Iterable[Tensor]) -> int:
 
 
 def _check_memory(trainer: Trainer, model: LightningModule, state: int) -> None:
-    """The weights, their gradients, and the optimizer's `state` numbers for each; on the host, a measurement's copy."""
+    """The weights, their gradients, and the optimizer's `state` numbers for each, and a measurement's copy."""
     weights, trained = _bytes(model.parameters()), _bytes(each for each in model.parameters() if each.requires_grad)
     if (device := trainer.strategy.root_device).type == "cpu":
         weights = 2 * weights + (1 + state) * trained
     else:
-        torch.empty((1 + state) * trained, dtype=torch.uint8, device=device)  # a GPU does not overcommit
+        copy = weights if weights <= LARGEST_COPY_ON_DEVICE else 0
+        torch.empty(copy + (1 + state) * trained, dtype=torch.uint8, device=device)  # a GPU does not overcommit
     require_memory(weights * trainer.num_devices, host_memory())
 
 

@@ -22,6 +22,9 @@ from gotu_pl.measure.shown import shown_to
 from gotu_pl.theory import Categorical, Domain, Task
 from gotu_pl.theory.expressions.evaluation import copy_for_user
 
+# In bytes. A second copy of larger weights could take the room that the model needs, and so goes to the host.
+LARGEST_COPY_ON_DEVICE = 2**28
+
 
 def measure_model(
     model: Any,
@@ -194,12 +197,14 @@ class ModelFunction:
 
     def freeze(self) -> None:
         """Keep a copy of a module's weights, for the parts of a measurement that call the function later."""
-        self._frozen = {name: tensor.detach().to("cpu", copy=True) for name, tensor in self._tensors().items()}
+        tensors = self._tensors()
+        device = None if sum(each.nbytes for each in tensors.values()) <= LARGEST_COPY_ON_DEVICE else "cpu"
+        self._frozen = {name: each.detach().to(device=device, copy=True) for name, each in tensors.items()}
 
     def is_current(self) -> bool:
         """Whether the module still has the frozen weights."""
         now = self._tensors()
-        return all(name in now and torch.equal(now[name].cpu(), then) for name, then in self._frozen.items())
+        return all(name in now and _equal(now[name], then) for name, then in self._frozen.items())
 
     def __call__(self, points: Tensor) -> Tensor:
         """The outputs, from a copy of the points, since a model may work in place."""
@@ -230,6 +235,11 @@ class ModelFunction:
                 return model(points)
             then = {name: self._frozen.get(name, now).to(now) for name, now in self._tensors().items()}
             return torch.func.functional_call(model, then, (points,))
+
+
+def _equal(one: Tensor, other: Tensor) -> bool:
+    """Compared where they are, unless one has moved, as a module does at the end of a fit."""
+    return torch.equal(one, other) if one.device == other.device else torch.equal(one.cpu(), other.cpu())
 
 
 def _as_tensor(outputs: Any) -> Any:
