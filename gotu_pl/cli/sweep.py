@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", required=True, help="the folder for the runs and the report")
     add("--seeds", metavar="N", type=int, help="run seeds 0 to N - 1, in place of the study's")
     add("--scale", choices=("laptop", "paper"), default="laptop", help="which of the study's scales (laptop)")
-    add("--jobs", metavar="N", type=int, help="runs at a time (one for each GPU, or else for each core)")
+    add("--jobs", metavar="N", type=int, help="runs at a time (as many as the cores, and the GPUs' memory, allow)")
     add("--model", metavar="CLASS", help="a model in place of the study's, such as my_file.Wide")
     add("--dry-run", action="store_true", help="check and list the runs, and write nothing")
     add(

@@ -15,10 +15,16 @@ PLAIN_SUMMARY = {
 }
 
 
+def run_here(jobs, *_):
+    for job in jobs:
+        job()
+        yield job
+
+
 @pytest.fixture
 def sweep(gotu, tiny, monkeypatch):
     """Sweeps a study on the tiny config, with the runs in this process."""
-    monkeypatch.setattr(sweep_module, "run_locally", lambda jobs, _: (job() or job for job in jobs))
+    monkeypatch.setattr(sweep_module, "run_locally", run_here)
 
     def run(text, *options):
         Path("study.yaml").write_text(f"base: {tiny}\n{text}", encoding="utf-8")

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from gotu_pl.runs.lock import locked
-from gotu_pl.studies.running.workers import shares
+from gotu_pl.studies.workers import shares
 
 RATES = "grid: {optimizer.init_args.lr: [0.01, 0.1]}\nseeds: 2\n"
 MODEL = """\
@@ -225,20 +225,20 @@ def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, forked, nu
 
 THREADS = """
 import multiprocessing, os, pathlib, torch
-from gotu_pl.studies.running import workers
+from gotu_pl.studies import workers
 from gotu_pl.studies.folder import StudyFolder
 fork = multiprocessing.get_context("fork")
 multiprocessing.get_context = lambda _=None: fork
-workers.usable_cores, workers.visible_gpus = lambda: 6, list
+workers.usable_cores = lambda: 6
 torch.set_num_threads(3)  # as torch does on import, given OMP_NUM_THREADS=3
 
 class Job:
-    folder, name = StudyFolder("."), "run"
+    folder, name, uses_gpu = StudyFolder("."), "run", False
 
     def __call__(self):
         pathlib.Path(f"{os.getpid()}.threads").write_text(f"{torch.get_num_threads()} {os.environ['OMP_NUM_THREADS']}")
 
-list(workers.run_locally([Job()] * 3, int(os.environ["JOBS"]) or None))
+list(workers.run_locally([Job()] * 3, int(os.environ["JOBS"]) or None, print))
 """
 
 

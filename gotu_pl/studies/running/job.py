@@ -13,6 +13,7 @@ from typing import Any
 
 from gotu_pl.errors import FolderBusy, InputError, RunError
 from gotu_pl.studies.folder import StudyFolder
+from gotu_pl.studies.running.gpus import is_out_of_gpu_memory
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Job:
         study: The study's `name` and `scale`, and the run's `point` and `label`.
         directory: The sweep's current folder.
         import_paths: Where the user's modules were found.
+        uses_gpu: Whether its Trainer takes a CUDA device on the machine that planned it.
     """
 
     folder: StudyFolder
@@ -38,12 +40,16 @@ class Job:
     study: Mapping[str, Any]
     directory: Path
     import_paths: Sequence[str]
+    uses_gpu: bool = False
 
     def __str__(self) -> str:
         return ", ".join(filter(None, [self.study["name"], self.study["label"], f"seed {self.seed}"]))
 
-    def __call__(self) -> None:
-        """Train or resume. What it prints and why it fails go to the study's logs."""
+    def __call__(self) -> bool:
+        """Train or resume, and return whether a GPU ran out of memory. Output and failures go to the study's logs."""
+        import torch
+
+        ran_out = False
         os.chdir(self.directory)
         sys.path[:] = dict.fromkeys([*self.import_paths, *sys.path])
         self.folder.failure(self.name).unlink(missing_ok=True)
@@ -56,10 +62,14 @@ class Job:
             except (InputError, RunError) as error:
                 print(error, file=log)
                 self.fail(str(error))
+                ran_out = is_out_of_gpu_memory(error)
             except Exception as error:
                 traceback.print_exc(file=log)
                 self.fail(f"{type(error).__name__}: {error}")
+                ran_out = is_out_of_gpu_memory(error)
         gc.collect()  # a Trainer and its model refer to each other, and may hold a GPU's memory
+        torch.cuda.empty_cache()  # for the other workers on this GPU. It opens none
+        return ran_out
 
     def fail(self, reason: str) -> None:
         """Record why this attempt failed."""

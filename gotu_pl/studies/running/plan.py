@@ -14,9 +14,9 @@ from typing import Any
 
 import torch
 from lightning import LightningModule
+from lightning.pytorch.accelerators import CUDAAccelerator
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
-from gotu_pl.config.identity import Identity
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.stored_table import stored_layouts
@@ -138,7 +138,7 @@ class Plan:
         if key in self._points:
             hint = " An option on the command line may override the axis." * bool(self._overrides)
             raise InputError(f"this is the same run as at {point_name(self._points[key].point.labels)}.{hint}")
-        jobs = [self._job(point, key, training.identity, seed) for seed in point.seeds]
+        jobs = [self._job(point, key, training, seed) for seed in point.seeds]
         for job in jobs:
             self.folder.check_run(job.name)
         if not all(self.folder.is_finished(job.name) for job in jobs):
@@ -150,7 +150,7 @@ class Plan:
         theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _CheckedPoint(point, key, cli.written, theory, jobs)
 
-    def _job(self, point: Point, key: str, identity: Identity, seed: int) -> Job:
+    def _job(self, point: Point, key: str, training: Training, seed: int) -> Job:
         slug = re.sub(r"[^A-Za-z0-9.]+", "_", point_name(point.labels))[:_LONGEST_SLUG].strip("_.") or "run"
         name = self._existing.get(f"{key}-seed{seed}", f"{slug}-{key}-seed{seed}")
         study = {
@@ -159,7 +159,8 @@ class Plan:
             "point": point.labels,
             "label": point_name(point.labels),
         }
-        return Job(self.folder, name, key, seed, identity.digest, study, Path.cwd(), tuple(sys.path))
+        uses_gpu = isinstance(training.trainer.accelerator, CUDAAccelerator)
+        return Job(self.folder, name, key, seed, training.identity.digest, study, Path.cwd(), tuple(sys.path), uses_gpu)
 
 
 def _tracked_terms(cli: GotuCLI) -> list[str]:

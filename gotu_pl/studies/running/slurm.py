@@ -15,7 +15,8 @@ from typing import Any
 from gotu_pl.config.yaml_reader import read_value
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.studies.running.job import Job
-from gotu_pl.studies.running.workers import limit_threads, usable_cores
+from gotu_pl.studies.running.process import limit_threads
+from gotu_pl.studies.workers import usable_cores
 
 _DEFAULTS = {"job_name": "gotu", "time": 60, "cpus_per_task": 2, "nodes": 1, "ntasks_per_node": 1}
 # srun does not inherit sbatch's --cpus-per-task, and does inherit an --export that hides submitit's variables.

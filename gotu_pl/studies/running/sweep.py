@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from types import FrameType
 
@@ -20,11 +21,12 @@ from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report.dashboard import closing_line, log_report
 from gotu_pl.studies.report.page import report_all
 from gotu_pl.studies.report.tables import tally
+from gotu_pl.studies.running.gpus import call_in_child, visible_gpus
 from gotu_pl.studies.running.job import Job
 from gotu_pl.studies.running.plan import Plan
 from gotu_pl.studies.running.slurm import Slurm, hiding_job_variables
-from gotu_pl.studies.running.workers import run_locally
 from gotu_pl.studies.spec.study import Study, refuse_reserved_key
+from gotu_pl.studies.workers import run_locally
 
 
 def read_studies(name: str, scale: str, seeds: int | None, model: str | None) -> dict[str, Study]:
@@ -37,6 +39,10 @@ def read_studies(name: str, scale: str, seeds: int | None, model: str | None) ->
     elif not (files := [file for shipped, file in shipped_files().items() if Path(shipped).parent == path]):
         return {".": Study(find_file(name), scale, seeds, model)}
     return {file.stem: Study(file, scale, seeds, model) for file in files}
+
+
+def _plans(studies: dict[str, Study], out: Path, overrides: Sequence[str], *, elsewhere: bool) -> list[Plan]:
+    return [Plan(study, StudyFolder(out / place), overrides, elsewhere=elsewhere) for place, study in studies.items()]
 
 
 class Sweep:
@@ -57,10 +63,9 @@ class Sweep:
                 refuse_reserved_key(option[2:].partition("=")[0])
         if "." not in studies and StudyFolder(out).manifest() is not None:
             raise InputError(f"{out} holds one study, and a folder of studies needs an --out of its own.")
-        self._plans = [
-            Plan(study, StudyFolder(self._out / place), overrides, elsewhere=slurm is not None)
-            for place, study in studies.items()
-        ]
+        make_plans = partial(_plans, studies, self._out, overrides, elsewhere=slurm is not None)
+        # Trying a config opens its GPU, as may the user's code, and only the end of a process closes it.
+        self._plans = call_in_child(make_plans, gpus) if (gpus := visible_gpus()) else make_plans()
         self._jobs = [job for plan in self._plans for job in plan.jobs]
         for remark in dict.fromkeys(remark for plan in self._plans for remark in plan.remarks):
             self._console.print(remark)
@@ -86,9 +91,8 @@ class Sweep:
             left = [job for job in self._jobs if not job.folder.is_finished(job.name)]
             self._console.print(f"Runs: {len(self._jobs):,}. Already finished: {len(self._jobs) - len(left):,}.")
             with self._stopping():
-                ended = (
-                    self._slurm.run(left, self._out, self._console.print) if self._slurm else run_locally(left, workers)
-                )
+                say = self._console.print
+                ended = self._slurm.run(left, self._out, say) if self._slurm else run_locally(left, workers, say)
                 with closing(ended):
                     self._follow(ended, len(left))
             reports = report_all(self._out, folders, self._console)
