@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ from gotu_pl.callbacks.stopping import StopAtLoss
 from gotu_pl.callbacks.train_loss import may_stop, stop
 from gotu_pl.data.module import GotuDataModule, data_of, takes_full_batches
 from gotu_pl.data.stage import Stage
+from gotu_pl.data.stage_plan import with_shell_share
 from gotu_pl.errors import InputError, require_at_least, require_positive
 from gotu_pl.lightning_internals import end_the_epoch
 
@@ -52,6 +53,9 @@ class DegreeCurriculum(LossRule):
         monitor: A logged name to go by, in place of the loss that `training_step` returns.
         window: The number of steps whose mean loss ends a stage, within an epoch if need be. Null is the epoch's.
         cooldown: The steps after the last stage in which the learning rate falls to 0, in a straight line.
+        shell_share: With queries, the share of each stage's draws whose Hamming weight is uniform over those that the
+            stage has. The other draws lie near the ball's rim, so with them alone a model forgets the smaller weights.
+        measure_every: Measure the model at the end of every so many stages, and of the last.
     """
 
     def __init__(
@@ -66,13 +70,18 @@ class DegreeCurriculum(LossRule):
         monitor: str | None = None,
         window: int | None = None,
         cooldown: int | None = 0,
+        shell_share: float = 0.0,
+        measure_every: int = 1,
     ) -> None:
         check_arguments(DegreeCurriculum, locals())
         super().__init__(monitor)
         if sum(choice is not None for choice in (leap, radii, stages)) > 1:
             raise InputError("curriculum: give only one of leap, radii and stages.")
         require_at_least(1, leap=leap, max_epochs_per_stage=max_epochs_per_stage, window=window)
+        require_at_least(1, measure_every=measure_every)
         require_at_least(0, cooldown=cooldown)
+        if not 0 <= shell_share <= 1:
+            raise InputError(f"curriculum: shell_share is a share, and must be from 0 to 1, not {shell_share!r}.")
         radii = None if radii is None else list(radii)
         require_at_least(0, **{f"radii[{place}]": radius for place, radius in enumerate(radii or ())})
         require_positive(threshold=threshold, final_threshold=final_threshold)
@@ -81,7 +90,7 @@ class DegreeCurriculum(LossRule):
         self.leap, self.stages = leap, stages
         self.radii = radii and [int(radius) for radius in radii]  # a checkpoint cannot hold NumPy's integers
         self.threshold, self.final_threshold = threshold, final_threshold
-        self.access = access
+        self.access, self._shell_share, self._measure_every = access, shell_share, measure_every
         self.max_epochs_per_stage = max_epochs_per_stage
         self._window, self._cooldown = window, cooldown or 0
         self.plan: list[Stage] = []
@@ -99,7 +108,8 @@ class DegreeCurriculum(LossRule):
         radius = {} if stage.radius is None else {"radius": stage.radius}
         log(trainer.lightning_module, {"stage": stage.number, **radius, "samples": stage.samples})
         if self._cooling is None and self._stage_is_over(trainer, stage, record):
-            record_stage_end(trainer, record)
+            if stage.is_measured:
+                record_stage_end(trainer, record)
             if not stage.is_last:
                 self._place, self._stall.best, self._recent = self._place + 1, None, Window()
                 data_of(trainer).stage = self.plan[self._place]
@@ -144,12 +154,20 @@ class DegreeCurriculum(LossRule):
         if self._planned_for == (data, data.seed):
             return
         queried = self.access == "query" or data.resample
+        if self._shell_share and not queried:
+            raise InputError(
+                "curriculum: shell_share chooses the points that are labelled, and random access can only filter a "
+                "given sample. Set curriculum.access to query, or leave shell_share out."
+            )
         if self.stages is not None:
-            self.plan = data.stages(None, self.stages, queried=queried)
+            plan = data.stages(None, self.stages, queried=queried)
         else:
             leap = self.leap or 1
             radii = range(leap, data.sample[0].shape[1], leap) if self.radii is None else self.radii
-            self.plan = data.stages(radii, queried=queried)
+            plan = data.stages(radii, queried=queried)
+        if self._shell_share:
+            plan = with_shell_share(plan, self._shell_share, len(data.sample[0]))
+        self.plan = [replace(each, is_measured=each.is_last or each.number % self._measure_every == 0) for each in plan]
         self._planned_for = data, data.seed
 
     @override

@@ -17,6 +17,7 @@ from gotu_pl.callbacks.logs import log, log_now
 from gotu_pl.callbacks.placement import add_first, add_last, callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss, train_loss_of
 from gotu_pl.data.module import GotuDataModule, data_in_use
+from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.any_model import ModelFunction
 from gotu_pl.measure.calling import on_device
@@ -65,7 +66,7 @@ class Measure(Callback):
     def __init__(self) -> None:
         self._latest: tuple[int, ModelFunction, Measurement] | None = None
         self._logged: dict[Callback, int] = {}  # the step at which each last logged
-        self._stage: object = None
+        self._stage: Stage | None = None
         self._by_length: tuple[int, dict[str, Any] | None] | None = None
 
     def current(self, trainer: Trainer) -> Measurement:
@@ -122,7 +123,7 @@ class Measure(Callback):
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # The weights are still those that ended the last stage.
         previous, self._stage = self._stage, getattr(measured_data(trainer), "stage", None)
-        if self._stage is not previous:
+        if self._stage is not previous and (previous is None or previous.is_measured):
             self._log(trainer, self._everyone(trainer), partial(log_now, trainer))
 
     @override

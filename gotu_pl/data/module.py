@@ -67,6 +67,8 @@ class GotuDataModule(LightningDataModule):
         seen_share: In place of `seen` or `unseen`: the share of a finite domain's points that is seen. They are drawn
             without replacement, and all others are unseen.
         share_seed: The seed of that draw. The set is a part of the task, so no other seed changes it.
+        weight_draws: On a domain that is not enumerated, the fresh draws at each Hamming weight for
+            `accuracy_by_weight`. Null takes those of `loss_by_weight`, which are 16,384 in all.
     """
 
     # For data of several lengths, those that are measured.
@@ -89,11 +91,12 @@ class GotuDataModule(LightningDataModule):
         classes: int | None = None,
         seen_share: float | None = None,
         share_seed: int = 0,
+        weight_draws: int | None = None,
     ) -> None:
         super().__init__()
         check_arguments(GotuDataModule, locals())
         require_at_least(1, train_size=train_size, batch_size=batch_size)
-        require_at_least(2, eval_size=eval_size)
+        require_at_least(2, eval_size=eval_size, weight_draws=weight_draws)
         require_at_least(0, seed=seed)
         if resample and train_size is None:
             raise InputError("resample needs train_size, the number of fresh points to draw for each epoch.")
@@ -111,7 +114,7 @@ class GotuDataModule(LightningDataModule):
         self.train_size = train_size
         self.resample = resample
         self.batch_size = batch_size
-        self.eval_size = eval_size
+        self.eval_size, self.weight_draws = eval_size, weight_draws
         self.seed = torch.initial_seed() if seed is None else int(seed)
         self.stage: Stage | None = None
         self.token = secrets.token_hex(8)
@@ -146,7 +149,7 @@ class GotuDataModule(LightningDataModule):
     def evaluation_set(self) -> EvaluationSet:
         """The points that losses and coefficients are measured on."""
         if self._evaluation_set is None:
-            self._evaluation_set = EvaluationSet(self.task, self.eval_size, self.seed)
+            self._evaluation_set = EvaluationSet(self.task, self.eval_size, self.seed, self.weight_draws)
         return self._evaluation_set
 
     @property
@@ -263,9 +266,10 @@ class GotuDataModule(LightningDataModule):
     def _draw(self, region: Region, count: int | None, *name: str | int) -> Samples:
         """So many samples from the region, or with None each of its points, from the random streams of this name."""
         if count is None:
-            points = region.points()
-        else:
-            points = self.distribution.inputs(region).sample(count, stream(self.seed, *name))
+            return self._labelled(region.points(), *name)
+        return self._labelled(self.distribution.inputs(region).sample(count, stream(self.seed, *name)), *name)
+
+    def _labelled(self, points: Tensor, *name: str | int) -> Samples:
         return points, self.distribution.noisy(self.task.labels(points), stream(self.seed, "noise", *name))
 
     def _epoch_samples(self, epoch: int) -> Samples:
@@ -278,9 +282,15 @@ class GotuDataModule(LightningDataModule):
             points, labels = self.sample
             inside = stage.region.contains(points)
             return points[inside], labels[inside]
-        listed = stage.samples == stage.region.size and not self.distribution.is_biased
-        count = None if listed else stage.samples
-        return self._draw(stage.region, count, "query", stage.number, epoch if self.resample else 0)
+        name = "query", stage.number, epoch if self.resample else 0
+        if stage.shell_draws is None:
+            listed = stage.samples == stage.region.size and not self.distribution.is_biased
+            return self._draw(stage.region, None if listed else stage.samples, *name)
+        points = stage.shell_draws.sample(stream(self.seed, "shells", *name))
+        if others := stage.samples - len(points):
+            usual = self.distribution.inputs(stage.region).sample(others, stream(self.seed, *name))
+            points = torch.cat([usual, points])
+        return self._labelled(points, *name)
 
     def _as_trained(self, samples: Samples, epoch: int, shown: Shown) -> Samples:
         """An epoch's samples after `augment`, with the `auxiliary` labels. What they show the model goes into `shown`.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gotu_pl.data.shells import ShellDraws
 from gotu_pl.theory import Region
 
 
@@ -18,6 +19,8 @@ class Stage:
         queried: Whether they are drawn from the region, rather than picked out of the training sample.
         parts: On data of several lengths, the stage at each length that it holds. `radius` is then the longest that it
             allows, `region` that of the last part, and `samples` the sum over all.
+        shell_draws: Those of the queries whose Hamming weight is uniform, if there are any.
+        is_measured: Whether the model is measured as the stage ends.
     """
 
     number: int
@@ -27,6 +30,8 @@ class Stage:
     samples: int
     queried: bool
     parts: tuple["Stage", ...] = ()
+    shell_draws: ShellDraws | None = None
+    is_measured: bool = True
 
     @property
     def is_last(self) -> bool:

@@ -1,12 +1,14 @@
 """Which of a curriculum's nested sets become stages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
 from torch import Tensor
 
 from gotu_pl.data.distribution import Distribution
+from gotu_pl.data.shells import ShellDraws, Shells
 from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError
 from gotu_pl.theory import Region
@@ -98,6 +100,31 @@ class StagePlanner:
             Stage(number, len(kept), radii[place], regions[place], sizes[place], self.queried)
             for number, place in enumerate(kept, start=1)
         ]
+
+
+def with_shell_share(plan: Sequence[Stage], share: float, size: int) -> list[Stage]:
+    """The queried stages with `size` draws each, of which this share has a uniform Hamming weight.
+
+    A small stage is drawn from too, since a list of its points would not have that share.
+    """
+    seen, shells_of = plan[-1].region, cache(Shells)
+    try:
+        seen.domain.check_weight()
+    except InputError as error:
+        raise InputError(f"curriculum.shell_share: {error}") from None
+
+    def changed(stage: Stage) -> Stage:
+        if stage.parts:
+            parts = tuple(map(changed, stage.parts))
+            return replace(stage, parts=parts, samples=sum(part.samples for part in parts))
+        if stage.radius is None:
+            draws = ShellDraws(shells_of(stage.region), stage.region.domain.dimension, round(share * size))
+        else:  # balls share the shells of the last stage, which has all of the seen set
+            draws = ShellDraws(shells_of(seen), stage.radius, round(share * size))
+        draws.check()
+        return replace(stage, samples=size, shell_draws=draws if draws.count else None)
+
+    return list(map(changed, plan))
 
 
 def _where_growing(counts: list[int]) -> list[int]:

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 
 class Progress(ProgressBar):
-    """Prints the stage, radius, samples and latest losses after each stage, and every ten seconds within one.
+    """Prints the stage, radius, samples and latest losses after each stage that is measured, and every ten seconds.
 
     The live line is drawn by a thread that reads the trainer, so it costs a step nothing.
     """
@@ -52,9 +52,11 @@ class Progress(ProgressBar):
     @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         stage = data_of(trainer).stage
-        if stage is not self._stage or time.monotonic() - self._printed > _SECONDS_BETWEEN_LINES:
+        was_measured = stage is not self._stage and (self._stage is None or self._stage.is_measured)
+        if was_measured or time.monotonic() - self._printed > _SECONDS_BETWEEN_LINES:
             self.print(self._status())
-            self._stage, self._printed = stage, time.monotonic()
+            self._printed = time.monotonic()
+        self._stage = stage
 
     @override
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

@@ -19,8 +19,12 @@ def short_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def summary_tables(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """The `columns` and `data` of the tables `by_length` and `rivals`, where the run has them."""
+    """The `columns` and `data` of the tables `by_length`, `by_weight` and `rivals`, where the run has them."""
     tables = {"by_length": length_table(summary["by_length"])} if summary.get("by_length") else {}
+    if accuracies := summary.get("accuracy_by_weight"):
+        losses = summary["loss_by_weight"] or [None] * len(accuracies)
+        scores = [[weight, *pair] for weight, pair in enumerate(zip(accuracies, losses, strict=True))]
+        tables["by_weight"] = {"columns": ["weight", "accuracy", "loss"], "data": scores}
     if rivals := {name: rival or {} for name, rival in summary.get("rivals", {}).items()}:
         rows = [[name, *map(each.get, SCORES), ", ".join(each.get("tied_with", ()))] for name, each in rivals.items()]
         tables["rivals"] = {"columns": ["predictor", *SCORES, "tied_with"], "data": rows}
@@ -28,7 +32,10 @@ def summary_tables(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def reference_rows(summary: Mapping[str, Any]) -> list[tuple[int, Row]]:
-    """The interpolator's levels at the first step and at the last, which makes each a line; and the reliability."""
+    """The interpolator's levels at the first step and at the last, which makes each a line.
+
+    The last step also gets the reliability, and the accuracy at the worst weight.
+    """
     if summary.get("fitted") is None:
         return []
     theory = summary["theory"] or {}
@@ -41,5 +48,8 @@ def reference_rows(summary: Mapping[str, Any]) -> list[tuple[int, Row]]:
     known = {name: level for name, level in levels.items() if level is not None}
     row = {f"interpolator/{name}": level[0] if isinstance(level, list) else level for name, level in known.items()}
     verdicts = [name for name in ("fitted", "leakage_reliable") if summary[name] is not None]
-    last = (summary["steps"], row | {f"reliability/{name}": int(summary[name]) for name in verdicts})
+    closing: Row = {f"reliability/{name}": int(summary[name]) for name in verdicts}
+    if worst := summary["worst_weight"]:
+        closing["accuracy/worst_weight"] = worst["accuracy"]
+    last = (summary["steps"], row | closing)
     return [(0, row), last] if row else [last]

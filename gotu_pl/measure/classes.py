@@ -86,7 +86,7 @@ class ClassMeasurement(Measurement):
 
     @override
     def are_right(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        return ((signs(outputs) == 1) & self._is_class(labels)).any(1)
+        return ((signs(outputs) == 1) & self._is_class(labels)).any(-1)
 
     @property
     @override

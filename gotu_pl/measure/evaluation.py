@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from gotu_pl.errors import LimitError
+from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.degree_masses import estimated_masses
 from gotu_pl.measure.estimates import ComplexEstimate, Estimate, errors_by_row, mean
 from gotu_pl.measure.evaluation_set import EvaluationSet
@@ -21,6 +21,7 @@ from gotu_pl.theory.polynomial import basis_monomial
 from gotu_pl.theory.randomness import stream
 
 NOT_FINITE = "The model's outputs are not finite."
+NO_SIGNS = "The labels are not ±1."
 NEEDS_EVERY_OUTPUT = "This needs every output, and some are not finite."
 
 _ASKED_AGAIN = 32
@@ -85,7 +86,7 @@ class Evaluation:
             points, outputs = points.part(kept), outputs[kept]
         labels = points.labels
         scores = {"loss": points.means(self.squared_errors(outputs, labels), self.points.wrong_sign**2)}
-        if points.has_sign_labels or points.task.classes:  # an unknown label gives NaN
+        if points.has_accuracy:  # an unknown label gives NaN
             scores["accuracy"] = points.means(torch.where(labels.isnan(), labels, self.are_right(outputs, labels)))
         return scores | points.correlations(outputs)
 
@@ -133,22 +134,50 @@ class Evaluation:
 
         Of a table it is over the rows, and NaN at a weight that none has.
         """
+        return self._by_weight(self.squared_errors, self.points.wrong_sign**2)
+
+    def accuracy_by_weight(self, draws: int | None = None) -> list[Estimate]:
+        """The share of right signs or classes at each Hamming weight, on the same points as `loss_by_weight`.
+
+        Args:
+            draws: On a large domain, take so many fresh points at each weight instead. None follows the DataModule's
+                `weight_draws`.
+        """
+        require_at_least(2, draws=draws)
+        if not self.points.has_accuracy:
+            raise InputError(NO_SIGNS)
+        return self._by_weight(self._rightness, 1.0, draws or self.points.weight_draws)
+
+    def _rightness(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """1 for a right output, 0 for a wrong one, and NaN for one that is not finite."""
+        if not (self.points.task.classes or (labels[~labels.isnan()].abs() == 1).all()):
+            raise InputError(f"{NO_SIGNS} Some weights have others.")
+        is_finite = outputs.isfinite() if outputs.shape == labels.shape else outputs.isfinite().all(-1)
+        return self.are_right(outputs, labels).double().where(is_finite, torch.nan)
+
+    def _by_weight(
+        self, score: Callable[[Tensor, Tensor], Tensor], event_size: float, draws: int | None = None
+    ) -> list[Estimate]:
+        """The mean of `score(outputs, labels)` at each weight."""
         points, domain = self.points, self.points.task.domain
         if "full" not in points.regions:
             raise LimitError(points.why_no_unseen)
         if points.unseen_is_exact:
             kept = (points.seen | points.unseen) & (self.is_finite | (not self.may_skip))
             weights, bins = domain.weight(points.points)[kept], domain.dimension + 1
-            losses = self.squared_errors(self.outputs, points.labels)[kept]
-            means = weights.bincount(losses, bins) / weights.bincount(minlength=bins)
+            means = weights.bincount(score(self.outputs, points.labels)[kept], bins) / weights.bincount(minlength=bins)
             return [Estimate(value, 0.0) for value in means.tolist()]
-        losses = self.squared_errors(self._at_shells, points.shells[1])
-        if self.may_skip:  # a row's mean in place of a missing loss leaves that mean as it is
-            losses = losses.where(losses.isfinite(), torch.nan)
-            losses = losses.where(losses.isfinite(), losses.nanmean(1, keepdim=True))
-        errors = errors_by_row(losses.nan_to_num(0, torch.inf), points.wrong_sign**2)
+        if draws is None:
+            scores = score(self._at_shells, points.shells[1])
+        else:
+            self.queries.require(draws * (domain.dimension + 1))
+            scores = torch.cat([score(self._at(shells), labels) for shells, labels in points.fresh_shells(draws)])
+        if self.may_skip:  # a row's mean in place of a missing score leaves that mean as it is
+            scores = scores.where(scores.isfinite(), torch.nan)
+            scores = scores.where(scores.isfinite(), scores.nanmean(1, keepdim=True))
+        errors = errors_by_row(scores.nan_to_num(0, torch.inf), event_size)
         errors = [0.0 if count == 1 else error for count, error in zip(domain.counts_by_weight(), errors, strict=True)]
-        return list(map(Estimate, losses.mean(1).tolist(), errors))
+        return list(map(Estimate, scores.mean(1).tolist(), errors))
 
     @property
     def on_line(self) -> Tensor:

@@ -1,17 +1,19 @@
 """A task's evaluation points with their labels, and how means over them become estimates."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
 
+import torch
 from torch import Tensor
 
 from gotu_pl.errors import InputError, require_at_least
 from gotu_pl.measure.estimates import Estimate, mean
 from gotu_pl.measure.leakage import Line
 from gotu_pl.measure.predicted import Predicted
-from gotu_pl.theory import Task
+from gotu_pl.theory import Task, limits
 from gotu_pl.theory.algebra.scalars import as_float
 from gotu_pl.theory.correlations import CORRELATIONS
 from gotu_pl.theory.evaluation_points import EvaluationPoints
@@ -22,6 +24,7 @@ from gotu_pl.theory.randomness import stream
 BATCH_SIZE = 2048
 
 _MOST_DRAWS_BY_WEIGHT, _FEWEST_AT_A_WEIGHT = 2**14, 16
+_COORDINATES_AT_ONCE = 2**23
 # Relative errors of the sample's ‖f − g‖². Below the first, uniform draws are good enough, and no others are tried.
 # Above the second, a ratio with it has no honest interval.
 _WELL_RESOLVED, _UNRESOLVED = 0.05, 0.5
@@ -37,15 +40,16 @@ class EvaluationSet(EvaluationPoints):
         task: What is measured.
         size: As for `evaluation_points`.
         seed: The seed of the draws.
+        weight_draws: The fresh draws at each Hamming weight for the accuracy there. None takes the `shells`.
 
     Attributes:
         task_of_classes: The task, if it has classes; for one of the `components`, the task whose class it is.
     """
 
-    def __init__(self, task: Task, size: int | None = None, seed: int = 0) -> None:
+    def __init__(self, task: Task, size: int | None = None, seed: int = 0, weight_draws: int | None = None) -> None:
         require_at_least(2, eval_size=size)
         super().__init__(**vars(task.evaluation_points(size, seed)))
-        self.task, self.seed = task, seed
+        self.task, self.seed, self.weight_draws = task, seed, weight_draws
         self.unseen_is_exact = self.exact or self.holds_rows_out
         self.task_of_classes = task if task.classes else None
         self._label()
@@ -57,6 +61,11 @@ class EvaluationSet(EvaluationPoints):
         self.has_sign_labels = not (task.domain.is_complex or task.classes) and bool(
             (self.known_labels.abs() == 1).all()
         )
+
+    @property
+    def has_accuracy(self) -> bool:
+        """Whether an output can be right or wrong: the labels are ±1, or classes."""
+        return self.has_sign_labels or bool(self.task.classes)
 
     @cached_property
     def components(self) -> list["EvaluationSet"]:
@@ -99,6 +108,18 @@ class EvaluationSet(EvaluationPoints):
         count = max(_FEWEST_AT_A_WEIGHT, min(len(self), _MOST_DRAWS_BY_WEIGHT) // (domain.dimension + 1))
         points = domain.sample_by_weight(count, stream(self.seed, "evaluation", "weights"))
         return points, self.task.labels(points.flatten(0, 1)).view(-1, count)
+
+    def fresh_shells(self, count: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """Other draws than the `shells`, `count` at each weight: points (k, count, d) and labels, k weights at a time.
+
+        All at once they could fill the memory.
+        """
+        domain, generator = self.task.domain, stream(self.seed, "evaluation", "fresh weights")
+        limits.check_storable(count, domain.dimension)
+        at_once = max(1, _COORDINATES_AT_ONCE // (count * domain.dimension))
+        for weights in torch.arange(domain.dimension + 1).split(at_once):
+            points = domain.with_weights(weights.repeat_interleave(count), generator)
+            yield points.view(len(weights), count, -1), self.task.labels(points).view(-1, count)
 
     @cached_property
     def why_no_line(self) -> str | None:

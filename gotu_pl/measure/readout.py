@@ -74,11 +74,11 @@ class Readout:
 
 
 def signs(outputs: Tensor, tie: float = 0.0) -> Tensor:
-    """The sign of outputs (n,). Of outputs (n, k): 1 at the largest and −1 elsewhere, where those that tie share."""
+    """The sign of outputs (n,). Of outputs (..., k): 1 at the largest and −1 elsewhere, where those that tie share."""
     if outputs.dim() == 1:
         return outputs.sign() * (outputs.abs() > tie)
-    is_largest = (outputs >= outputs.amax(1, keepdim=True) - tie).to(outputs.dtype)
-    return 2 * is_largest / is_largest.sum(1, keepdim=True) - 1
+    is_largest = (outputs >= outputs.amax(-1, keepdim=True) - tie).to(outputs.dtype)
+    return 2 * is_largest / is_largest.sum(-1, keepdim=True) - 1
 
 
 def predicted_signs(values: Tensor) -> Tensor:

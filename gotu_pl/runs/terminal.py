@@ -39,7 +39,7 @@ def terminal() -> Console:
 
 
 def print_measured(console: Console, summary: Summary, *, in_full: bool = False) -> None:
-    """Print the measurements with the theory beside them; `in_full` adds degree masses and the loss by weight."""
+    """Print the measurements with the theory beside them; `in_full` adds degree masses and the scores by weight."""
     for part in _parts(summary, in_full):
         console.print()
         console.print(part, soft_wrap=isinstance(part, str))
@@ -63,6 +63,8 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield _scores(summary, theory)
         if summary["loss"]["unseen"] is not None:
             yield from notes_on(summary, "loss")
+    if summary["worst_weight"]:
+        yield _worst_weight(summary)
     if summary["fitted"] is False and holds_rows_out(summary):
         yield "The model does not interpolate the seen rows, and with noisy labels need not. Judge it on the others."
     elif summary["fitted"] is False:
@@ -76,10 +78,7 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
         yield _masses(summary, theory.get("mass_by_degree"))
         yield from notes_on(summary, "mass_by_degree")
     if in_full and summary["loss_by_weight"]:
-        table, count = _table("weight", "loss"), len(summary["loss_by_weight"])
-        for weight in range(0, count, -(-count // _MOST_WEIGHTS)):
-            table.add_row(str(weight), _estimate(summary, "loss_by_weight", weight))
-        yield table
+        yield _by_weight(summary)
     if summary["loss"]["unseen"] is not None:
         yield _leakage(summary)
     elif summary["loss"]["seen"] is not None:
@@ -129,6 +128,22 @@ def _scores(summary: Summary, theory: Summary) -> Table:
     if theory.get("unseen_loss") is not None:
         predicted = {"seen": 0, "unseen": theory["unseen_loss"], "full": theory["full_loss"]}
         table.add_row("interpolator's loss", *(_exact(predicted.get(region)) for region in regions))
+    return table
+
+
+def _worst_weight(summary: Summary) -> str:
+    worst = summary["worst_weight"]
+    accuracy = _estimate(summary, "worst_weight", "accuracy", ".2%")
+    place = "every Hamming weight" if worst["accuracy"] == 1 else f"the worst Hamming weight, {worst['weight']}"
+    basis = f" (the least of {len(summary['accuracy_by_weight'])} estimates, from {worst['draws']} draws each)"
+    return f"Accuracy at {place}: {accuracy}{basis if worst['draws'] else ''}"
+
+
+def _by_weight(summary: Summary) -> Table:
+    forms = {"loss": ".4g", "accuracy": ".2%"} if summary["accuracy_by_weight"] else {"loss": ".4g"}
+    table, count = _table("weight", *forms), len(summary["loss_by_weight"])
+    for weight in range(0, count, -(-count // _MOST_WEIGHTS)):
+        table.add_row(str(weight), *(_estimate(summary, f"{name}_by_weight", weight, forms[name]) for name in forms))
     return table
 
 

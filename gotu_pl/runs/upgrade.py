@@ -16,6 +16,7 @@ from gotu_pl.runs.fingerprint import fingerprint, single_batch_keys, source_text
 
 _NOT_RECORDED = "The release that wrote this run did not record it."
 _LATER_FIELDS = ("fitted", "on_unseen", "by_length", "augmentation", "shown")
+_BY_WEIGHT = ("accuracy_by_weight", "worst_weight")
 _LATER_OF_THEORY = ("target_coefficients", "target_mass_by_degree")
 _LATER_OF_A_STAGE = ("steps", "seconds", "loss", "next_shell_loss", "top_coefficient")
 
@@ -23,7 +24,10 @@ _LATER_OF_A_STAGE = ("steps", "seconds", "loss", "next_shell_loss", "top_coeffic
 def upgraded_file(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
     """The fields of a JSON file in a run's or a study's folder. `format` goes on saying how it was stored."""
     if fields["format"] == 1 and path.name == "summary.json":
-        return _with_raw_readout(path.parent, _summary_from_1(fields))
+        fields = _with_raw_readout(path.parent, _summary_from_1(fields))
+    if path.name == "summary.json" and "worst_weight" not in fields:
+        notes = fields["notes"] | dict.fromkeys(_BY_WEIGHT, _NOT_RECORDED)
+        return fields | dict.fromkeys(_BY_WEIGHT) | {"notes": notes}
     if fields["format"] == 1 and path.name == "run.json":
         return _record_from_1(path.parent, fields)
     if fields["format"] == 1 and path.name == "study.json":

@@ -407,14 +407,19 @@ class Domain(ABC):
 
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
         """For each Hamming weight from 0 to d, independent uniform draws of that weight: shape (d + 1, count, d)."""
+        weights = torch.arange(self.dimension + 1)
+        return self.with_weights(weights.repeat_interleave(count), generator).view(len(weights), count, -1)
+
+    def with_weights(self, weights: Tensor, generator: torch.Generator) -> Tensor:
+        """For each of the Hamming weights (n,), a uniform draw of that weight: shape (n, d)."""
         self.check_weight()
-        others, left = self._letters[self._letters != 1], torch.arange(self.dimension + 1.0)[:, None].repeat(1, count)
-        columns = others.new_empty(self.dimension, *left.shape)
+        others, left = self._letters[self._letters != 1], weights.to(torch.get_default_dtype())
+        columns = others.new_empty(self.dimension, len(left))
         for index in range(self.dimension):  # each moves with the chance that the weight still to be placed gives it
             moved = torch.rand(left.shape, generator=generator) < left / (self.dimension - index)
             letters = others[torch.randint(len(others), left.shape, generator=generator)] if len(others) > 1 else others
             columns[index], left = torch.where(moved, letters, 1), left - moved.float()
-        return columns.flatten(1).T.contiguous().view(*left.shape, -1)
+        return columns.T.contiguous()
 
     # Regions, samplers, tasks and polynomials are built on a domain, so only the overrides of these can name them.
 

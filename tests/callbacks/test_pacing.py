@@ -14,6 +14,7 @@ from gotu_pl.theory import BooleanCube
 
 CUBE = BooleanCube(6).points()
 WEIGHTS = (CUBE < 0).sum(1)
+NAMES = ("weight/0", "loss/full")
 
 
 class Steps(Callback):
@@ -138,3 +139,16 @@ def test_a_subclass_may_use_the_names_of_the_options_for_itself(train, counted):
     trainer = train(model := made(), data(), own := Own(), max_epochs=200)
     train(made(), data(), plain := DegreeCurriculum(3, threshold=0.5), max_epochs=200)
     assert (counted(model.history.stages), len(own.history)) == (counted(plain.history.stages), trainer.current_epoch)
+
+
+def test_measure_every_leaves_out_stage_ends_and_changes_no_weight(train):
+    def fit(every):
+        curriculum = DegreeCurriculum(1, max_epochs_per_stage=1, measure_every=every)
+        rows = train(model := made(), data(), curriculum, max_epochs=99, check_val_every_n_epoch=99).logger.rows
+        records = [record["radius"] for record in curriculum.history.stages if record["top_coefficient"] is not None]
+        logged = [[row["radius"] for step, row in rows.items() if step and name in row] for name in NAMES]
+        return [records, *logged], model(CUBE).tolist()
+
+    (radii, outputs), (all_radii, same_outputs) = fit(4), fit(1)
+    assert (radii, all_radii) == ([[4, 6]] * 3, [[1, 2, 3, 4, 5, 6]] * 3)
+    assert outputs == same_outputs

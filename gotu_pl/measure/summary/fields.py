@@ -78,6 +78,13 @@ MEASURED = (
         "mass_by_degree.*", "m's sum of squared orthonormal coefficients at each degree", unseen=True, column="mass/*"
     ),
     Field("loss_by_weight.*", "the mean squared error at each Hamming weight, seen or not", unseen=True),
+    Field("accuracy_by_weight.*", "the share of right signs or classes at each Hamming weight", unseen=True),
+    Field("worst_weight.accuracy", "the least of those shares", unseen=True),
+    Field("worst_weight.weight", "the first weight that has it", unseen=True),
+    Field(
+        "worst_weight.draws",
+        "the [draws at each weight](measurements.md#the-worst-weight), or null if all points count",
+    ),
     Field("interpolator", "all of g's terms, where they can be listed", number=False),
     Field("theory.coefficients.*", "g's coefficients of the same monomials"),
     Field("theory.mass_by_degree.*", "g's mass at each degree"),

@@ -1,13 +1,13 @@
 """Fills a summary with what an evaluation shows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 
 from gotu_pl.errors import InputError, LimitError, clipped
 from gotu_pl.measure.estimates import UNKNOWN, Estimate
-from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NOT_FINITE, Evaluation
+from gotu_pl.measure.evaluation import NEEDS_EVERY_OUTPUT, NO_SIGNS, NOT_FINITE, Evaluation
 from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES, Rival
 from gotu_pl.measure.frequencies import frequency_shares, why_no_frequencies
 from gotu_pl.measure.predicted import OF_CLASSES
@@ -43,7 +43,8 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
             _add_masses(summary, evaluation)
             _add_frequencies(summary, evaluation)
             _add_distance(summary, evaluation)
-        _add_loss_by_weight(summary, evaluation)
+        _add_by_weight(summary, "loss_by_weight", evaluation.loss_by_weight, evaluation)
+        _add_worst_weight(summary, evaluation)
         _add_theory(summary, evaluation, terms or [])
         _add_leakage(summary, evaluation)
         _add_on_unseen(summary, evaluation)
@@ -61,7 +62,7 @@ def measured(evaluation: Evaluation, terms: Sequence[Monomial] | None) -> Summar
 def add_scores(summary: Summary, evaluation: Evaluation) -> None:
     """The losses, and the accuracies and correlations where there are any."""
     points = evaluation.points
-    summary.set("accuracy", dict.fromkeys(REGIONS), "The labels are not ±1.")
+    summary.set("accuracy", dict.fromkeys(REGIONS), NO_SIGNS)
     for name, by_region in evaluation.scores.items():
         is_undefined = name in CORRELATIONS and any(math.isnan(each.value) for each in by_region.values())
         summary.estimate(name, by_region, UNDEFINED if is_undefined else None)
@@ -139,16 +140,31 @@ def _add_frequencies(summary: Summary, evaluation: Evaluation) -> None:
         summary.set("frequencies", shares or None, None if shares else "No class has another logit than the others.")
 
 
-def _add_loss_by_weight(summary: Summary, evaluation: Evaluation) -> None:
+def _add_by_weight(
+    summary: Summary, name: str, measure: Callable[[], list[Estimate]], evaluation: Evaluation
+) -> list[Estimate]:
     try:
-        losses = evaluation.loss_by_weight()
+        scores = measure()
     except InputError as error:  # no weights or no target; or the target fails where no other sample reached
-        summary.set("loss_by_weight", None, str(error))
+        summary.set(name, None, str(error))
+        return []
+    has_gaps = evaluation.points.holds_rows_out and any(math.isnan(score.value) for score in scores)
+    summary.estimate(name, scores, "The table has no row at the weights that are null." if has_gaps else None)
+    return scores
+
+
+def _add_worst_weight(summary: Summary, evaluation: Evaluation) -> None:
+    """The accuracy at each weight, and the least of those."""
+    points = evaluation.points
+    accuracies = _add_by_weight(summary, "accuracy_by_weight", evaluation.accuracy_by_weight, evaluation)
+    known = [weight for weight, accuracy in enumerate(accuracies) if not math.isnan(accuracy.value)]
+    if not known or (len(known) < len(accuracies) and not points.holds_rows_out):
+        summary.set("worst_weight", None, summary.notes.get("accuracy_by_weight", NEEDS_EVERY_OUTPUT))
         return
-    has_gaps = evaluation.points.holds_rows_out and any(math.isnan(loss.value) for loss in losses)
-    summary.estimate(
-        "loss_by_weight", losses, "The table has no row at the weights that are null." if has_gaps else None
-    )
+    worst = min(known, key=lambda weight: accuracies[weight].value)
+    draws = None if points.unseen_is_exact else points.weight_draws or points.shells[1].shape[1]
+    summary.estimate("worst_weight", {"accuracy": accuracies[worst]})
+    summary.values["worst_weight"].update(weight=worst, draws=draws)
 
 
 def _add_theory(summary: Summary, evaluation: Evaluation, terms: Sequence[Monomial]) -> None:

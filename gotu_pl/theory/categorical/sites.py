@@ -195,9 +195,15 @@ class Sites(Domain):
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
         if 1 in self.letter_counts:
             raise InputError(f"No point of {self} has the largest weights, since a site has only one letter.")
-        weights = torch.arange(self.dimension + 1)
-        cover = WeightCover(self._places, self.reference_point.tolist(), weights.tolist())
-        return cover.with_weights(weights.repeat_interleave(count), generator).view(len(weights), count, -1)
+        return super().sample_by_weight(count, generator)
+
+    @override
+    def with_weights(self, weights: Tensor, generator: torch.Generator) -> Tensor:
+        return self._all_weights.with_weights(weights, generator)
+
+    @cached_property
+    def _all_weights(self) -> WeightCover:
+        return WeightCover(self._places, self.reference_point.tolist(), range(self.dimension + 1))
 
     @override
     def _adapted(self, node: Node) -> Node:

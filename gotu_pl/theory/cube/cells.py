@@ -5,10 +5,11 @@ is three cells, and 25 frozen bits are one.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
 import torch
 from torch import Tensor
 from typing_extensions import override
@@ -40,13 +41,8 @@ class _WeightTable(CellTable):
 
     def draw(self, negative: Tensor, cells: Tensor, generator: torch.Generator | None) -> None:
         """Fill this table's rows of `negative` (d, n) with a uniform draw from each of the cells (n,)."""
-        count = len(cells)
         for block, weights in zip(self.blocks, self.states, strict=True):
-            left = weights[cells].float()
-            for position, index in enumerate(block):
-                chance = left / (len(block) - position)
-                negative[index] = torch.rand(count, dtype=torch.float32, generator=generator) < chance
-                left -= negative[index].float()
+            _place(negative, block, weights[cells], generator)
 
     def unrank(self, negative: Tensor, ranks: Tensor) -> None:
         """Fill this table's rows of `negative` (d, n) with the points that have the given places in its list."""
@@ -103,6 +99,26 @@ class Cells(Cover):
         for table, chosen in zip(self.tables, cells, strict=True):
             table.draw(negative, chosen, generator)
         return _signs(negative)
+
+
+def with_weights(dimension: int, weights: Tensor, generator: torch.Generator) -> Tensor:
+    """For each of the Hamming weights (n,), a uniform draw from the cube's points of that weight: shape (n, d)."""
+    negative = torch.empty(dimension, len(weights), dtype=torch.bool)
+    _place(negative, range(dimension), weights, generator)
+    return _signs(negative)
+
+
+def _place(negative: Tensor, block: Sequence[int], weights: Tensor, generator: torch.Generator | None) -> None:
+    """Mark so many of a block's rows in each column of `negative` (d, n), with every choice equally likely.
+
+    Each row is marked with the chance that the weight still to be placed gives it. NumPy does the arithmetic, since
+    its calls cost less than PyTorch's, and 1000 bits make thousands of them.
+    """
+    tosses = torch.empty(len(weights), dtype=torch.float32)
+    rows, left, tossed = negative.numpy(), weights.numpy().astype(np.float32), tosses.numpy()
+    for position, index in enumerate(block):
+        tosses.uniform_(generator=generator)
+        left -= np.less(tossed, left / np.float32(len(block) - position), out=rows[index])
 
 
 def find_cover(condition: Node, dimension: int) -> Cells:

@@ -15,7 +15,7 @@ from gotu_pl.theory.algebra.monomials import Monomial, monomial_order
 from gotu_pl.theory.algebra.scalars import Coefficient, Scalar
 from gotu_pl.theory.cube import interpolation
 from gotu_pl.theory.cube.biased import BiasedSampler
-from gotu_pl.theory.cube.cells import Cells, find_cover
+from gotu_pl.theory.cube.cells import Cells, find_cover, with_weights
 from gotu_pl.theory.cube.expansion import expansion
 from gotu_pl.theory.cube.factoring import find_factors, seen_factors
 from gotu_pl.theory.cube.orbits import krawtchouk
@@ -70,6 +70,10 @@ class BooleanCube(Domain):
     @override
     def cover_of_rows(self, rows: Tensor) -> Cover:
         return Cells.of_points(rows)
+
+    @override
+    def with_weights(self, weights: Tensor, generator: torch.Generator) -> Tensor:
+        return with_weights(self.dimension, weights, generator)
 
     @override
     def biased_sampler(self, region: Region, bias: float, share: float) -> BiasedSampler:

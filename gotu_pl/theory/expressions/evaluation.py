@@ -20,6 +20,7 @@ _ROUNDING = 2.0**-48
 # Roots of unity are rounded to begin with, and so are points on a plane; a long product or a solve adds to that.
 _WIDE_ROUNDING = 2.0**-40
 _COORDINATES_AT_ONCE = 2**23
+_LONG_MONOMIAL, _ROWS_IN_THE_CACHE = 64, 256
 
 _COMPARE = {
     "==": operator.eq,
@@ -63,6 +64,11 @@ class _Points:
     def column(self, index: int) -> Tensor:
         return _doubled(self.points[:, index])
 
+    def product(self, indices: list[int]) -> Tensor:
+        """Row by row, as the points lie in memory. Column by column, a long parity would cost more than its draws."""
+        chosen = self.points if indices == list(range(self.points.shape[1])) else self.points[:, indices]
+        return torch.cat([_doubled(rows).prod(1) for rows in chosen.split(_ROWS_IN_THE_CACHE)])
+
     def weight(self, indices: Sequence[int]) -> Tensor:
         chosen = self.points if len(indices) == self.points.shape[1] else self.points[:, list(indices)]
         return torch.count_nonzero(chosen != 1, dim=1).double()
@@ -100,6 +106,8 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
             return _call(node, at.points)
         case Apply("and", ()):
             return torch.tensor(True)
+        case Apply("mul", operands) if isinstance(at, _Points) and (indices := _long_monomial(operands)):
+            return at.product(indices)
         case Apply("add", operands):
             return _sum(evaluate_at(operand, at) for operand in operands)
         case Apply("pow", (base, Number(exponent))):
@@ -118,6 +126,12 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
         case Apply(operation, operands):
             return reduce(_BINARY[operation], (evaluate_at(operand, at) for operand in operands))
     raise TypeError(f"{node} cannot be evaluated at {type(at).__name__}")
+
+
+def _long_monomial(factors: Sequence[Node]) -> list[int] | None:
+    """The indices of the factors, if they are many and all are variables."""
+    indices = [factor.index for factor in factors if isinstance(factor, Variable)]
+    return indices if len(indices) == len(factors) >= _LONG_MONOMIAL else None
 
 
 def power(base: Tensor, exponent: int) -> Tensor:
