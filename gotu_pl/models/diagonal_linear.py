@@ -1,6 +1,7 @@
 """The diagonal linear network."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import torch
@@ -49,4 +50,6 @@ class _Network(nn.Module):
 
     @override
     def forward(self, points: Tensor) -> Tensor:
-        return self.bias + self.domain.encode(points) @ self.weights.prod(0)
+        # The gradient of `prod` looks for zeros on the host, which would wait for a GPU.
+        slope = self.weights.prod(0) if self.weights.is_cpu else reduce(torch.mul, self.weights.unbind())
+        return self.bias + self.domain.encode(points) @ slope

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import count, islice
 from typing import TypeVar
 
@@ -272,7 +272,7 @@ class Discrete(_Recurrence):
         return torch.tensor(self.lagrange.astype(float))
 
 
-@lru_cache(maxsize=32)
+@cache  # for good, since a CUDA graph may read these tensors
 def _boundaries(letters: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor]:
     """The midpoints between the sorted letters, and their places. Kept, so that a step copies nothing to the device."""
     ascending, order = torch.tensor(letters, dtype=torch.float64).sort()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import accumulate
 from numbers import Integral
 from typing import Any, Self
@@ -258,7 +258,7 @@ def _orthonormal_basis(count: int) -> Tensor:
     return rows / rows.square().mean(1, keepdim=True).sqrt()
 
 
-@lru_cache(maxsize=16)
+@cache  # for good, since a CUDA graph may read these tensors
 def _as_tensor(numbers: tuple[int, ...], device: torch.device) -> Tensor:
     """Kept for each device, so that a training step copies nothing there."""
     return torch.tensor(numbers, device=device)
