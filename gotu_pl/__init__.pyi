@@ -16,6 +16,7 @@ from .data.stage import Stage as Stage
 from .data.tables.module import TableDataModule as TableDataModule
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
+from .experiment.graphed.strategy import GraphedStrategy as GraphedStrategy
 from .experiment.run import Run as Run
 from .experiment.run import fit as fit
 from .experiment.run import load_run as load_run

@@ -9,6 +9,8 @@ from lightning import Trainer
 from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
+from torch.nn.modules import module as all_modules
+from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 # An override of `load_from_checkpoint` needs it to go on refusing a call on an instance, which would load nothing.
 class_only_method = _restricted_classmethod
@@ -17,6 +19,23 @@ NO_INSTANTIATOR: dict[str, Any] = {"_instantiator": None}
 # The multi-tensor kernels of torch's own optimizers: one launch for a list of tensors. They have no public names.
 _MULTI_TENSOR = ("add", "add_", "addcmul_", "div", "maximum_", "mul", "mul_", "neg", "sqrt")
 foreach = SimpleNamespace(**{name: getattr(torch, f"_foreach_{name}") for name in _MULTI_TENSOR})
+
+
+def has_hooks(owner: torch.nn.Module | torch.Tensor | torch.optim.Optimizer) -> bool:
+    """Whether a training step calls a hook that is registered on this. torch has no public way to ask."""
+    if isinstance(owner, torch.nn.Module):
+        forward = owner._forward_hooks or owner._forward_pre_hooks
+        return bool(forward or owner._backward_hooks or owner._backward_pre_hooks)
+    if isinstance(owner, torch.Tensor):
+        return bool(owner._backward_hooks or owner._post_accumulate_grad_hooks)
+    return bool(owner._optimizer_step_pre_hooks or owner._optimizer_step_post_hooks)
+
+
+def has_global_hooks() -> bool:
+    """The same for the hooks that are registered for all modules, or for all optimizers."""
+    forward = all_modules._global_forward_hooks or all_modules._global_forward_pre_hooks
+    backward = all_modules._global_backward_hooks or all_modules._global_backward_pre_hooks
+    return bool(forward or backward or _global_optimizer_pre_hooks or _global_optimizer_post_hooks)
 
 
 def keep_batch_counts_whole() -> None:

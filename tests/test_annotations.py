@@ -22,6 +22,7 @@ class Penalty(gotu_pl.Regularizer):
 REQUIRED = {"dimension": 4, "target": "x0", "radius": 1, "order": 3, "loss": 0.1, "task": Task(BooleanCube(4), "x0")}
 REQUIRED |= {"train_lengths": "2..4", "learner": LinearRegression()}
 NOT_MADE_BY_USERS = {"InputError", "LimitError", "Measurement", "Regularizer", "Run", "SOAP", "Stage", "StallWarning"}
+NOT_MADE_BY_USERS |= {"GraphedStrategy"}  # it takes no arguments
 PUBLIC = [getattr(gotu_pl, name) for name in gotu_pl.__all__ if name[0].isupper() and name not in NOT_MADE_BY_USERS]
 
 

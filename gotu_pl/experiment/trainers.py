@@ -21,6 +21,7 @@ from typing_extensions import override
 from gotu_pl.config.framework_errors import as_input_error
 from gotu_pl.config.merging import tell
 from gotu_pl.errors import InputError
+from gotu_pl.experiment.graphed.strategy import GraphedStrategy, warn_of_eager_steps
 from gotu_pl.lightning_internals import forks_or_spawns
 from gotu_pl.models.late_network import NO_FLOAT64, check_device, needs_float64
 from gotu_pl.runs.atomic import replacing
@@ -59,14 +60,17 @@ def make_trainer(arguments: Mapping[str, Any], model: LightningModule) -> Traine
         if arguments[key]:
             raise InputError(f"trainer.{key} turns off the run folder. For a short trial, set trainer.max_steps.")
     plugins = list(as_list(arguments["plugins"]))
-    # A strategy object brings its own.
-    if isinstance(arguments["strategy"], str) and not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
-        plugins.append(_AtomicCheckpoints())
+    strategy = GraphedStrategy() if arguments["strategy"] == "graphed" else arguments["strategy"]
+    if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
+        if isinstance(strategy, str):
+            plugins.append(_AtomicCheckpoints())
+        elif type(strategy.checkpoint_io) is TorchCheckpointIO:  # any other is the strategy's own choice
+            strategy.checkpoint_io = _AtomicCheckpoints()
     chooses_mps = arguments["accelerator"] == "auto" and MPSAccelerator.is_available()
     if chooses_mps and needs_float64(model, arguments["precision"]):
         tell(f"{NO_FLOAT64} Running on the CPU.")
         arguments = {**arguments, "accelerator": "cpu"}
-    clusters = [*plugins, getattr(arguments["strategy"], "cluster_environment", None)]
+    clusters = [*plugins, getattr(strategy, "cluster_environment", None)]
     chosen = TorchElasticEnvironment.detect() or any(isinstance(each, ClusterEnvironment) for each in clusters)
     under_slurm = SLURMEnvironment.job_name() is not None and not chosen
     # Only srun sets this. Lightning reads SLURM_NTASKS, which a batch script has too, though it is one process.
@@ -75,9 +79,14 @@ def make_trainer(arguments: Mapping[str, Any], model: LightningModule) -> Traine
         if under_slurm:
             # Lightning would requeue the job with a checkpoint of its own. Rerunning the command is all that it needs.
             plugins.append(SLURMEnvironment(auto_requeue=False) if tasks > 1 else LightningEnvironment())
-        trainer = Trainer(**{**arguments, "plugins": plugins, "profiler": arguments["profiler"] or _NoProfiler()})
+        replaced = {"strategy": strategy, "plugins": plugins, "profiler": arguments["profiler"] or _NoProfiler()}
+        # Lightning adds to the list of callbacks that it is given, and a second Trainer may follow.
+        trainer = Trainer(**{**arguments, **replaced, "callbacks": list(as_list(arguments["callbacks"]))})
         if cluster := getattr(trainer.strategy, "cluster_environment", None):
             cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
+    if isinstance(strategy, GraphedStrategy) and strategy.has_several_devices:
+        warn_of_eager_steps("there are several processes")
+        return make_trainer({**arguments, "strategy": "auto"}, model)
     devices, nodes = trainer.num_devices, trainer.num_nodes
     if under_slurm and tasks != devices * nodes and (tasks > 1 or (nodes > 1 and "NODE_RANK" not in os.environ)):
         raise InputError(

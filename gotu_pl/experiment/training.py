@@ -17,6 +17,7 @@ from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.yaml_reader import as_yaml
 from gotu_pl.errors import InputError, Interrupted, RunError
 from gotu_pl.experiment.checkpointing import Checkpointer, check_budget, check_checkpoint
+from gotu_pl.experiment.graphed.strategy import GraphedStrategy
 from gotu_pl.experiment.init_from import InitFrom
 from gotu_pl.experiment.metrics_logger import LearningRate, MetricsLogger
 from gotu_pl.experiment.preflight import preflight
@@ -136,6 +137,9 @@ class Training:
     def _fit(self, checkpoint: Path | None) -> Measurement:
         with self.supervisor.watching(self.trainer), explaining_a_batch_of_one():
             self.trainer.fit(self.cli.model, self.cli.datamodule, ckpt_path=checkpoint, weights_only=True)
+            if isinstance(strategy := self.trainer.strategy, GraphedStrategy) and strategy.compared:
+                counts = f"{strategy.replayed:,} steps were replayed, and {strategy.compared:,} more"
+                self.console.print(f"CUDA graphs: {counts} were compared with their replays.")
             return measurement_of(self.trainer)  # while every process is there to take part
 
     def _fit_and_summarize(self, checkpoint: Path | None) -> tuple[Summary, int]:

@@ -11,6 +11,7 @@ from typing_extensions import override
 
 from gotu_pl.annotations import check_arguments
 from gotu_pl.errors import require_at_least
+from gotu_pl.lightning_internals import has_hooks
 from gotu_pl.models import arguments
 from gotu_pl.models.module import GotuModule
 from gotu_pl.models.pairs import ToPairs
@@ -111,6 +112,4 @@ class _WideLayers(nn.Sequential):
 
 def _is_plain(layer: Any) -> bool:
     """Whether a layer is still as it was built. One that a user has replaced or hooked expects rows."""
-    # torch has no public way to ask for a module's hooks.
-    hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
-    return not hooked and (type(layer) is nn.ReLU or (type(layer) is nn.Linear and layer.bias is not None))
+    return not has_hooks(layer) and (type(layer) is nn.ReLU or (type(layer) is nn.Linear and layer.bias is not None))

@@ -51,8 +51,8 @@ def simulate(forked):
 def commands(simulate):
     """Runs named commands there. Each gives its `code` or traceback, its `text`, and the devices that it `used`."""
 
-    def run(flavour, named, processes=1):
-        first, *others = map(json.loads, simulate(flavour, COMMANDS.format(commands=named), processes))
+    def run(flavour, named, processes=1, prelude=""):
+        first, *others = map(json.loads, simulate(flavour, prelude + COMMANDS.format(commands=named), processes))
         for rank, results in enumerate(others, 1):
             assert [(each["code"], rank in each["used"]) for each in results.values()] == [(0, True)] * len(named)
         return first

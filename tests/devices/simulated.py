@@ -3,7 +3,7 @@
 | flavour | refuses |
 | --- | --- |
 | both | an operation that mixes it with a CPU tensor that is no scalar or index; `.numpy()`; a CPU generator |
-| cuda | a CPU tensor in a collective, as NCCL does |
+| cuda | a CPU tensor in a collective, as NCCL does; in a graph's capture, what `simulated_graphs` lists |
 | mps | float64 and complex128 |
 
 It says nothing about speed, rounding, fused kernels, or operations that a real device lacks. torch has no public way to
@@ -13,6 +13,7 @@ write a back end in Python, hence the private names.
 from functools import partial
 from typing import ClassVar
 
+import simulated_graphs
 import torch
 from lightning.fabric import accelerators as of_fabric
 from lightning.pytorch import accelerators
@@ -67,7 +68,11 @@ class OnDevice(torch.Tensor):
         twin = OnDevice(self.held.clone())
         return torch.nn.Parameter(twin, self.requires_grad) if isinstance(self, torch.nn.Parameter) else twin
 
+    def data_ptr(self):
+        return self.held.data_ptr()
+
     def tolist(self):
+        simulated_graphs.refuse("tolist")
         return self.held.tolist()
 
 
@@ -85,7 +90,9 @@ def run(operation, *args, **kwargs):
             raise RuntimeError(f"Expected all tensors to be on the same device, but {operation} found {NAME} and cpu")
     inner, options = tree_map(lambda each: each.held if isinstance(each, OnDevice) else each, (args, kwargs))
     target = kwargs.get("device")
-    result = operation(*inner, **options | ({"device": torch.device("cpu")} if target else {}))
+    if simulated_graphs.Cuda.capturing:
+        inner = for_capture(operation, args, inner, target)
+    result = simulated_graphs.perform(operation, inner, options | ({"device": torch.device("cpu")} if target else {}))
     if operation is aten.copy_.default:
         return args[0]
     if target and target.type == "cpu":
@@ -101,10 +108,24 @@ def run(operation, *args, **kwargs):
     return return_and_correct_aliasing(operation, args, kwargs, wrapped) if reshapes else wrapped
 
 
+def for_capture(operation, args, inner, target):
+    """The held arguments, with CPU scalars frozen. Any other traffic with the CPU is refused."""
+    on_cpu = {id(each) for each in tree_leaves(args) if torch.is_tensor(each) and not isinstance(each, OnDevice)}
+    if (target and target.type == "cpu") or (on_cpu and operation in (*COPIES, *INDEXING)):
+        simulated_graphs.refuse(f"{operation} between the CPU and the device")
+    return tree_map(lambda each: each.clone() if id(each) in on_cpu else each, inner)
+
+
+def copy_from_the_cpu(source, target, *_):
+    simulated_graphs.refuse("a tensor made from Python values")
+    target.held.copy_(source)
+    return target
+
+
 def create(factory, *args, device, **kwargs):
     State.opened.add(device.index)
     State.first = State.first or (device.index, State.current)
-    return OnDevice(factory(*args, **kwargs))
+    return OnDevice(simulated_graphs.perform(factory, args, kwargs))
 
 
 def only_from_the_device(collective):
@@ -133,6 +154,8 @@ def install(flavour):
     accelerator.get_parallel_devices = staticmethod(lambda numbers: [torch.device(NAME, each) for each in numbers])
     accelerator.setup_device = lambda self, device: setattr(State, "current", device.index)
     accelerator.setup = accelerator.teardown = lambda *_: None
+    if flavour == "cuda":
+        simulated_graphs.install()
     connect = ddp._init_dist_connection
     ddp._init_dist_connection = lambda cluster, *_, **__: connect(cluster, "gloo")
     ddp.DDPStrategy.determine_ddp_device_ids = lambda self: None
@@ -142,4 +165,4 @@ def install(flavour):
     State.kernels = kernels = torch.library.Library("aten", "IMPL")
     for factory in (aten.empty.memory_format, aten.empty_strided.default, aten.arange.start_step):
         kernels.impl(factory, partial(create, factory), "PrivateUse1")
-    kernels.impl("_copy_from", lambda source, target, *_: (target.held.copy_(source), target)[1], "PrivateUse1")
+    kernels.impl("_copy_from", copy_from_the_cpu, "PrivateUse1")

@@ -56,6 +56,7 @@ class SymmetryRegularizer:
     Attributes:
         group: What is regularized with. It is empty where `auto` has found nothing.
         report: For `auto`, the verdict and the number of pairs for each candidate.
+        given_pairs: While a CUDA graph is captured, the tensors that `penalty` reads in place of the step's `pairs`.
     """
 
     def __init__(self, symmetry: Symmetry, domain: Domain, sample: tuple[Tensor, Tensor], seed: int) -> None:
@@ -69,6 +70,7 @@ class SymmetryRegularizer:
         self._everything, self._seed = Region(domain), seed
         self._steps = max(1, min(_MOST_STEPS_AT_ONCE, _COORDINATES_AT_ONCE // (self.samples * domain.dimension)))
         self._drawn: tuple[Any, Tensor, list[int]] | None = None
+        self.given_pairs: tuple[Tensor, Tensor, Tensor] | None = None
 
     def pairs(self, step: int, like: Tensor) -> tuple[Tensor, Tensor, int]:
         """The points x and gx of a step, each (samples, d) with the device and dtype of `like`; and g's output sign."""
@@ -93,7 +95,7 @@ class SymmetryRegularizer:
 
         The inputs get the device and dtype of `like`.
         """
-        points, moved, sign = self.pairs(step, like)
+        points, moved, sign = self.given_pairs or self.pairs(step, like)
         inputs = torch.cat([points[rank::processes], moved[rank::processes]])
         before, after = function(inputs).view(2, len(inputs) // 2)
         return (after - sign * before).abs().square().sum() * (processes / self.samples)

@@ -34,14 +34,19 @@ def gradients_of(group: Group, parameters: Sequence[Tensor]) -> list[Tensor]:
 def count_adam_step(group: Group, states: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     """Count a step of parameters that have all taken equally many, and return the numbers of that step."""
     foreach.add_([state["step"] for state in states], 1)
-    count, rate, (beta1, beta2) = int(states[0]["step"]), group["lr"], group["betas"]
+    return adam_numbers(group, int(states[0]["step"]))
+
+
+def adam_numbers(group: Group, count: int) -> dict[str, float]:
+    """What changes from step to step, for the step with this number. The first has the number 1."""
+    rate, (beta1, beta2) = group["lr"], group["betas"]
     numbers = {
         "beta1": beta1,
         "gradient_share": 1 - beta1,
         "step_size": -rate / (1 - beta1**count),
         "root_correction": (1 - beta2**count) ** -0.5,
     }
-    if group["weight_decay"] and group["decoupled_weight_decay"]:
+    if group["weight_decay"] and group.get("decoupled_weight_decay"):
         numbers["shrinkage"] = 1 - rate * group["weight_decay"]
     return numbers
 

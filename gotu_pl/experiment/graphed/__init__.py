@@ -1,0 +1,1 @@
+"""`trainer.strategy: graphed`: a whole training step, replayed as a CUDA graph."""
