@@ -55,6 +55,8 @@ class DegreeCurriculum(LossRule):
         cooldown: The steps after the last stage in which the learning rate falls to 0, in a straight line.
         shell_share: With queries, the share of each stage's draws whose Hamming weight is uniform over those that the
             stage has. The other draws lie near the ball's rim, so with them alone a model forgets the smaller weights.
+        patience: A stage's threshold grows with its steps: after so many it has doubled, and after twice as many
+            tripled. So no stage waits for luck where noise holds the loss just above it. The last stage's stays.
         measure_every: Measure the model at the end of every so many stages, and of the last.
     """
 
@@ -71,6 +73,7 @@ class DegreeCurriculum(LossRule):
         window: int | None = None,
         cooldown: int | None = 0,
         shell_share: float = 0.0,
+        patience: int | None = None,
         measure_every: int = 1,
     ) -> None:
         check_arguments(DegreeCurriculum, locals())
@@ -78,7 +81,7 @@ class DegreeCurriculum(LossRule):
         if sum(choice is not None for choice in (leap, radii, stages)) > 1:
             raise InputError("curriculum: give only one of leap, radii and stages.")
         require_at_least(1, leap=leap, max_epochs_per_stage=max_epochs_per_stage, window=window)
-        require_at_least(1, measure_every=measure_every)
+        require_at_least(1, patience=patience, measure_every=measure_every)
         require_at_least(0, cooldown=cooldown)
         if not 0 <= shell_share <= 1:
             raise InputError(f"curriculum: shell_share is a share, and must be from 0 to 1, not {shell_share!r}.")
@@ -92,7 +95,7 @@ class DegreeCurriculum(LossRule):
         self.threshold, self.final_threshold = threshold, final_threshold
         self.access, self._shell_share, self._measure_every = access, shell_share, measure_every
         self.max_epochs_per_stage = max_epochs_per_stage
-        self._window, self._cooldown = window, cooldown or 0
+        self._window, self._cooldown, self._patience = window, cooldown or 0, patience
         self.plan: list[Stage] = []
         self._planned_for: tuple[GotuDataModule, int] | None = None
         self._stopper: StopAtLoss | None = None
@@ -101,6 +104,7 @@ class DegreeCurriculum(LossRule):
         # Of the epoch under way: the steps and seconds before it, and the loss of a window that has ended it.
         self._epoch_start = 0, 0.0
         self._window_loss: float | None = None
+        self._steps_in_stage = 0
 
     @override
     def end_epoch(self, trainer: Trainer) -> None:
@@ -144,10 +148,10 @@ class DegreeCurriculum(LossRule):
         return loss <= self.threshold_of(stage)
 
     def threshold_of(self, stage: Stage) -> float:
-        """The training loss at which this stage ends."""
+        """The training loss at which this stage ends; with `patience`, after the steps that it has had."""
         if stage.is_last:
             return self._stopper.loss if self._stopper else self.final_threshold or self.threshold
-        return self.threshold
+        return self.threshold * (1 + self._steps_in_stage / (self._patience or math.inf))
 
     def prepare(self, data: GotuDataModule) -> None:
         """Plan the stages for this data. `gotu fit` does this before it writes anything."""
@@ -200,6 +204,9 @@ class DegreeCurriculum(LossRule):
     @override
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         super().on_train_batch_end(trainer)
+        if self._patience:
+            earlier = self._history.stages[self._place]["steps"]
+            self._steps_in_stage = earlier + trainer.global_step - self._epoch_start[0]
         if self._window is None and self._cooling is None:
             return
         stage, may_end = self.plan[self._place], may_stop(trainer, trainer.current_epoch + 1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from torch import Tensor
 
@@ -13,6 +13,7 @@ from gotu_pl.data.stage import Stage
 from gotu_pl.errors import InputError
 from gotu_pl.theory import Region
 from gotu_pl.theory.expressions.expression import ExpressionLike
+from gotu_pl.theory.expressions.nodes import ALWAYS
 
 STAGES_KEY = "curriculum.stages"
 
@@ -45,6 +46,8 @@ class StagePlanner:
         inner = [radius for radius in radii if radius < domain.dimension]
         regions = [*(Region.ball(domain, radius) & self.seen for radius in inner), self.seen]
         radii = [*inner, domain.dimension]
+        if self.queried and self.seen.condition.node is ALWAYS:
+            return self._stages(radii, regions, self._sizes_of_whole_balls(radii))
         if self.queried:
             return self._stages(radii, regions, self._queried_sizes(regions))
         within = domain.weight(self.sample).bincount(minlength=domain.dimension + 1).cumsum(0)
@@ -92,6 +95,12 @@ class StagePlanner:
             sizes.append(self.samples_in(region) if grows else 0)
             previous = region if grows else previous
         return sizes
+
+    def _sizes_of_whole_balls(self, radii: Sequence[int]) -> list[int]:
+        """The `_queried_sizes` where everything is seen. Counting spares a cover for each of hundreds of balls."""
+        count, within = len(self.sample), list(accumulate(self.seen.domain.counts_by_weight()))
+        sizes = _where_growing([within[radius] for radius in radii])
+        return [count if size and self.distribution.is_biased else min(count, size) for size in sizes]
 
     def _stages(self, radii: Sequence[int | None], regions: list[Region], sizes: list[int]) -> list[Stage]:
         """A stage for each set whose size is not 0."""

@@ -39,6 +39,11 @@ def made(**options):
     return MLP([64], optimizer=partial(torch.optim.Adam, lr=0.02), **options)
 
 
+def silenced(network):
+    for parameter in network.parameters():
+        parameter.zero_()
+
+
 def data():
     return SeenDomainDataModule(6, "parity + x0", batch_size=5, seed=0)
 
@@ -81,9 +86,10 @@ def test_a_budget_that_ends_within_the_cool_down_is_not_convergence(train):
     assert (curriculum.history.status, curriculum.history.notes["stages"][:24]) == (None, "Training ended 12 steps ")
 
 
-def test_lightnings_own_checkpoints_resume_both_exactly(train):
+@pytest.mark.parametrize("more", [{}, {"access": "query", "shell_share": 0.5, "patience": 20}])
+def test_lightnings_own_checkpoints_resume_both_exactly(train, more):
     def fit(**options):
-        curriculum = DegreeCurriculum(2, threshold=0.9, window=9, cooldown=30)
+        curriculum = DegreeCurriculum(2, threshold=0.3 if more else 0.9, window=9, cooldown=30, **more)
         saver = ModelCheckpoint("saved", "{epoch}", save_top_k=-1)
         trainer = train(model := made(), data(), curriculum, saver, enable_checkpointing=True, max_epochs=99, **options)
         return trainer.current_epoch, trainer.global_step, model(CUBE).tolist()
@@ -152,3 +158,14 @@ def test_measure_every_leaves_out_stage_ends_and_changes_no_weight(train):
     (radii, outputs), (all_radii, same_outputs) = fit(4), fit(1)
     assert (radii, all_radii) == ([[4, 6]] * 3, [[1, 2, 3, 4, 5, 6]] * 3)
     assert outputs == same_outputs
+
+
+@pytest.mark.parametrize("window", [None, 3])
+def test_patience_ends_a_stage_as_its_threshold_reaches_the_loss_but_not_the_last(train, window):
+    model = MLP([4], optimizer=partial(torch.optim.SGD, lr=0), initializer=silenced)
+    curriculum = DegreeCurriculum(2, threshold=0.3, window=window, patience=10)
+    train(model, SeenDomainDataModule(6, "parity", batch_size=5, seed=0), curriculum, max_steps=200, max_epochs=99)
+    # The loss is always 1, which 0.3 (1 + t / 10) passes at t = 24. The first balls have epochs of 5 and 12 steps.
+    *earlier, last = curriculum.history.stages
+    assert [record["steps"] for record in earlier] == ([24, 24] if window else [25, 24])
+    assert (last["converged"], model.history.status) == (False, None)

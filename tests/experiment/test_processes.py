@@ -21,6 +21,7 @@ CURRICULUM = [
 JOBS = {
     "curriculum": CURRICULUM,
     "paced": [*CURRICULUM, "--curriculum={window: 5, cooldown: 7, threshold: 0.7}"],
+    "by_weight": [*CURRICULUM, "--curriculum={access: query, shell_share: 0.5, window: 5, patience: 5}"],
     "soap": ["--optimizer={class_path: SOAP, basis_every: 4}", "--trainer.precision=64-true"],
     "regularized": [*CURRICULUM, "--model.symmetry={group: auto, samples: 5}", "--trainer.max_epochs=25"],
     # Its own step takes a plain mean over shares that are unequal, and at first empty.

@@ -48,10 +48,12 @@ def assert_same(outcome, undisturbed):
 
 
 PACED = ["--optimizer={class_path: SOAP, basis_every: 3}", "--curriculum={window: 6, cooldown: 45}"]
+BY_WEIGHT = [*PACED, "--curriculum={access: query, shell_share: 0.5, patience: 30, measure_every: 2}"]
 
 
 @pytest.mark.parametrize(
-    ("budget", "seconds_between_saves"), [([], 0), ([], 1000), (["--trainer.max_steps=70"], 0), (PACED, 0)]
+    ("budget", "seconds_between_saves"),
+    [([], 0), ([], 1000), (["--trainer.max_steps=70"], 0), (PACED, 0), (BY_WEIGHT, 0)],
 )
 def test_a_run_that_fails_again_and_again_ends_like_an_undisturbed_one(job, monkeypatch, budget, seconds_between_saves):
     undisturbed = job(*budget, "--run_dir=calm")
