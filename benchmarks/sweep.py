@@ -1,4 +1,4 @@
-"""What a further run of a sweep costs beyond its training, and the time for a report over 1000 runs."""
+"""What a further run of a sweep costs beyond its training, and the times to plan and to report 1000 runs."""
 
 import json
 import os
@@ -11,9 +11,19 @@ import time
 from pathlib import Path
 
 FEW, MANY = 3, 23
-MOST_SECONDS_A_RUN, MOST_SECONDS_A_REPORT = 1, 30
+MOST_SECONDS_A_RUN, MOST_SECONDS_A_PLAN, MOST_SECONDS_A_REPORT = 1, 30, 30
 # So small that nearly all of a run's time is overhead. Each run writes its checkpoint, figures and offline W&B copy.
 STUDY = "{base: configs/mlp.yaml, set: {data.dimension: 6, model.widths: [8], trainer.max_epochs: 10}}"
+# Planning builds each point's network, here the paper's with a million weights, and calls it once.
+THOUSAND_POINTS = {
+    "base": "configs/mlp.yaml",
+    "grid": {
+        "optimizer.lr": [step / 1000 for step in range(1, 11)],
+        "model.widths": [[512, 1024, 512, last] for last in range(16, 161, 16)],
+        "data.batch_size": list(range(16, 161, 16)),
+    },
+    "seeds": 1,
+}
 
 
 def seconds(*arguments: str) -> float:
@@ -51,4 +61,7 @@ if __name__ == "__main__":
         grow(Path(top, str(MANY)), Path(top, "large"))
         report = seconds("report", f"{top}/large")
         print(f"a report over 1000 runs takes {report:.1f} s (goal: {MOST_SECONDS_A_REPORT})")
-    sys.exit(each > MOST_SECONDS_A_RUN or report > MOST_SECONDS_A_REPORT)
+        Path(top, "points.yaml").write_text(json.dumps(THOUSAND_POINTS))
+        plan = seconds("sweep", f"--config={top}/points.yaml", f"--out={top}/points", "--dry-run")
+        print(f"planning 1000 points takes {plan:.1f} s, with the start-up (goal: {MOST_SECONDS_A_PLAN})")
+    sys.exit(each > MOST_SECONDS_A_RUN or plan > MOST_SECONDS_A_PLAN or report > MOST_SECONDS_A_REPORT)

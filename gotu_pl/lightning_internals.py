@@ -1,8 +1,13 @@
 """Every use of a name that Lightning or torch keeps private, each with its reason. Check these after an upgrade."""
 
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import entry_points
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from lightning import Trainer
@@ -46,6 +51,13 @@ def keep_batch_counts_whole() -> None:
     """
     for stage in ("train", "val", "test", "predict"):
         Trainer.__init__.__annotations__[f"limit_{stage}_batches"] = int | float | None
+
+
+@contextmanager
+def reading_entry_points_once() -> Iterator[None]:
+    """For making many Trainers. Each would read every installed package's metadata, in search of callbacks."""
+    with patch("lightning.fabric.utilities.registry.entry_points", cache(entry_points)):
+        yield
 
 
 def epochs_done(trainer: Trainer) -> int:

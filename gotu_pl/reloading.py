@@ -32,6 +32,7 @@ class _Imports:
 
     Attributes:
         last_checked: When `sys.modules` was last looked at.
+        last_seen: The names that it had then.
         imported_after: For each module that has been seen there, a time before it was imported.
         sources: For each of the user's modules that was found current or not yet imported, the files it then needed.
         removed: The modules that were removed from `sys.modules`.
@@ -39,6 +40,7 @@ class _Imports:
 
     def __init__(self) -> None:
         self.last_checked = _process_start()
+        self.last_seen: list[str] = []
         self.imported_after: dict[str, float] = {}
         self.sources: dict[str, dict[str, Source]] = {}
         self.removed: list[ModuleType] = []
@@ -58,7 +60,7 @@ def forget_outdated(paths: Iterable[str]) -> None:
     outdated = outdated_modules(code)
     # A script cannot be imported anew, and so stays outdated.
     scripts = {name for name in outdated if code[name].is_script}
-    for name in list(sys.modules):
+    for name in list(sys.modules) if outdated else ():
         if name not in scripts and not outdated.isdisjoint(prefixes(name)):
             _known.removed.append(sys.modules[name])
             _put_module(name, None)
@@ -71,7 +73,9 @@ def forget_outdated(paths: Iterable[str]) -> None:
 
 def outdated_modules(code: Mapping[str, Source]) -> set[str]:
     """Those of these modules that may have been imported from other contents, or that import one that may."""
-    _known.imported_after = dict.fromkeys(sys.modules, _known.last_checked) | _known.imported_after
+    if (names := list(sys.modules)) != _known.last_seen:  # comparing thousands of names is faster than merging them
+        _known.imported_after = dict.fromkeys(names, _known.last_checked) | _known.imported_after
+        _known.last_seen = names
     _known.last_checked = time.time()
     imported = code.keys() & sys.modules.keys()
     from_elsewhere = {name for name in imported if (loaded_file(name) or Path()).resolve() != code[name].file}

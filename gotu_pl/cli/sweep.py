@@ -3,6 +3,7 @@
 import argparse
 import shlex
 
+from gotu_pl.cli.collector import importing_lightning
 from gotu_pl.errors import require_at_least
 
 
@@ -11,8 +12,9 @@ def run(arguments: list[str]) -> int:
     options, overrides = _parser().parse_known_args(arguments)
     require_at_least(1, **{"--seeds": options.seeds, "--jobs": options.jobs})
 
-    from gotu_pl.studies.running.slurm import Slurm
-    from gotu_pl.studies.running.sweep import Sweep, read_studies
+    with importing_lightning():
+        from gotu_pl.studies.running.slurm import Slurm
+        from gotu_pl.studies.running.sweep import Sweep, read_studies
 
     slurm = None if options.slurm is None else Slurm(options.slurm, options.jobs)
     studies = read_studies(options.config, options.scale, options.seeds, options.model)

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+from copy import deepcopy
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -77,10 +79,16 @@ def as_yaml(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False) if "\xa0" in text else text
 
 
+@lru_cache(maxsize=256)
+def _load(text: str) -> Any:
+    """Remembered, since each point of a sweep reads the same files."""
+    return yaml.load(text, _Loader)
+
+
 def read_value(text: str, where: str) -> Any:
     """The value that this YAML text spells. Errors begin with `where`."""
     try:
-        return yaml.load(text, _Loader)
+        return deepcopy(_load(text))
     except yaml.MarkedYAMLError as error:
         mark, problem = error.problem_mark, error.problem or "this is not YAML"
         if mark is None:

@@ -93,6 +93,17 @@ scales: {paper: {seeds: [7], set: {data.target: x0*x1 + 2*x1}, special_cases: [{
     assert found == [[7, 1, 1 + 2**2], [7, 8, 1], [7, 8, 1 + 2**2]]
 
 
+def test_points_keep_the_grids_order_and_their_own_data_though_they_are_checked_by_data(sweep):
+    text = """\
+seeds: 1
+set: {data.seen: x0 == 1}
+grid: {optimizer.lr: [0.1, 0.2], data.target: [x0, 2*x0]}
+table: [theory.influence]
+"""
+    assert sweep(text).code == 0
+    assert results()[["optimizer.lr", "theory.influence"]].values.tolist() == [[0.1, 1], [0.1, 4], [0.2, 1], [0.2, 4]]
+
+
 def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
     Path("my_file.py").write_text(MODEL)
     options = "--model=my_file.Own", "--seeds=2", "--data.dimension=4", "--optimizer.lr=0.1", "--wandb.mode=disabled"

@@ -27,6 +27,7 @@ from gotu_pl.experiment.preflight import preflight
 from gotu_pl.experiment.quiet import quiet_frameworks
 from gotu_pl.experiment.training import Training
 from gotu_pl.importing import look_for_modules_in
+from gotu_pl.lightning_internals import reading_entry_points_once
 from gotu_pl.models.random_features import RandomFeatures
 from gotu_pl.runs.atomic import write_text
 from gotu_pl.studies.folder import StudyFolder, key_of
@@ -78,13 +79,16 @@ class Plan:
         self._layouts = stored_layouts(folder.path.glob("runs/*"))
         self._points: dict[str, _CheckedPoint] = {}
         look_for_modules_in(*study.folders)
-        with redirect_stderr(io.StringIO()) as printed, quiet_frameworks():
-            for point in study.points:
+        cli = None
+        with redirect_stderr(io.StringIO()) as printed, quiet_frameworks(), reading_entry_points_once():
+            for point in _grouped_by_data(study.points):
                 try:
-                    self._add(point)
+                    cli = self._add(point, cli)
                 except InputError as error:
                     where = f" at {point_name(point.labels)}" if point.labels else ""
                     raise type(error)(f"{study.path}{where}: {error}") from None
+        place = {id(point): number for number, point in enumerate(study.points)}
+        self._points = dict(sorted(self._points.items(), key=lambda item: place[id(item[1].point)]))
         try:
             check_tracked(self._named, self._tracked)
             check_lengths(self._named, self._lengths)
@@ -123,9 +127,9 @@ class Plan:
                 path.parent.mkdir(exist_ok=True)
             write_text(self.folder.config(each.key), as_yaml(each.config))
 
-    def _add(self, point: Point) -> None:
+    def _add(self, point: Point, earlier: GotuCLI | None) -> GotuCLI:
         arguments = [*(as_option(*setting) for setting in point.settings), *self._overrides]
-        cli = GotuCLI([*arguments, f"--seed_everything={point.seeds[0]}"], self._layouts)
+        cli = GotuCLI([*arguments, f"--seed_everything={point.seeds[0]}"], self._layouts, earlier)
         if reading := cli.datamodule.task.reading:
             print(reading, file=sys.stderr)  # one of the remarks, so that it can be checked before any run begins
         trainer = cli.stored["trainer"]
@@ -149,6 +153,7 @@ class Plan:
         self._compared |= {each.name for each in read_predictors(cli.rivals)}
         theory = _theory_values(cli.datamodule.task, cli.model, self._named, terms)
         self._points[key] = _CheckedPoint(point, key, cli.written, theory, jobs)
+        return cli
 
     def _job(self, point: Point, key: str, training: Training, seed: int) -> Job:
         slug = re.sub(r"[^A-Za-z0-9.]+", "_", point_name(point.labels))[:_LONGEST_SLUG].strip("_.") or "run"
@@ -161,6 +166,15 @@ class Plan:
         }
         uses_gpu = isinstance(training.trainer.accelerator, CUDAAccelerator)
         return Job(self.folder, name, key, seed, training.identity.digest, study, Path.cwd(), tuple(sys.path), uses_gpu)
+
+
+def _grouped_by_data(points: Sequence[Point]) -> list[Point]:
+    """The points, with those next to each other that are likely to share their data, which is then drawn once."""
+    groups: dict[str, list[Point]] = {}
+    for point in points:
+        of_data = [each for each in point.settings if each[0].partition(".")[0] in ("config", "data")]
+        groups.setdefault(repr((of_data, point.seeds[0])), []).append(point)
+    return [point for group in groups.values() for point in group]
 
 
 def _tracked_terms(cli: GotuCLI) -> list[str]:
