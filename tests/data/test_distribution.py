@@ -68,7 +68,7 @@ def test_noise_has_its_law_and_leaves_the_inputs_and_the_evaluation_alone():
     (points, labels), flipped, shifted = data().sample, data(label_flips=0.1).sample, data(label_noise=0.5).sample
     assert points.equal(flipped[0])
     assert (flipped[1] == -labels).double().mean() == pytest.approx(0.1, abs=0.007)
-    assert stats.kstest(shifted[1] - labels, "norm", args=(0, 0.5)).pvalue > 1e-3
+    assert stats.kstest(shifted[1] - labels, stats.norm(0, 0.5).cdf).pvalue > 1e-3
     other = data(label_flips=0.3, label_noise=1, bias=0.9).evaluation_set
     assert other.points.equal(data().evaluation_set.points)
     assert other.labels.equal((other.points[:, 0] * other.points[:, 1]).double())
