@@ -1,27 +1,65 @@
+import doctest
+import importlib
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
 
+from gotu_pl.config.sections import SECTIONS
+
 REPOSITORY = Path(__file__).parents[1]
 PAGES = sorted([*REPOSITORY.glob("README.md"), *REPOSITORY.glob("[a-z]*/*.md")])
+SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(REPOSITORY.glob("gotu_pl/**/*.py"))}
 
 
-def blocks(language):
+def promised_output(code):
+    return re.findall(r"^print\(.*\)  # (.*)$", code, re.M)
+
+
+def blocks(language, chosen=lambda _: True):
     return [
         pytest.param(block, id=f"{page.stem}-{place}")
         for page in PAGES
         if page.name != "tables.md"  # its blocks build on each other, so data/test_held_out.py runs them in turn
         for place, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
+        if chosen(block)
     ]
 
 
-@pytest.mark.parametrize("code", blocks("python"))
+@pytest.mark.parametrize("code", blocks("python", promised_output))
 def test_python_examples_print_what_their_comments_say(code, workdir):
     printed = []
     exec(code, {"__name__": "example", "print": lambda *values: printed.append(" ".join(map(str, values)))})
-    assert printed == re.findall(r"^print\(.*\)  # (.*)$", code, re.M)
+    assert printed == promised_output(code)
+
+
+@pytest.mark.parametrize("code", blocks("python", lambda code: not promised_output(code)))
+def test_the_other_python_examples_define_classes_whose_methods_a_run_uses(code, fit, monkeypatch):
+    Path("example.py").write_text(code, encoding="utf-8")
+    monkeypatch.syspath_prepend(Path.cwd())
+    names = re.findall(r"^class (\w+)", code, re.M)
+    assert names, "An example must print what its comments say, or define a class for a config."
+    for name in names:
+        kind = getattr(importlib.import_module("example"), name)
+        (key,) = (key for key, section in SECTIONS.items() if issubclass(kind, section.base))
+        methods = {method for method, value in vars(kind).items() if callable(value)}
+        called = set()
+        sys.setprofile(lambda frame, *_, called=called: called.add(frame.f_code.co_qualname))
+        try:
+            outcome = fit(f"--{key}=example.{name}", "--trainer.max_epochs=8")
+        finally:
+            sys.setprofile(None)
+        assert outcome.code == 0, outcome.err
+        assert {f"{name}.{method}" for method in methods} <= called
+
+
+@pytest.mark.parametrize("path", [path for path, text in SOURCES.items() if ">>> " in text], ids=lambda path: path.stem)
+def test_each_example_in_a_docstring_runs_and_gives_what_it_shows(path):
+    name = ".".join(path.relative_to(REPOSITORY).with_suffix("").parts).removesuffix(".__init__")
+    results = doctest.testmod(importlib.import_module(name))
+    assert (results.failed, results.attempted) == (0, SOURCES[path].count(">>> "))
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))

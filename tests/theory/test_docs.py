@@ -1,14 +1,9 @@
-import doctest
 import re
 import shlex
 import sys
 from pathlib import Path
 
-import pytest
-
 from gotu_pl.cli.main import main
-from gotu_pl.theory import polynomial, task
-from gotu_pl.theory.predictors import min_degree, random_features
 
 PAGE = (Path(__file__).parents[2] / "docs" / "theory.md").read_text(encoding="utf-8")
 
@@ -26,10 +21,3 @@ def test_the_command_prints_what_the_page_shows(capsys, monkeypatch):
     ((command, output),) = re.findall(r"```console\n\$ gotu (.*?)\n(.*?)```", PAGE, re.DOTALL)
     assert main(shlex.split(command)) == 0
     assert capsys.readouterr().out == output
-
-
-@pytest.mark.parametrize("module", [min_degree, polynomial, random_features, task])
-def test_the_examples_in_docstrings(module):
-    results = doctest.testmod(module)
-    assert results.attempted
-    assert not results.failed
