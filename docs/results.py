@@ -63,6 +63,7 @@ def section(report: Report) -> str:
     for path in report.figures:
         shutil.copy(path, DOCS / "figures" / f"{results.name}_{path.name}")
         parts.append(f"![{results.title}](figures/{results.name}_{path.name})")
+        parts.append(escaped(report.captions[path.stem]))
     parts.append(markdown(report.claims, CLAIMS))
     return "\n\n".join([*parts, f"{report.runs_line}."])
 

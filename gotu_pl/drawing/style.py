@@ -6,9 +6,16 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 
-# For the characters that the main font lacks. STIX comes with matplotlib, and the rest are usual on Linux, macOS and
-# Windows. Of a character that no font has, matplotlib warns.
-_FALLBACK_FONTS = ("STIXGeneral", "Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei")
+# For the characters that the main font lacks. The first two come with matplotlib, and have the letters of mathematics.
+# The rest are usual on Linux, macOS and Windows. Of a character that no font has, matplotlib warns.
+_FALLBACK_FONTS = (
+    "DejaVu Serif",
+    "STIXGeneral",
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+)
 
 
 def figure_style() -> AbstractContextManager[None]:
@@ -19,6 +26,10 @@ def figure_style() -> AbstractContextManager[None]:
         "font.size": 9,
         "axes.titlesize": 9,
         "figure.titlesize": 9,
+        "legend.fontsize": 8,
+        "xtick.labelsize": 8,
+        "ytick.labelsize": 8,
+        "lines.linewidth": 1.3,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "text.parse_math": False,  # a $ in a label is text

@@ -1,21 +1,24 @@
 """What each of a run's figures shows. A panel for which the run has no data stays empty."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count, pairwise, takewhile
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import LogNorm
 
-from gotu_pl.drawing.labels import criterion_name, short_monomial
-from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, SQUARE, TARGET, Style
-from gotu_pl.drawing.plot import Plot, whole_ticks
+from gotu_pl.drawing.labels import criterion_name
+from gotu_pl.drawing.legend import COLOURS, INTERPOLATOR, NEUTRAL, SQUARE, TARGET, Style
+from gotu_pl.drawing.mathematics import monomial
+from gotu_pl.drawing.plot import Plot, one_step_label
+from gotu_pl.drawing.ticks import whole_ticks
 from gotu_pl.measure.frequencies import KINDS
 from gotu_pl.measure.readout import READOUTS
 from gotu_pl.runs.by_length import BANDS, mass_bands
 from gotu_pl.runs.findings import has_many_classes
 from gotu_pl.runs.landscape_panels import interaction_map, predicted_against_measured
-from gotu_pl.runs.metrics_file import Row, coefficient_column, frequency_column, mass_column, weight_column
+from gotu_pl.runs.metrics_file import Row, coefficient_column, frequency_column, mass_column
+from gotu_pl.runs.stage_panels import front, mark_stages
 
 Summary = Mapping[str, Any]
 DrawPanel = Callable[[Plot, Sequence[Row], Summary], None]
@@ -31,11 +34,14 @@ LOSS_COLOURS = {
     "auxiliary": "C6",
 }
 _BAND_COLOURS = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#440154", "0.85")
-_SHADED_LOSSES = 0.01, 3  # a loss of 1 is chance, on labels of ±1
+_IMAGINARY_CURVE: Style = {"linestyle": (0, (2, 1))}
+_IMAGINARY_RESULT: Style = {"linestyle": "", "marker": "s", "markerfacecolor": "none"}
 _SHADED_SHARES = 0.001, 1
 _LARGEST_DRAWN = 1e30
 _LARGEST_LINEAR_COEFFICIENT = 10
 _MOST_TICKS = 12
+_MOST_DOTS = 101
+_LEAST_VISIBLE_BAND = 0.003  # of the highest bar
 
 
 def _losses(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
@@ -45,9 +51,8 @@ def _losses(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     for name in LOSS_COLOURS:
         if name == "train" and is_read_out and any("loss/criterion" in row for row in rows):
             continue  # it is the squared error of the logits
-        steps, losses = _series(rows, f"loss/{name}")
-        if len(steps) and not (name == "seen" and everything_seen):
-            plot.line(steps, losses, plot.legend.colour(name), marker="." if len(steps) < 3 else None)
+        if not (name == "seen" and everything_seen):
+            _curve(plot, rows, f"loss/{name}", plot.legend.colour(name))
     _label_steps(plot, rows, summary, "mean squared error")
     if any("loss/criterion" in row for row in rows):
         plot.axes.set_ylabel(f"mean squared error; criterion: {criterion_name(summary)}", fontsize="small")
@@ -58,9 +63,7 @@ def _losses(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
 def _accuracies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     """Those of a classifier."""
     for region in ("seen", "unseen") if summary.get("readout") else ():
-        steps, shares = _series(rows, f"accuracy/{region}")
-        if len(steps):
-            plot.line(steps, shares, plot.legend.colour(region), marker="." if len(steps) < 3 else None)
+        _curve(plot, rows, f"accuracy/{region}", plot.legend.colour(region))
     plot.axes.set_ylim(-0.02, 1.02)
     _label_steps(plot, rows, summary, "accuracy")
 
@@ -68,12 +71,13 @@ def _accuracies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
 def _coefficients(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     """A complex coefficient is a pair, and its imaginary part is drawn in the same colour."""
     coefficients = {name: value for name, value in (summary["coefficients"] or {}).items() if value is not None}
-    colours = {name: plot.legend.colour(short_monomial(name)) for name in coefficients}
+    colours = {name: plot.legend.colour(monomial(name)) for name in coefficients}
     for name, colour in colours.items():
-        _curve(plot, rows, coefficient_column(name), coefficient_column(name, error=True), colour)
+        _curve(plot, rows, coefficient_column(name), colour, coefficient_column(name, error=True))
         if isinstance(coefficients[name], list):
             values, errors = (coefficient_column(name, imaginary=True, error=error) for error in (False, True))
-            _curve(plot, rows, values, errors, colour, **plot.legend.mark("imaginary part", {"linestyle": ":"}))
+            style = _IMAGINARY_RESULT if _has_one_step(rows) else _IMAGINARY_CURVE
+            _curve(plot, rows, values, colour, errors, **plot.legend.mark("imaginary part", style))
     theory = summary["theory"] or {}
     for whose, field in ((INTERPOLATOR, "coefficients"), (TARGET, "target_coefficients")):
         if not theory.get(field):
@@ -82,7 +86,8 @@ def _coefficients(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
         plot.levels(whose, [(level.real, colour) for level, colour in levels])
         for level, colour in levels if whose == INTERPOLATOR else ():
             if level.imag:
-                plot.axes.axhline(level.imag, color=colour, linestyle="-.", linewidth=0.9)
+                style = plot.legend.mark("interpolator's imaginary part", {"linestyle": "-.", "linewidth": 0.9})
+                plot.axes.axhline(level.imag, color=colour, **style)
             if abs(level) > _LARGEST_LINEAR_COEFFICIENT:
                 plot.axes.set_yscale("symlog", linthresh=1)
     _label_steps(plot, rows, summary, "coefficient")
@@ -95,10 +100,11 @@ def _spectrum(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     colours = {degree: plot.legend.colour(f"degree {degree}") for degree in sorted(largest[: len(COLOURS)])}
     plot.axes.set_yscale("symlog", linthresh=1e-4)
     for degree, colour in colours.items():
-        _curve(plot, rows, mass_column(degree), mass_column(degree, error=True), colour)
+        _curve(plot, rows, mass_column(degree), colour, mass_column(degree, error=True))
     for whose, field in ((INTERPOLATOR, "mass_by_degree"), (TARGET, "target_mass_by_degree")):
         masses = enumerate((summary["theory"] or {}).get(field) or [])
-        plot.levels(whose, [(mass, colours[k]) for k, mass in masses if k in colours and 0 < mass < _LARGEST_DRAWN])
+        drawn = {degree: mass for degree, mass in masses if 0 < mass < _LARGEST_DRAWN}
+        plot.levels(whose, [(drawn.get(degree), colour) for degree, colour in colours.items()])
     if None in (summary["mass_by_degree"] or []):
         plot.axes.set_title("Only the degrees that the sample can resolve")
     plot.axes.set_ylim(bottom=0)
@@ -110,11 +116,8 @@ def _kinds_of_frequencies(plot: Plot, rows: Sequence[Row], summary: Summary) -> 
     if not any(frequency_column(KINDS[0]) in row for row in rows):
         return
     for kind in KINDS:
-        steps, shares = _series(rows, frequency_column(kind))
-        plot.line(steps, shares, plot.legend.colour(kind))
-    steps, accuracies = _series(rows, "accuracy/unseen")
-    if len(steps):
-        plot.line(steps, accuracies, "0.3", **plot.legend.mark("unseen accuracy", {"linestyle": ":"}))
+        _curve(plot, rows, frequency_column(kind), plot.legend.colour(kind))
+    _curve(plot, rows, "accuracy/unseen", NEUTRAL, **plot.legend.mark("unseen accuracy", {"linestyle": ":"}))
     plot.axes.set_ylim(-0.02, 1.02)
     _label_steps(plot, rows, summary, "share of the logits' Fourier mass")
 
@@ -131,7 +134,8 @@ def _frequencies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     shades = axes.pcolormesh(step_edges, edges, shares, norm=LogNorm(*_SHADED_SHARES), cmap="YlGnBu")
     scale = axes.inset_axes((1.03, 0, 0.025, 0.8))
     axes.figure.colorbar(shades, scale, extend="min", format="{x:g}", label="share of the mass")
-    plot.legend.mark("matched terms", SQUARE | {"color": shades.cmap(0.6)})
+    plot.legend.key("matched terms", SQUARE | {"color": shades.cmap(0.6)})
+    whole_ticks(axes.xaxis)
     whole_ticks(axes.yaxis)
     plot.label("step", "frequency")
 
@@ -140,37 +144,13 @@ def _loss_by_weight(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     losses = np.array(summary["loss_by_weight"] or [], dtype=float)
     if len(weights := np.flatnonzero(~np.isnan(losses))):
         errors = 2 * np.array(summary["standard_errors"]["loss_by_weight"], dtype=float)
-        colour = plot.legend.colour("model")
+        colour = plot.legend.colour("")
         plot.axes.set_yscale("log")
-        plot.line(weights, losses[weights], colour, marker=".")
-        for weight in np.flatnonzero(errors > 0):
-            plot.axes.vlines(weight, losses[weight] - errors[weight], losses[weight] + errors[weight], [colour], lw=0.7)
+        plot.curve(weights, losses[weights], colour, marker="." if len(weights) <= _MOST_DOTS else None)
+        if len(estimated := np.flatnonzero(errors > 0)):
+            plot.axes.vlines(estimated, (losses - errors)[estimated], (losses + errors)[estimated], [colour], lw=0.7)
         whole_ticks(plot.axes.xaxis)
         plot.label("number of mutations" if summary.get("predictions") else "Hamming weight", "mean squared error")
-
-
-def _front(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
-    """A column for each stage, with the loss at each weight as it ended; and one for a cool-down, from the summary."""
-    axes, ends = plot.axes, [row for row in rows if weight_column(0) in row]
-    if not ends or not (final := summary["loss_by_weight"]):
-        return
-    steps, edges = [0, *(row["step"] for row in ends)], np.arange(len(final) + 1) - 0.5
-    columns = [[row.get(weight_column(weight)) for weight in range(len(final))] for row in ends]
-    if summary["steps"] > steps[-1]:
-        steps, columns = [*steps, summary["steps"]], [*columns, final]
-    losses = np.array(columns, dtype=float).T.clip(*_SHADED_LOSSES)
-    shades = axes.pcolormesh(steps, edges, losses, norm=LogNorm(*_SHADED_LOSSES), cmap="YlGnBu")
-    scale = axes.inset_axes((1.03, 0, 0.025, 0.8))
-    axes.figure.colorbar(shades, scale, extend="both", format="{x:g}", label="mean squared error")
-    if all("radius" in row for row in ends):
-        style = plot.legend.mark("radius of the ball", {"color": "C3", "linewidth": 1.8})
-        axes.stairs([row["radius"] + 0.5 for row in ends], steps[: len(ends) + 1], baseline=None, **style)
-    else:
-        style = plot.legend.mark("a stage's end", {"color": "C3", "linewidth": 0.7})
-        axes.vlines(steps[1:-1], edges[0], edges[-1], **style)
-    axes.set_ylim(edges[0], edges[-1])
-    whole_ticks(axes.yaxis)
-    plot.label("step", "Hamming weight")
 
 
 def _score_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
@@ -182,8 +162,10 @@ def _score_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     has_unseen = any(each[score]["unseen"] is not None for each in measured)
     for region in ("seen", "unseen", "full") if has_unseen else ("full",):
         values = np.array([each[score][region] for each in measured], dtype=float)
-        errors = [2 * (each["standard_errors"].get(score, {}).get(region) or 0) for each in measured]
-        plot.axes.errorbar(lengths, values, errors, color=plot.legend.colour(region), marker=".", elinewidth=0.7)
+        errors = np.array([2 * (each["standard_errors"].get(score, {}).get(region) or 0) for each in measured])
+        colour = plot.legend.colour(region)
+        plot.curve(lengths, values, colour, marker=".")
+        plot.axes.vlines(lengths, values - errors, values + errors, [colour], linewidth=0.7)
     trained = [length for length, each in zip(lengths, measured, strict=True) if each["trained"]]
     plot.lengths(lengths, trained, of_accuracy=score == "accuracy")
     plot.label("length", "accuracy" if score == "accuracy" else "mean squared error")
@@ -197,7 +179,8 @@ def _mass_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
     edges, tops = np.arange(len(by_length) + 1) - 0.5, masses.cumsum(0)
     for band, colour in reversed(list(enumerate(_BAND_COLOURS))):  # the legend runs from the top down
         plot.axes.stairs(tops[band], edges, baseline=tops[band] - masses[band], fill=True, color=colour)
-        plot.legend.mark(BANDS[band], SQUARE | {"color": colour})
+        if masses[band].max() > _LEAST_VISIBLE_BAND * tops.max():
+            plot.legend.key(BANDS[band], SQUARE | {"color": colour})
     places = range(len(by_length) - 1, -1, -(len(by_length) // _MOST_TICKS + 1))
     plot.axes.set_xticks(places, [list(by_length)[place] for place in places])
     plot.axes.set(xlim=edges[[0, -1]], ylim=(0, None))
@@ -223,7 +206,7 @@ def _rivals(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
         for score, (label, marker, colour) in scores.items():
             if (value := rivals[name][score]) is not None:
                 error = 2 * summary["standard_errors"]["rivals"][name][score]
-                style: Style = plot.legend.mark(label, {"linestyle": "", "marker": marker, "color": colour})
+                style: Style = plot.legend.key(label, {"linestyle": "", "marker": marker, "color": colour})
                 axes.errorbar(value, place, xerr=[[min(error, value)], [error]], ms=8, clip_on=False, **style)
     axes.set_xscale("symlog", linthresh=0.01)
     axes.set(xlim=(0, 2 * axes.get_xlim()[1]), ylim=(len(shown) - 0.5, -0.8), yticks=[])
@@ -236,29 +219,36 @@ def _series(rows: Sequence[Row], column: str) -> Any:
     return np.array(pairs).reshape(-1, 2).T
 
 
-def _curve(plot: Plot, rows: Sequence[Row], column: str, error_column: str, colour: Any, **style: Any) -> None:
-    """A column over the steps, with a band of two standard errors where it is estimated."""
+def _has_one_step(rows: Sequence[Row]) -> bool:
+    """Whether the run has a result but no curve, as that of a direct solver does."""
+    return bool(rows) and rows[-1]["step"] == 1
+
+
+def _curve(plot: Plot, rows: Sequence[Row], column: str, colour: Any, error_column: str = "", **style: Any) -> None:
+    """A column over the steps, with two standard errors where it is estimated. The results of one step are dots."""
     (steps, values), (error_steps, errors) = _series(rows, column), _series(rows, error_column)
-    plot.line(steps, values, colour, **style)
-    if np.array_equal(error_steps, steps):
-        plot.band(steps, values - 2 * errors, values + 2 * errors, colour)
+    if not len(steps):
+        return
+    is_estimated = np.array_equal(error_steps, steps)
+    if not _has_one_step(rows):
+        plot.curve(steps, values, colour, **{"marker": "." if len(steps) < 3 else None} | style)
+        if is_estimated:
+            plot.band(steps, values - 2 * errors, values + 2 * errors, colour)
+    elif steps[-1] == 1:
+        place = len(plot.curves)
+        plot.curve([place], values[-1:], colour, **{"marker": "o"} | style)
+        if is_estimated:
+            plot.axes.vlines(place, values[-1] - 2 * errors[-1], values[-1] + 2 * errors[-1], [colour], linewidth=0.7)
 
 
 def _label_steps(plot: Plot, rows: Sequence[Row], summary: Summary, ylabel: str) -> None:
-    """Label the axes, and draw a line where each stage begins, with its radius above it where there is room."""
-    plot.label("step", ylabel)
-    staged = [row for row in rows if "stage" in row]
-    if not staged or not plot.axes.has_data():
-        return
-    ticks: dict[float, str] = {}
-    for before, row in pairwise([{"step": 0.0}, *staged]):
-        if row["stage"] != before.get("stage"):
-            plot.axes.axvline(before["step"], color="0.88", linewidth=0.7, zorder=0)
-            if not ticks or before["step"] - max(ticks) > 0.03 * rows[-1]["step"]:
-                ticks[before["step"]] = f"{row.get('radius', row['stage']):g}"
-    top, radius = plot.axes.secondary_xaxis("top"), "longest length" if summary.get("by_length") else "radius"
-    top.set_xticks(list(ticks), list(ticks.values()), fontsize="small")
-    top.set_xlabel(radius if any("radius" in row for row in rows) else "stage")
+    if _has_one_step(rows):
+        plot.axes.set(xlim=(-1, len(plot.curves)), xticks=[])
+        plot.label(one_step_label(converged=summary.get("status") == "converged"), ylabel)
+    else:
+        whole_ticks(plot.axes.xaxis)
+        plot.label("step", ylabel)
+        mark_stages(plot, rows, summary)
 
 
 # The panels of each figure in a run's folder.
@@ -269,7 +259,7 @@ PANELS: dict[str, list[DrawPanel]] = {
     "spectrum": [_spectrum],
     "frequencies": [_kinds_of_frequencies, _frequencies],
     "loss_by_weight": [_loss_by_weight],
-    "front": [_front],
+    "front": [front],
     "by_length": [_score_by_length, _mass_by_length],
     "rivals": [_rivals],
     "predictions": [predicted_against_measured],

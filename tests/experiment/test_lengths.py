@@ -108,8 +108,8 @@ def test_every_view_has_the_lengths_and_says_that_points_were_augmented(fit, got
         assert f"{summary['by_length']['6']['accuracy']['unseen']:.2%}" in text.partition(" trained ")[2]
     assert said in repr(run)
     figure = run.plot()
-    assert said in figure.texts[-1].get_text()
-    drawn = figure.axes[-2].containers[1].lines[0].get_xydata().tolist()
+    assert said in figure.texts[-1].get_text().replace("\n", " ")
+    drawn = figure.axes[-2].lines[1].get_xydata().tolist()
     assert drawn == [[int(length), each["accuracy"]["unseen"]] for length, each in summary["by_length"].items()]
     sent = "".join(map(str, records(next(run.folder.glob("wandb/offline-*")))))
     assert all(name in sent for name in ("figures/by_length", "tables/by_length", "total_mass", "unseen_share"))

@@ -6,6 +6,7 @@ import pytest
 from gotu_pl import LengthDataModule, Recurrent, load_run, load_study, measure_model
 from gotu_pl.config.shipped import shipped_files
 from gotu_pl.drawing.legend import Legend
+from gotu_pl.drawing.style import figure_style
 from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.report.figures import make_figure
@@ -32,7 +33,8 @@ def test_a_study_names_and_draws_the_lengths_and_marks_augmented_runs(gotu):
     frame, results = load_study("out"), Results(StudyFolder(Path("out")))
     summaries = [load_run(folder).summary for folder in frame["folder"]]
     checks = json.loads(Path("out/claims.json").read_text())["claims"][0]["checks"]
-    lines = make_figure(results, results.presentation.figure[0], Legend({})).axes[0].lines
+    with figure_style():
+        lines = make_figure(results, results.presentation.figure[0], Legend({})).axes[0].lines
     lines, crosses = lines[::2], lines[1::2]
     assert [line.get_marker() for line in crosses] == ["x", "x"]  # one epoch has not fitted
     for summary, check, line in zip(summaries, checks, lines, strict=True):

@@ -64,7 +64,7 @@ def test_the_figure_draws_the_law_over_its_points_and_an_arrow_for_a_run_that_wa
     xs, ys = max((each.get_data() for each in axes.lines), key=lambda data: len(data[0]))
     assert (xs[0], xs[-1], axes.get_xscale(), axes.get_yscale()) == (10, 50, "log", "log")
     assert ys == pytest.approx(3 * xs**2)
-    assert [each.get_ydata()[0] for each in axes.lines if "arrow" in each.get_marker()] == [9000]
+    assert [each.get_ydata()[0] for each in axes.lines if "lower bound" in str(each.get_gid())] == [9000]
     listed = {text.get_text() for text in figures[0].legends[0].get_texts()}
     assert listed == {"exponent 2.0000 ± 0.0000 (3 of 4 points)", "not converged: a lower bound"}
 

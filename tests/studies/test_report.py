@@ -132,8 +132,9 @@ def test_a_figure_names_its_subject_and_shows_every_seed_and_the_target(report, 
         return leaks(0.11, 0.13, 0.18, subject=subject)
 
     report([({"task": name}, runs(f"x0*{name}")) for name in ("x1", "x2")], figure={"y": "leakage", "columns": "task"})
-    assert drawn[0].get_suptitle() == "MLP, on {-1, 1}^6, seen: x0 == 1; 3 seeds"
-    assert drawn[0].axes[1].get_title() == "x2\ntarget x0*x2"
+    assert drawn[0].get_suptitle() == "MLP, seen: 𝑥₀ = 1, on {−1, 1}⁶, 3 seeds"
+    assert drawn[0].axes[1].get_title() == "x2"
+    assert "x1: target 𝑥₀𝑥₁; x2: target 𝑥₀𝑥₂." in Path("out/report.html").read_text()
     heights = [list(line.get_ydata()) for line in drawn[0].axes[0].lines]
     assert all([each] in heights for each in (0.11, 0.13, 0.18, 1, 0))
 
@@ -150,14 +151,14 @@ def test_an_outlying_seed_is_in_view_and_an_unfitted_one_is_a_cross_outside_the_
 @pytest.mark.parametrize(
     ("seen", "said"),
     [
-        ("not ((x0, x1) == (-1, -1))", "unseen: (x0, x1) == (-1, -1)"),
-        ("not (x0 == 1) or (x1 == 1)", "seen: not (x0 == 1) or (x1 == 1)"),
+        ("not ((x0, x1) == (-1, -1))", "unseen: (𝑥₀, 𝑥₁) = (−1, −1)"),
+        ("not (x0 == 1) or (x1 == 1)", "seen: not (𝑥₀ = 1) or (𝑥₁ = 1)"),
     ],
 )
 def test_each_panel_has_its_own_number_of_seeds(report, drawn, seen, said):
     points = [({"k": f"k{n}"}, leaks(*[0.1] * n, subject={"seen": seen})) for n in (1, 4)]
     report(points, figure={"y": "leakage", "columns": "k"})
-    assert [axes.get_title() for axes in drawn[0].axes] == ["k1; 1 seed", "k4; 4 seeds"]
+    assert [axes.get_title() for axes in drawn[0].axes] == ["k1, 1 seed", "k4, 4 seeds"]
     assert drawn[0].get_suptitle() == said
 
 
@@ -244,7 +245,8 @@ def test_users_text_stays_text(report):
         assert {row["<b>"] for row in csv.DictReader(file)} == {*labels, "'=1+1"} - {"=1+1"}
     latex = Path("out/table.tex").read_text()
     assert r"\$\textbackslash{}frac\{\$ 50\% a\_b \& \#" in latex
-    assert {len(re.findall(r"(?<!\\)&", line)) for line in latex.splitlines() if line.endswith(r"\\")} == {3}
+    rows = [line for line in latex.splitlines() if line.endswith(r"\\") and not line.startswith(r"\multicolumn")]
+    assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {3}
     assert Path("out/figure1.pdf").read_bytes().startswith(b"%PDF")
 
 

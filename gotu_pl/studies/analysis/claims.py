@@ -8,6 +8,7 @@ from gotu_pl.errors import clipped
 from gotu_pl.measure.verdicts import is_majority
 from gotu_pl.studies.analysis.margins import Margin, Outcome, Sample, Verdict, decide
 from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult, Statistic
+from gotu_pl.studies.spec.combinations import Combination, operands
 from gotu_pl.studies.spec.quantities import is_theory
 from gotu_pl.studies.spec.schema import Claim
 from gotu_pl.studies.spec.study import Labels
@@ -144,12 +145,12 @@ def _bounds_a_loss_from_above(claim: Claim) -> bool:
     """Whether the claim keeps a loss below a bound that stays finite when a run diverges."""
     upper_bounds = [bound for name, bound in claim.bounds.items() if name != "at_least"]
     is_finite = any(not isinstance(bound, str) or is_theory(bound) for bound in upper_bounds)
-    return is_finite and _kind(claim.quantity) in _LOSSES
+    return is_finite and not Combination.of(claim.quantity) and _kind(claim.quantity) in _LOSSES
 
 
 def _with_left_out(point: PointResult, quantity: str) -> list[SeedResult]:
     """Also the seeds that have not converged and, for a score against the target, those that have not fitted."""
-    is_score = _kind(quantity) in _SCORES
+    is_score = any(_kind(part) in _SCORES for part in operands(quantity))
     return [run for run in point.runs if quantity in run.values and (is_score or not run.is_unfit_for(quantity))]
 
 

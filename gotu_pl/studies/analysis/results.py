@@ -6,7 +6,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -17,6 +17,7 @@ from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.metrics_file import Row
 from gotu_pl.studies.analysis.looks import Look, half_interval
 from gotu_pl.studies.folder import FINISHED, StudyFolder, config_key
+from gotu_pl.studies.spec.combinations import Combination, operands
 from gotu_pl.studies.spec.quantities import flatten, is_family, needs_a_fit, of_the_interpolator, of_the_target
 from gotu_pl.studies.spec.schema import Presentation
 from gotu_pl.studies.spec.study import Labels, matches
@@ -29,6 +30,7 @@ _MEASURED_RAW = (
     "run's folder, and run the sweep again."
 )
 _COST = re.compile(r"(stages\.(?P<stage>\d+)\.)?(steps|epochs|seconds|train_seconds)")
+_TIME_PER_STEP = re.compile(r"(?P<stage>(stages\.\d+\.)?)(train_)?seconds +/ +(?P=stage)(steps|epochs)")
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,25 @@ class SeedResult:
 
     def is_censored(self, quantity: str) -> bool:
         """Whether the quantity is what learning cost, and the run or its stage was cut off before it had learnt."""
-        if not (cost := _COST.fullmatch(quantity)):
+        if quantity not in self.values or not (cost := _COST.fullmatch(quantity)):
             return False
         if cost["stage"]:
             return not self.summary["stages"][int(cost["stage"])]["converged"]
         return self.status != "converged"
+
+    def with_combinations(self, names: Sequence[str]) -> Self:
+        """The run with its value of each ratio and difference among the names.
+
+        One that takes a cost at which the run was cut off has no value, since it could err either way. The time that
+        a step takes does not depend on the cut.
+        """
+        values = dict(self.values)
+        for name in names:
+            combination, parts = Combination.of(name), operands(name)
+            value = combination.value(*map(self.values.get, parts)) if combination else None
+            if value is not None and (_TIME_PER_STEP.fullmatch(name) or not any(map(self.is_censored, parts))):
+                values[name] = value
+        return replace(self, values=values)
 
     def history(self) -> list[Row]:
         """The rows of metrics.csv; none, with a line that says so, if the file is damaged."""
@@ -143,12 +159,13 @@ class PointResult:
     def statistic(self, quantity: str, *, judged: bool = False) -> Statistic | None:
         """None if no run that counts has it. A leakage, and what is `judged`, leave out the seeds that are unfit."""
         runs = [run for run in self.counted if quantity in run.values]
-        trusted = self.judged_runs(quantity) if judged or quantity == "leakage" else runs
+        has_leakage = "leakage" in operands(quantity)
+        trusted = self.judged_runs(quantity) if judged or has_leakage else runs
         by_seed = {run.seed: run.values[quantity] for run in trusted or runs}
         if not (values := list(by_seed.values())):
             return None
         deviation = statistics.stdev(values) if len(values) > 1 else None
-        off_the_line = sum(quantity == "leakage" and not run.leakage_reliable for run in trusted)
+        off_the_line = sum(has_leakage and not run.leakage_reliable for run in trusted)
         return Statistic(
             statistics.fmean(values), deviation, len(values), len(self.runs), bool(trusted), off_the_line, by_seed
         )
@@ -199,7 +216,8 @@ class Results:
     def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
         status, summary, reason = self.folder.outcome(name)
         counts = status == "converged" or (status == "out_of_budget" and not self.presentation.converged_only)
-        return SeedResult(self.folder.run(name), seed, status, reason, {**flatten(summary), **theory}, counts, summary)
+        run = SeedResult(self.folder.run(name), seed, status, reason, {**flatten(summary), **theory}, counts, summary)
+        return run.with_combinations(self.presentation.named)
 
     def chosen(self, where: Mapping[str, Sequence[str]]) -> list[PointResult]:
         """The points that `where` chooses, in the grid's order."""
@@ -214,13 +232,14 @@ class Results:
 
     def members(self, names: Sequence[str]) -> list[str]:
         """The quantities, with each family replaced by those of its members that some run has."""
-        groups = ([q for q in self.quantities if q.startswith(f"{n}.")] if is_family(n) else [n] for n in names)
+        single = [name for name in self.quantities if not Combination.of(name)]
+        groups = ([q for q in single if q.startswith(f"{n}.")] if is_family(n) else [n] for n in names)
         return list(dict.fromkeys(name for group in groups for name in group))
 
     @property
     def columns(self) -> list[str]:
         """The quantities of the table."""
-        named = self.presentation.table or self.presentation.quantities
+        named = self.presentation.table or self.presentation.named
         return self.members(named or [name for name in _USUAL if name in self.quantities])
 
     @property

@@ -7,28 +7,31 @@ from dataclasses import asdict
 from pathlib import Path
 
 import jinja2
-from rich import box
 from rich.console import Console
-from rich.table import Table as TerminalTable
 
 from gotu_pl.runs.atomic import write_text
 from gotu_pl.runs.versioned import write_versioned
 from gotu_pl.studies.analysis.claims import judge
+from gotu_pl.studies.analysis.differences import paired_differences
 from gotu_pl.studies.analysis.power_laws import study_fits
 from gotu_pl.studies.analysis.results import Results
 from gotu_pl.studies.folder import StudyFolder
-from gotu_pl.studies.report import tables
+from gotu_pl.studies.report import latex, tables
+from gotu_pl.studies.report.captions import captions
 from gotu_pl.studies.report.figures import draw_figures
 from gotu_pl.studies.report.findings import findings
 from gotu_pl.studies.report.power_laws import fit_line
+from gotu_pl.studies.report.terminal import print_line, print_table
 from gotu_pl.studies.report.verdicts import caveat_lines, verdict_line
+from gotu_pl.studies.spec.combinations import Combination
 from gotu_pl.studies.spec.study import point_name
 
 _MOST_ROWS_PRINTED = 40
+_NO_COMBINATION = "It needs both parts, a divisor that is not 0, and for steps or times a run that converged."
 
 
 class Report:
-    """Making one writes the study's figures, results.csv, table.tex, claims.json and report.html."""
+    """Making one writes the study's figures, results.csv, LaTeX tables, claims.json and report.html."""
 
     def __init__(self, folder: StudyFolder) -> None:
         self.results = results = Results(folder)
@@ -39,6 +42,8 @@ class Report:
         self.caveats = caveat_lines(results)
         self.means = tables.means_table(results, intervals=True)
         self.claims = tables.claims_table(self.judgements)
+        differences = paired_differences(results)
+        self.differences = tables.differences_table(differences)
         self.left_out = tables.Table(
             ["at", "seed", "status", "reason"],
             [
@@ -50,43 +55,48 @@ class Report:
         )
         self.runs_line = f"{len(results.runs):,} run{'s' * (len(results.runs) > 1)}: {tables.tally(results.statuses)}"
         self.claims_line = ", ".join(f"{v}: {n}" for v, n in Counter(j.verdict for j in self.judgements).items())
-        self.figures = draw_figures(results)
+        self.figures, self.captions = draw_figures(results), captions(results)
         write_text(folder.path / "results.csv", tables.as_csv(tables.runs_table(results)))
-        write_text(folder.path / "table.tex", tables.as_latex(tables.means_table(results)))
-        claims = tables.claims_fields(results, self.judgements)
-        write_versioned(
-            folder.path / "claims.json", claims | {"caveats": self.caveats, "fits": list(map(asdict, fits))}
-        )
+        write_text(folder.path / "table.tex", latex.means_latex(results))
+        if differences:
+            write_text(folder.path / "differences.tex", latex.differences_latex(differences))
+        else:
+            (folder.path / "differences.tex").unlink(missing_ok=True)
+        claims = tables.claims_fields(results, self.judgements) | {"caveats": self.caveats}
+        claims |= {"fits": list(map(asdict, fits)), "differences": list(map(asdict, differences))}
+        write_versioned(folder.path / "claims.json", claims)
         write_page(folder.path, [self])
 
     def print(self, console: Console) -> None:
         """Print the means and the verdicts."""
         console.print(f"\n{self.results.title}", style="bold")
         for line in [*self.verdicts, *self.fits, *self.findings[:_MOST_ROWS_PRINTED], *self.caveats]:
-            console.print(line)
+            print_line(console, line)
         means = tables.means_table(self.results)
-        shown = TerminalTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-        for name in means.columns:
-            shown.add_column(name, overflow="fold")
-        for row in means.data[:_MOST_ROWS_PRINTED]:
-            shown.add_row(*row)
-        console.print(shown, soft_wrap=False)
-        if len(means.data) > _MOST_ROWS_PRINTED:
-            console.print(f"... and {len(means.data) - _MOST_ROWS_PRINTED} more rows in the report.")
+        _print_first_rows(console, means, keys=len(self.results.axes))
         if self.left_out.data or any({"†", "‡"} & set(cell) for row in means.data for cell in row):
-            console.print(self.results.rule)
-        for quantity in self.results.presentation.quantities:
+            print_line(console, self.results.rule)
+        if self.differences.data:
+            console.print("\nDifferences, paired by seed")
+            _print_first_rows(console, self.differences, keys=2)
+        for quantity in self.results.presentation.named:
             if not any(name == quantity or name.startswith(f"{quantity}.") for name in self.results.quantities):
-                console.print(f"No run has {quantity}. The `notes` of a run's summary.json say why.")
+                why = _NO_COMBINATION if Combination.of(quantity) else "The `notes` of a run's summary.json say why."
+                print_line(console, f"No run has {quantity}. {why}")
         for each in self.judgements:
-            console.print(f"\n{each.claim.text}: {each.verdict}")
+            print_line(console, f"\n{each.claim.text}: {each.verdict}")
             for check in each.checks[:_MOST_ROWS_PRINTED]:
                 place = f"{point_name(check.labels)}: " if check.labels else ""
                 measured = " → ".join(map(tables.spread, check.measured))
                 expected = tables.expectation(each.claim, check)
-                console.print(
-                    f"  {place}{measured} (expected: {expected}), {check.verdict}. {check.reason}".rstrip(". ")
-                )
+                line = f"  {place}{measured} (expected: {expected}), {check.verdict}. {check.reason}"
+                print_line(console, line.rstrip(". "))
+
+
+def _print_first_rows(console: Console, table: tables.Table, keys: int) -> None:
+    print_table(console, tables.Table(table.columns, table.data[:_MOST_ROWS_PRINTED]), keys)
+    if len(table.data) > _MOST_ROWS_PRINTED:
+        console.print(f"... and {len(table.data) - _MOST_ROWS_PRINTED} more rows in the report.")
 
 
 def write_page(folder: Path, reports: Sequence[Report]) -> None:

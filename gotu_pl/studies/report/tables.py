@@ -1,4 +1,4 @@
-"""A study's tables: as text, which the terminal, the page and W&B show, and as CSV, LaTeX and JSON.
+"""A study's tables: as text, which the terminal, the page and W&B show, and as CSV and JSON.
 
 In each form, users' text stays text.
 """
@@ -7,11 +7,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.studies.analysis.claims import Check, Judgement
+from gotu_pl.studies.analysis.differences import Difference
 from gotu_pl.studies.analysis.results import PointResult, Results, Statistic
 from gotu_pl.studies.spec.quantities import heading, is_theory, within_range
 from gotu_pl.studies.spec.schema import Claim
@@ -19,12 +21,6 @@ from gotu_pl.studies.spec.study import axis_name, point_name
 
 _WHOSE = {"paper": "the paper's", "theorem": "a theorem's", "ours": "ours"}
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?\Z")
-_IN_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " ", "\r": " "}
-    | {"±": r"$\pm$", "†": r"$\dagger$", "‡": r"$\ddagger$", "–": "--"}
-)
 
 
 @dataclass(frozen=True)
@@ -35,14 +31,33 @@ class Table:
     data: Sequence[Sequence[Any]]
 
 
-def means_table(results: Results, *, intervals: bool = False) -> Table:
+def means_table(results: Results, *, intervals: bool = False, monomial: Callable[[str], str] = short_monomial) -> Table:
     """A row for each point: the mean ± the standard deviation, and if asked the 95% interval on a line of its own."""
     quantities = results.columns
     rows = [
         [*point.labels.values(), *(_cell(point, name, intervals) for name in quantities), _seeds(point)]
         for point in results.points
     ]
-    return Table([*map(axis_name, results.axes), *map(heading, quantities), "runs"], rows)
+    return Table([*map(axis_name, results.axes), *(heading(name, monomial) for name in quantities), "runs"], rows)
+
+
+def differences_table(differences: Sequence[Difference], monomial: Callable[[str], str] = short_monomial) -> Table:
+    """A row for each paired difference. The column of notes is there only if one has a note."""
+    rows = [
+        [
+            heading(each.quantity, monomial) + (f" at {point_name(each.labels)}" if each.labels else ""),
+            f"{point_name({each.axis: each.label})} − {point_name({each.axis: each.baseline})}",
+            number(each.mean) or "–",
+            "–" if each.mean is None or each.ci95 is None else _interval(each.mean - each.ci95, each.mean + each.ci95),
+            str(each.pairs) + f" of {each.runs}" * (each.pairs < each.runs),
+            each.note,
+        ]
+        for each in differences
+    ]
+    columns = ["quantity", "difference", "mean", "95% interval", "pairs"]
+    if any(each.note for each in differences):
+        columns.append("note")
+    return Table(columns, [row[: len(columns)] for row in rows])
 
 
 def claims_table(judgements: Sequence[Judgement]) -> Table:
@@ -129,8 +144,12 @@ def _cell(point: PointResult, quantity: str, intervals: bool) -> str:
     text = spread(statistic)
     if intervals and statistic and statistic.ci95 is not None:
         low, high = within_range(quantity, statistic.mean - statistic.ci95, statistic.mean + statistic.ci95)
-        text += f"\n[{number(low)}, {number(high)}]"
+        text += f"\n{_interval(low, high)}"
     return text
+
+
+def _interval(low: float, high: float) -> str:
+    return f"[{number(low)}, {number(high)}]"
 
 
 def _seeds(point: PointResult) -> str:
@@ -149,15 +168,6 @@ def as_csv(table: Table) -> str:
 def _as_plain_text(cell: Any) -> Any:
     formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) and not _PLAIN_NUMBER.match(cell)
     return f"'{cell}" if formula else cell
-
-
-def as_latex(table: Table) -> str:
-    """A `tabular` that needs no package."""
-    head, *rows = (
-        " & ".join(cell.translate(_IN_LATEX) for cell in row) + r" \\" for row in [table.columns, *table.data]
-    )
-    begin = rf"\begin{{tabular}}{{{'l' * len(table.columns)}}}"
-    return "\n".join([begin, r"\hline", head, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
 
 
 def claims_fields(results: Results, judgements: Sequence[Judgement]) -> dict[str, Any]:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.measure.explain.rivals import CLASSIFIER_SCORES, SCORES
+from gotu_pl.studies.spec.combinations import Combination, operands
 from gotu_pl.studies.spec.quantities import check_quantity, has_history, is_family
-from gotu_pl.studies.spec.schema import Claim, FigureSpec, as_numbers
+from gotu_pl.studies.spec.schema import Claim, DifferenceSpec, FigureSpec, as_numbers
 from gotu_pl.theory.correlations import CORRELATIONS
 
 Axes = Mapping[str, Collection[str]]
@@ -51,19 +52,33 @@ def check_figure(spec: FigureSpec, axes: Axes) -> None:
         raise InputError("a figure of the kind profile takes no y: it shows the mass at each degree.")
     if spec.kind == "rivals" and spec.y:
         raise InputError("a figure of the kind rivals takes no y: it shows the distance to each predictor.")
+    if spec.kind == "rivals" and spec.sharey:
+        raise InputError("a figure of the kind rivals takes no sharey: its rows are points of the grid.")
     if spec.fit:
         _check_fit(spec, axes)
     if spec.beside:
         _check_single(spec.beside)
     for quantity in spec.y:
+        if spec.kind != "final" and Combination.of(quantity):
+            raise InputError(f"only a figure of the kind final can show a ratio or a difference, such as {quantity}.")
         check_quantity(f"by_length.1.{quantity}" if spec.kind == "length" else quantity)
         if spec.kind == "history" and not has_history(quantity):
             raise InputError(f"{quantity} is known only at the end of a run, so it has no history.")
 
 
+def check_difference(spec: DifferenceSpec, axes: Collection[str], known: Axes) -> None:
+    """Refuse a difference along an axis that the grid lacks. Its labels may be any that are `known` at some scale."""
+    _check_known([spec.along], axes, "an axis of the grid")
+    check_where(spec.where, known)
+    if spec.baseline is not None:
+        check_where({spec.along: [spec.baseline]}, known)
+    for quantity in spec.quantity:
+        check_quantity(quantity)
+
+
 def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
     """Refuse the coefficient of a monomial that no run measures."""
-    for quantity in quantities:
+    for quantity in _single(quantities):
         term = quantity.partition("coefficients.")[2].removesuffix(".im")
         if term and term not in tracked and not quantity.startswith("by_length."):
             listed = ", ".join(list(tracked)[:12]) or "none"
@@ -73,7 +88,7 @@ def check_tracked(quantities: Iterable[str], tracked: Collection[str]) -> None:
 def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
     """Refuse the score of a predictor that no run is compared with."""
     scores = (*SCORES, *CORRELATIONS, *CLASSIFIER_SCORES, "ridge")
-    for quantity in (each for each in quantities if each.partition(".")[0] == "rivals"):
+    for quantity in (each for each in _single(quantities) if each.partition(".")[0] == "rivals"):
         name, _, score = quantity.removeprefix("rivals").removeprefix(".").rpartition(".")
         if quantity != "rivals" and score not in scores:
             raise InputError(f"'{quantity}' is not a quantity. Write rivals.NAME and one of: {', '.join(scores)}.")
@@ -83,9 +98,13 @@ def check_rivals(quantities: Iterable[str], compared: Collection[str]) -> None:
 
 def check_lengths(quantities: Iterable[str], measured: Collection[int]) -> None:
     """Refuse a quantity at a length that no run measures."""
-    for quantity in quantities:
+    for quantity in _single(quantities):
         if (found := re.match(r"by_length\.(\d+)\.", quantity)) and int(found[1]) not in measured:
             raise InputError(f"no run measures {quantity}: add {found[1]} to the test_lengths of a LengthDataModule.")
+
+
+def _single(quantities: Iterable[str]) -> list[str]:
+    return [part for name in quantities for part in operands(name)]
 
 
 def _check_fit(spec: FigureSpec, axes: Axes) -> None:

@@ -1,7 +1,7 @@
 """The numbers of a run that a study can name, such as `loss.unseen` or `coefficients.x0*x1`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -11,6 +11,7 @@ from gotu_pl.drawing.labels import short_monomial
 from gotu_pl.errors import InputError, did_you_mean
 from gotu_pl.measure.summary.fields import FIELDS, Field, field_of, holds_rows_out
 from gotu_pl.runs.metrics_file import coefficient_column
+from gotu_pl.studies.spec.combinations import Combination, operands
 
 # What a study works out for each point, besides the summaries of its runs.
 _STUDY_QUANTITIES = ("theory.influence", "infinite_width.leakage", "infinite_width.coefficients.*")
@@ -30,6 +31,12 @@ _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 
 def check_quantity(name: str) -> None:
     """Refuse a name that no run has. A family, such as `coefficients`, stands for all its members."""
+    if Combination.of(name):
+        for part in operands(name):
+            if Combination.of(part) or is_family(part):
+                raise InputError(f"'{name}' must be the ratio or the difference of two single quantities.")
+            check_quantity(part)
+        return
     if name.startswith("by_length.") and not _AT_A_LENGTH.fullmatch(name):
         raise InputError(
             f"'{name}' is not a quantity. Write by_length.500.accuracy.full or by_length.8.mass_by_degree.2."
@@ -37,7 +44,8 @@ def check_quantity(name: str) -> None:
     if not is_family(name) and not _is_quantity(name):
         known = [path.removesuffix(".*") for path in _PATHS]
         examples = " Examples: leakage, loss.unseen, steps, coefficients.x0*x1, mass_by_degree.2."
-        raise InputError(f"'{name}' is not a quantity.{did_you_mean(name, known) or examples}")
+        spaces = " A ratio or a difference needs a space on each side of its sign." * bool(set(name) & set("/-"))
+        raise InputError(f"'{name}' is not a quantity.{spaces or did_you_mean(name, known) or examples}")
 
 
 def _is_quantity(name: str) -> bool:
@@ -56,7 +64,7 @@ def is_family(name: str) -> bool:
 
 def has_history(name: str) -> bool:
     """Whether metrics.csv has the quantity over time."""
-    return _field(name).column is not None
+    return not Combination.of(name) and _field(name).column is not None
 
 
 def concerns_the_unseen(name: str, summary: Mapping[str, Any]) -> bool:
@@ -78,25 +86,29 @@ def needs_a_fit(name: str, summary: Mapping[str, Any]) -> bool:
 
     Scores on a table's held-out rows need none: measured labels have noise, which a good model does not fit.
     """
+    if Combination.of(name):
+        return any(needs_a_fit(part, summary) for part in operands(name))
     is_held_out_score = holds_rows_out(summary) and name.partition(".")[0] in _SCORES_ON_ROWS
     return concerns_the_unseen(name, summary) and not is_held_out_score
 
 
 def cannot_be_negative(name: str) -> bool:
-    """Whether the quantity is a loss, a distance, a norm, a share or a count."""
+    """Whether the quantity is a loss, a distance, a norm, a share or a count, or a ratio of such."""
+    if combination := Combination.of(name):
+        return combination.sign == "/" and all(map(cannot_be_negative, operands(name)))
     return bool(_NOT_NEGATIVE.search(_AT_A_LENGTH.sub(r"\2", name)))
 
 
 def within_range(name: str, low: Any, high: Any) -> tuple[Any, Any]:
     """The ends of an interval, or arrays of them, cut to the values that the quantity can have."""
-    is_share = "accuracy" in name or name.endswith(".agreement")
+    is_share = not Combination.of(name) and ("accuracy" in name or name.endswith(".agreement"))
     least, most = 0 if cannot_be_negative(name) else -numpy.inf, 1 if is_share else numpy.inf
     return numpy.maximum(low, least), numpy.minimum(high, most)
 
 
 def is_theory(name: str) -> bool:
     """Whether the quantity is worked out rather than measured."""
-    return name.startswith(("theory.", "infinite_width."))
+    return all(part.startswith(("theory.", "infinite_width.")) for part in operands(name))
 
 
 def flatten(summary: Mapping[str, Any]) -> dict[str, float]:
@@ -118,6 +130,8 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
 
 def of_the_interpolator(name: str, values: Mapping[str, float]) -> float | None:
     """What the min-degree interpolator scores on a quantity, given a run's quantities."""
+    if combination := Combination.of(name):
+        return combination.value(*(of_the_interpolator(part, values) for part in operands(name)))
     if name in _ZERO_FOR_THE_INTERPOLATOR:
         return 0.0 if name in values else None
     return values.get(_OF_THE_INTERPOLATOR.get(name, f"theory.{name}"))
@@ -125,6 +139,8 @@ def of_the_interpolator(name: str, values: Mapping[str, float]) -> float | None:
 
 def of_the_target(name: str, values: Mapping[str, float]) -> float | None:
     """What the target scores on it."""
+    if combination := Combination.of(name):
+        return combination.value(*(of_the_target(part, values) for part in operands(name)))
     return _OF_THE_TARGET.get(name, values.get(f"theory.target_{name}")) if name in values else None
 
 
@@ -136,13 +152,16 @@ def metrics_column(name: str) -> str:
     return str(_field(name).column).replace("*", member)
 
 
-def heading(name: str) -> str:
-    """A quantity as tables and figures call it."""
+def heading(name: str, monomial: Callable[[str], str] = short_monomial) -> str:
+    """A quantity as tables and figures call it, with any monomial written by the given function."""
+    if combination := Combination.of(name):
+        sign = " / " if combination.sign == "/" else " − "
+        return sign.join(heading(part, monomial) for part in operands(name))
     if found := _AT_A_LENGTH.fullmatch(name):
-        return f"{heading(found[2])} at length {found[1]}"
+        return f"{heading(found[2], monomial)} at length {found[1]}"
     family, _, member = name.partition(".")
     if family == "coefficients" and member:
-        return short_monomial(member)
+        return "Im " * member.endswith(".im") + monomial(member.removesuffix(".im"))
     if family == "mass_by_degree" and member:
         return f"mass at degree {member}"
     if family in ("loss", "accuracy", "r2", "rank_correlation"):
@@ -152,5 +171,5 @@ def heading(name: str) -> str:
         link = {"distance": "to", "agreement": "with"}.get(score, "of")
         return f"{score.replace('_', ' ')} {link} {predictor}"
     if family in ("theory", "infinite_width"):
-        return f"{heading(member)} ({family.replace('_', ' ')})"
+        return f"{heading(member, monomial)} ({family.replace('_', ' ')})"
     return member if family == "diagnostics" and member else name.replace("_", " ").replace(".", " ")

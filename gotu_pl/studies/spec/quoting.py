@@ -11,7 +11,7 @@ _QUOTED = re.compile(r"\{([a-z_]+(?:\.\w+)*)\}")
 
 
 def with_settings(presentation: Presentation, configs: Sequence[tuple[Labels, Mapping[str, Any]]]) -> Presentation:
-    """The texts with the values that the points' configs have. A claim quotes those of its own points."""
+    """The texts with the values that the points' configs have. A claim or a figure quotes those of its points."""
 
     def filled(text: str | None, where: Mapping[str, Sequence[str]]) -> str | None:
         def values(quoted: re.Match[str]) -> str:
@@ -25,8 +25,9 @@ def with_settings(presentation: Presentation, configs: Sequence[tuple[Labels, Ma
         claim.model_copy(update={key: filled(getattr(claim, key), claim.where) for key in ("text", "cause")})
         for claim in presentation.claims
     ]
+    figures = [spec.model_copy(update={"title": filled(spec.title, spec.where)}) for spec in presentation.figure]
     texts = {key: filled(getattr(presentation, key), {}) for key in ("title", "about")}
-    return presentation.model_copy(update={**texts, "claims": claims})
+    return presentation.model_copy(update={**texts, "claims": claims, "figure": figures})
 
 
 def _setting(config: Any, key: str) -> list[Any]:

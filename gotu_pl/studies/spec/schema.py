@@ -8,7 +8,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from gotu_pl.studies.spec.combinations import operands
+
 MOST_SEEDS = 10_000
+_LEAST_INCHES, _MOST_INCHES = 1, 30
 
 
 def is_file(value: Any) -> bool:
@@ -63,12 +66,20 @@ def _expected(value: Any) -> Any:
     return value
 
 
+def _size(value: Any) -> Any:
+    is_pair = isinstance(value, list | tuple) and len(value) == 2 and all(type(each) in (int, float) for each in value)
+    if not (is_pair and all(_LEAST_INCHES <= each <= _MOST_INCHES for each in value)):
+        raise ValueError(f"give [width, height] in inches, each from {_LEAST_INCHES} to {_MOST_INCHES}")
+    return value
+
+
 Label = Annotated[str, BeforeValidator(label)]
 Names = Annotated[list[str], BeforeValidator(listed)]
 Where = dict[str, Annotated[list[Label], BeforeValidator(listed)]]
 Seeds = Annotated[list[int], BeforeValidator(_seeds)]
 Grid = dict[str, Annotated[list[Any] | dict[str, dict[str, Any]], BeforeValidator(_axis)]]
 Expected = Annotated[float | str | dict[str, float] | None, BeforeValidator(_expected)]
+Size = Annotated[tuple[float, float], BeforeValidator(_size)]
 ScaleName = Literal["laptop", "paper"]
 
 
@@ -107,6 +118,25 @@ class FigureSpec(_Strict):
     xscale: Literal["linear", "log"] | None = None
     yscale: Literal["linear", "log"] | None = None
     fit: Literal["power"] | None = None
+    title: Label | None = None
+    xlabel: Label | None = None
+    ylabel: Label | None = None
+    rename: dict[Label, Label] = {}
+    sharey: Literal[True, False, "row"] = False
+    size: Size | None = None
+
+    def renamed(self, name: str) -> str:
+        """What the figure calls a line, a case or a panel."""
+        return self.rename.get(name, name)
+
+
+class DifferenceSpec(_Strict):
+    """Quantities at each label of an axis, less the same at one of its labels, seed by seed."""
+
+    quantity: Annotated[Names, Field(min_length=1)]
+    along: str
+    baseline: Label | None = None
+    where: Where = {}
 
 
 class Claim(_Strict):
@@ -167,14 +197,21 @@ class Presentation(_Strict):
     figure: Annotated[list[FigureSpec], BeforeValidator(listed)] = []
     table: Names = []
     claims: Annotated[list[Claim], BeforeValidator(listed)] = []
+    differences: Annotated[list[DifferenceSpec], BeforeValidator(listed)] = []
     converged_only: bool = False
 
     @property
-    def quantities(self) -> list[str]:
+    def named(self) -> list[str]:
         """Every quantity that is named, those of the table first."""
         drawn = [name for spec in self.figure if spec.kind == "final" for name in [*spec.y, spec.beside] if name]
         claimed = [name for claim in self.claims for name in claim.quantities]
-        return list(dict.fromkeys([*self.table, *drawn, *claimed]))
+        compared = [name for spec in self.differences for name in spec.quantity]
+        return list(dict.fromkeys([*self.table, *drawn, *claimed, *compared]))
+
+    @property
+    def quantities(self) -> list[str]:
+        """What the runs must measure for these: a ratio or a difference needs its two parts."""
+        return list(dict.fromkeys(part for name in self.named for part in operands(name)))
 
 
 class StudyFile(Scale, Presentation):

@@ -12,7 +12,7 @@ from typing import Any
 from gotu_pl.config.shipped import find_file
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError, LimitError
-from gotu_pl.studies.spec.checks import check_figure, check_where, checked_claim
+from gotu_pl.studies.spec.checks import check_difference, check_figure, check_where, checked_claim
 from gotu_pl.studies.spec.quantities import check_quantity
 from gotu_pl.studies.spec.schema import Presentation, Scale, StudyFile, is_file, label, listed
 from gotu_pl.studies.spec.study_file import merged, read_study
@@ -149,6 +149,8 @@ class Study:
             check_where(where, known)
         for spec in file.figure:
             check_figure(spec, self._axes)
+        for difference in file.differences:
+            check_difference(difference, self._axes, known)
         for quantity in file.table:
             check_quantity(quantity)
         shown = {key: getattr(file, key) for key in Presentation.model_fields}

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from gotu_pl.config.shipped import find_file, is_study
 from gotu_pl.config.yaml_reader import read_mapping
 from gotu_pl.errors import InputError, did_you_mean
-from gotu_pl.studies.spec.schema import Claim, FigureSpec, Scale, SpecialCase, StudyFile
+from gotu_pl.studies.spec.schema import Claim, DifferenceSpec, FigureSpec, Scale, SpecialCase, StudyFile
 
 
 def read_study(path: Path, within: Sequence[Path] = ()) -> list[tuple[Path, StudyFile]]:
@@ -67,6 +67,7 @@ def _explained(problem: Mapping[str, Any]) -> str:
         kinds: dict[str, type[BaseModel]] = {
             "figure": FigureSpec,
             "claims": Claim,
+            "differences": DifferenceSpec,
             "special_cases": SpecialCase,
             "scales": Scale,
         }
