@@ -22,7 +22,7 @@ scales:
     set: {model.widths: [512, 1024, 512, 64], trainer.max_epochs: 80}
 figure:
   - {y: loss.unseen, beside: loss.seen, yscale: log}
-  - {kind: history, y: coefficients, columns: method}
+  - {kind: history, y: coefficients, columns: method, sharey: true}
 table: [loss.seen, loss.unseen, leakage, coefficients.x0*x1*x2, augmentation.unseen_share]
 claims:
   - text: Plain training stays nearer the interpolator than the target, and auxiliary targets do not change that

@@ -23,8 +23,20 @@ scales:
     seeds: 10
     set: {data: {train_size: null, batch_size: 256}, model.width: 256, optimizer.lr: 0.0001, trainer.max_epochs: 20000}
 figure:
-  - {y: diagnostics.bias_norm/layer1, x: model.init_scale, columns: model.depth, yscale: log}
-  - {y: [diagnostics.weight_norm/layer1, diagnostics.weight_norm/layer2], x: model.init_scale, columns: model.depth, where: {model.bias_speed: 2}}
+  - y: diagnostics.bias_norm/layer1
+    x: model.init_scale
+    columns: model.depth
+    yscale: log
+    sharey: true
+    xlabel: initial scale
+    ylabel: norm of the first layer's bias
+  - y: [diagnostics.weight_norm/layer1, diagnostics.weight_norm/layer2]
+    x: model.init_scale
+    columns: model.depth
+    where: {model.bias_speed: 2}
+    rename: {weight_norm/layer1: layer 1, weight_norm/layer2: layer 2}
+    sharey: true
+    xlabel: initial scale
 table: [diagnostics.bias_norm/layer1, diagnostics.bias/layer1, diagnostics.weight_norm/layer1, steps]
 claims:
   - text: The first layer's bias shrinks with the scale

@@ -50,7 +50,7 @@ scales:
         set: {optimizer.lr: 0.00001, trainer.max_epochs: 20}
       - where: {architecture: random features, task: f3}
         set: {optimizer.lr: 0.0003, trainer.max_epochs: 50}
-figure: {kind: history, y: coefficients, rows: architecture, columns: task}
+figure: {kind: history, y: coefficients, rows: architecture, columns: task, sharey: true}
 table: [leakage, infinite_width.leakage, loss.seen, loss.full]
 claims:
   - text: Random features leak what equation 15 predicts

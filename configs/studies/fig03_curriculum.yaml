@@ -36,7 +36,7 @@ scales:
     special_cases:
       - where: {training: no curriculum}
         set: {curriculum: null, stop_at_loss: 0.001}
-figure: {y: loss.full, x: data.train_size, columns: data.dimension}
+figure: {y: loss.full, x: data.train_size, columns: data.dimension, sharey: true, xlabel: training samples}
 table: [loss.full, accuracy.full, steps]
 claims:
   - text: The curriculum lowers the loss on 16-parity from few samples

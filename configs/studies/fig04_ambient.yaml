@@ -55,7 +55,7 @@ scales:
     special_cases:
       - where: {architecture: Transformer}
         set: {model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}, optimizer.lr: 0.00001}
-figure: {y: leakage, x: data.dimension, columns: task, beside: infinite_width.leakage}
+figure: {y: leakage, x: data.dimension, columns: task, beside: infinite_width.leakage, sharey: true}
 table: [leakage, infinite_width.leakage, loss.seen]
 claims:
   - text: On 2-parity, random features leak less as the dimension grows

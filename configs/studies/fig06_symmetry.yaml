@@ -32,7 +32,7 @@ scales:
     special_cases:
       - where: {architecture: Transformer}
         set: {optimizer.lr: 0.00002, trainer.max_epochs: 80}
-figure: {kind: history, y: coefficients, rows: architecture, columns: regularizer}
+figure: {kind: history, y: coefficients, rows: architecture, columns: regularizer, sharey: true}
 table: [loss.full, loss.seen, coefficients.x0*x1*x2]
 claims:
   - text: The permutations lower the full loss

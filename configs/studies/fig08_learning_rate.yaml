@@ -14,7 +14,7 @@ scales:
   paper:
     seeds: 10
     set: {stop_at_loss: 0.0001, trainer.max_epochs: 2000}
-figure: {y: leakage}
+figure: {y: leakage, xlabel: learning rate}
 table: [leakage, loss.seen, epochs]
 claims:
   - text: The leakage grows with the learning rate

@@ -34,7 +34,7 @@ scales:
           model: {width: 256, depth: 12, heads: 6, head_width: 64, mlp_width: 256}
           optimizer.lr: 0.00001
           trainer.limit_train_batches: null
-figure: {kind: history, y: coefficients, columns: architecture}
+figure: {kind: history, y: coefficients, columns: architecture, sharey: true}
 table: [leakage, infinite_width.leakage, loss.seen]
 claims:
   - text: Random features leak what equation 15 predicts, which is less than the 0.076 of 15 bits

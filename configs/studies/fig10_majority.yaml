@@ -36,7 +36,7 @@ scales:
           optimizer.lr: 0.00001
           trainer.limit_train_batches: null
       - {where: {architecture: random features}, set: {optimizer.lr: 0.0001}}
-figure: {kind: history, y: coefficients, columns: architecture}
+figure: {kind: history, y: coefficients, columns: architecture, sharey: true}
 table: [leakage, coefficients.x0*x1*x2, loss.seen]
 claims:
   - text: Random features drop x0*x1*x2

@@ -14,6 +14,8 @@ scales:
 figure:
   y: [diagnostics.bias/layer1, diagnostics.bias/layer2, diagnostics.bias/layer3, diagnostics.bias/layer4]
   xscale: log
+  xlabel: initial scale
+  rename: {bias/layer1: layer 1, bias/layer2: layer 2, bias/layer3: layer 3, bias/layer4: layer 4}
 claims:
   - text: The last layer's share falls as the scale grows
     quantity: diagnostics.bias/layer4

@@ -50,8 +50,8 @@ scales:
       - where: {network: *transformers}
         set: {model: {width: 64, depth: 5, heads: 8, mlp_width: 256}, optimizer.lr: 0.0003}
 figure:
-  - {kind: length, rows: task, columns: data.running, where: {network: [rnn, gru, lstm, linear, signed_linear]}}
-  - {kind: length, rows: task, columns: data.running, where: {network: *transformers}}
+  - {kind: length, rows: task, columns: data.running, sharey: true, where: {network: [rnn, gru, lstm, linear, signed_linear]}}
+  - {kind: length, rows: task, columns: data.running, sharey: true, where: {network: *transformers}}
 table: [accuracy.seen, by_length.64.accuracy.full, by_length.500.accuracy.full, steps]
 claims:
   - text: The LSTM has parity right at length 500

@@ -34,7 +34,7 @@ scales:
     special_cases:
       - where: {task: x0*x1}
         set: {data.dimension: 50, coefficients.every_n_epochs: 100, trainer: {max_epochs: 5000, check_val_every_n_epoch: 100}}
-figure: {kind: history, y: coefficients, columns: task}
+figure: {kind: history, y: coefficients, columns: task, sharey: true, rename: {x0*x1: 𝑥₀𝑥₁}}
 table: [coefficients, leakage, loss.seen, loss.unseen]
 claims:
   - text: The Transformer learns the constant, where sparse features do not

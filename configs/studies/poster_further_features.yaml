@@ -34,7 +34,14 @@ scales:
   paper:
     seeds: 5
     set: {data: {train_size: 65536, eval_size: null}}
-figure: {y: [coefficients.1, coefficients.x0, coefficients.x0*x1]}
+figure:
+  y: [coefficients.1, coefficients.x0, coefficients.x0*x1]
+  size: [7, 4]
+  rename:
+    x0*x1, ReLU: 𝑥₀𝑥₁, ReLU
+    x0*x1, shifted ReLU: 𝑥₀𝑥₁, shifted ReLU
+    x0*x1, softplus: 𝑥₀𝑥₁, softplus
+    x0*x1, sigmoid: 𝑥₀𝑥₁, sigmoid
 table: [coefficients, leakage, loss.seen]
 claims:
   - text: Small features learn the constant

@@ -19,7 +19,11 @@ scales:
   paper:
     seeds: 5
     set: {model.width: 4096}
-figure: {y: [coefficients.x0, coefficients.x0*x1], x: data.dimension, columns: task}
+figure:
+  y: [coefficients.x0, coefficients.x0*x1]
+  x: data.dimension
+  columns: task
+  rename: {x0*x1 on cube roots: 𝑥₀𝑥₁ on cube roots}
 claims:
   - text: For x0*x1 the leak is 1/(d + 2)
     quantity: coefficients.x0*x1

@@ -37,7 +37,22 @@ scales:
       optimizer.lr: 0.00001
       trainer.max_epochs: 200
 converged_only: true
-figure: {y: leakage, x: placement, columns: model.positions}
+figure:
+  y: leakage
+  x: placement
+  columns: model.positions
+  sharey: true
+  rename:
+    positions false: no positional embedding
+    positions true: positional embedding
+    x0*x1, x0 frozen: 𝑥₀𝑥₁, 𝑥₀ frozen
+    x0*x1, x1 frozen: 𝑥₀𝑥₁, 𝑥₁ frozen
+    x14*x15, x14 frozen: 𝑥₁₄𝑥₁₅, 𝑥₁₄ frozen
+    x14*x15, x15 frozen: 𝑥₁₄𝑥₁₅, 𝑥₁₅ frozen
+    x2*x8, x2 frozen: 𝑥₂𝑥₈, 𝑥₂ frozen
+    x2*x8, x8 frozen: 𝑥₂𝑥₈, 𝑥₈ frozen
+    x7*x13, x7 frozen: 𝑥₇𝑥₁₃, 𝑥₇ frozen
+    x7*x13, x13 frozen: 𝑥₇𝑥₁₃, 𝑥₁₃ frozen
 table: [leakage, loss.seen]
 claims:
   - text: Without positions, freezing the first bit loses the bias, and freezing the second keeps it

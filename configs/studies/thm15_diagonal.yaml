@@ -30,7 +30,7 @@ scales:
       model.init_scale: [1e-12, 0.000001, 0.001, 0.01, 0.03, 0.1, 0.3, 0.5]
     set: {trainer.max_epochs: 20000}
 converged_only: true
-figure: {y: loss.unseen, x: model.init_scale, columns: network}
+figure: {y: loss.unseen, x: model.init_scale, columns: network, sharey: true, xlabel: initial scale}
 table: [loss.unseen, coefficients.x0, epochs]
 claims:
   - text: From the scale 0.01, two diagonal layers have an unseen loss of 4 times the influence
