@@ -49,6 +49,28 @@ def test_on_vectors_it_is_adam_from_its_second_step(options):
     torch.testing.assert_close(found, descend(late_adam, shapes=[(7,), ()]))
 
 
+def test_base_fan_in_slows_a_long_matrix_like_a_lower_rate_and_leaves_the_others():
+    shapes, options = ((3, 12), (12, 3), (12,)), {"basis_every": 100}
+
+    def by_hand(parameters):
+        return SOAP([{"params": parameters[:1], "lr": 0.02}, {"params": parameters[1:]}], 0.06, **options)
+
+    found = descend(lambda each: SOAP(each, 0.06, base_fan_in=4, **options), shapes=shapes)
+    torch.testing.assert_close(found, descend(by_hand, shapes=shapes))
+
+
+def test_base_fan_in_spaces_out_the_updates_of_the_long_basis_alone():
+    torch.manual_seed(0)
+    matrix = torch.zeros(3, 12, requires_grad=True)
+    optimizer, history = SOAP([matrix], basis_every=2, covariance_every=1, base_fan_in=4), []
+    for gradient in torch.randn(13, 3, 12):
+        matrix.grad = gradient
+        optimizer.step()
+        history.append(copy.deepcopy(optimizer.state[matrix]["bases"]))
+    changes = [[at for at in range(1, 13) if not history[at][side].equal(history[at - 1][side])] for side in (0, 1)]
+    assert changes == [[2, 4, 6, 8, 10, 12], [6, 12]]
+
+
 def test_its_steps_turn_with_the_problem(monkeypatch):
     """Unlike Adam's: for orthogonal A and B, the gradients A G B give the moves A M B."""
     monkeypatch.setattr(soap, "_RIDGE", 0)

@@ -36,6 +36,8 @@ class SOAP(Optimizer):
         covariance_decay: That of the covariances' running means, at each of their updates.
         covariance_every: The steps from one update of the covariances to the next.
         basis_every: The steps from one QR step on the bases to the next.
+        base_fan_in: A matrix with k times as many columns moves k times as slowly, and its costly basis V is updated
+            k times as seldom. Each column adds noise to a neuron's input, so many need a lower rate, as in μP.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class SOAP(Optimizer):
         covariance_decay: float = 0.95,
         covariance_every: int = 4,
         basis_every: int = 40,
+        base_fan_in: int | None = None,
         foreach: bool | None = None,
         maximize: bool = False,
         capturable: bool = False,
@@ -59,7 +62,7 @@ class SOAP(Optimizer):
     ) -> None:
         options = {name: value for name, value in locals().items() if name not in ("self", "params", "__class__")}
         check_arguments(SOAP, options)
-        require_at_least(1, covariance_every=covariance_every, basis_every=basis_every)
+        require_at_least(1, covariance_every=covariance_every, basis_every=basis_every, base_fan_in=base_fan_in)
         if not (min(lr, eps, weight_decay) >= 0 and all(0 <= decay < 1 for decay in (*betas, covariance_decay))):
             raise InputError("SOAP: lr, eps and weight_decay must be at least 0; betas and covariance_decay in [0, 1).")
         if capturable or differentiable:
@@ -102,6 +105,9 @@ class SOAP(Optimizer):
         rotated = [_rotated(gradient, state["bases"]) for gradient, state in zip(gradients, states, strict=True)]
         moves = _cpu_moves(group, states, rotated) if numbers is None else adam_moves(group, states, rotated, numbers)
         moves = [_rotated(move, state["bases"], back=True) for move, state in zip(moves, states, strict=True)]
+        for move in moves:
+            if (slowdown := _slowdown(group, move)) > 1:
+                move.div_(slowdown)
         foreach.add_(weights, [move.view(each.shape) for move, each in zip(moves, weights, strict=True)])
         if group["weight_decay"] and group["decoupled_weight_decay"]:
             foreach.mul_(weights, 1 - group["lr"] * group["weight_decay"] if numbers is None else numbers["shrinkage"])
@@ -114,8 +120,9 @@ class SOAP(Optimizer):
             for parameter, gradient in zip(parameters, gradients, strict=True):
                 _add_covariances(self.state[parameter]["covariances"], gradient, group["covariance_decay"])
         if count % group["basis_every"] == 0:
-            for parameter in parameters:
-                _update_bases(self.state[parameter])
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                is_due = count // group["basis_every"] % round(_slowdown(group, gradient)) == 0
+                _update_bases(self.state[parameter], both=is_due)
 
     @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -129,6 +136,12 @@ _ADAM_STATE = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
 
 def _matrices(group: Group, parameters: list[Tensor]) -> list[Tensor]:
     return [each.flatten(1) if each.dim() > 2 else each for each in gradients_of(group, parameters)]
+
+
+def _slowdown(group: Group, matrix: Tensor) -> float:
+    """The k of `base_fan_in`, which the groups of an older checkpoint lack."""
+    base = group.get("base_fan_in")
+    return max(1.0, matrix.shape[1] / base) if base and matrix.dim() == 2 else 1.0
 
 
 def _cpu_moves(group: Group, states: list[dict[str, Any]], rotated: list[Tensor]) -> list[Tensor]:
@@ -164,10 +177,10 @@ def _add_covariances(covariances: _Bases, gradient: Tensor, decay: float) -> Non
             covariance.addmm_(rows, rows.T, beta=decay, alpha=1 - decay)
 
 
-def _update_bases(state: dict[str, Any]) -> None:
-    """One step of orthogonal iteration, from the largest eigenvalue down. Adam's moments follow their axes."""
+def _update_bases(state: dict[str, Any], *, both: bool) -> None:
+    """A step of orthogonal iteration on U, or on `both`, from the largest eigenvalue down. Adam's moments follow."""
     mean = _rotated(state["exp_avg"], bases := state["bases"], back=True)
-    for side, covariance in enumerate(state["covariances"]):
+    for side, covariance in enumerate(state["covariances"][: 2 if both else 1]):
         if covariance is not None:
             turned = _ridged(covariance) @ bases[side]
             order = (bases[side] * turned).sum(0).argsort(descending=True)

@@ -106,8 +106,8 @@ def evaluate_at(node: Node, at: Coordinates) -> Tensor:
             return _call(node, at.points)
         case Apply("and", ()):
             return torch.tensor(True)
-        case Apply("mul", operands) if isinstance(at, _Points) and (indices := _long_monomial(operands)):
-            return at.product(indices)
+        case Apply("mul", operands) if isinstance(at, _Points) and (factors := _long_monomial(operands)):
+            return at.product(factors)
         case Apply("add", operands):
             return _sum(evaluate_at(operand, at) for operand in operands)
         case Apply("pow", (base, Number(exponent))):
