@@ -73,6 +73,8 @@ class Checks:
             arguments = yaml.safe_load(path.read_text())["model"]["init_args"]
             settings |= {f"model.{key}": value for key, value in SMALL.items() if key in arguments}
             settings |= {"data.train_size": 256} | ({"optimizer.lr": 0.5} if path.stem == "mean_field" else {})
+        if path.stem == "grokking":  # its frequencies need the whole domain
+            del settings["data.eval_size"]
         if path.stem == "landscape":  # it needs a table
             rows = "".join(f"{''.join(each)},{row % 5 / 4}\n" for row, each in enumerate(product("ACG", repeat=3)))
             (table := self.folder / "table.csv").write_text(f"variant,label\n{rows}")

@@ -129,8 +129,9 @@ def case_other_shipped_networks():
 
 def case_parameters_that_some_batches_leave_without_a_gradient():
     """At length 1 the recurrence has no use for its gate, whose step count falls behind."""
-    data = partial(gotu_pl.LengthDataModule, "parity", train_lengths="1..2", train_size=16, batch_size=4)
-    both(partial(gotu_pl.Recurrent, "signed_linear", 4), data)
+    square = gotu_pl.theory.BooleanCube(2)
+    batches = [(square.points()[:, :length].double(), torch.arange(4.0)) for length in [2] * 6 + [1]]
+    both(lambda: gotu_pl.Recurrent("signed_linear", 4).build(square), lambda: DataLoader(batches, None))
 
 
 def case_a_callback_finds_the_gradients_and_the_loss_of_each_step():
@@ -181,8 +182,10 @@ def case_a_frozen_learning_rate_is_caught_at_the_capture_and_nothing_is_lost():
         for parameter in self.parameters:
             parameter.sub_(parameter.grad, alpha=self.group["lr"])
 
+    # The rate first changes between two comparisons.
+    model = mlp(SGD, lr_scheduler=partial(lr_scheduler.StepLR, step_size=5), lr_interval="step")
     with patch.object(updates._SGDUpdate, "move", move):
-        strategy = both(mlp(SGD, **DECAYING), reason="differed from the eager step in the weights", tolerance=0)
+        strategy = both(model, reason="differed from the eager step in the weights", tolerance=0)
     assert strategy.replayed == 0
 
 

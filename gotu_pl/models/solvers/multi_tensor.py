@@ -14,6 +14,7 @@ from gotu_pl.lightning_internals import foreach
 
 Group = Mapping[str, Any]
 Numbers = Mapping[str, Any]  # each a float, or a tensor without axes
+_ONE = torch.ones((), device="cpu")  # a Python number would be made into a tensor again for each step count
 
 
 def as_real(tensors: Sequence[Any]) -> list[Tensor]:
@@ -33,7 +34,7 @@ def gradients_of(group: Group, parameters: Sequence[Tensor]) -> list[Tensor]:
 
 def count_adam_step(group: Group, states: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     """Count a step of parameters that have all taken equally many, and return the numbers of that step."""
-    foreach.add_([state["step"] for state in states], 1)
+    foreach.add_([state["step"] for state in states], _ONE, alpha=1.0)
     return adam_numbers(group, int(states[0]["step"]))
 
 
