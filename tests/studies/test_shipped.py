@@ -15,6 +15,8 @@ from gotu_pl.models.late_network import build_for
 from gotu_pl.studies.spec.study import Study, matches
 
 STUDIES = {path.stem: path for name, path in shipped_files().items() if name.startswith("configs/studies/")}
+# The first tier takes a small study through these checks, and the slow tier takes the others.
+EACH_STUDY = [pytest.param(name, marks=[] if name == "fig08_learning_rate" else pytest.mark.slow) for name in STUDIES]
 
 
 def unlike(points):
@@ -26,19 +28,21 @@ def unlike(points):
     return {kind(point): point for point in points}.values()
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", EACH_STUDY)
 def test_each_study_passes_its_checks_at_laptop_scale(gotu, name):
     outcome = gotu("sweep", f"--config=configs/studies/{name}.yaml", "--out=out", "--dry-run")
     assert outcome.code == 0, outcome.err
 
 
-@pytest.mark.parametrize("name", STUDIES)
-def test_each_config_builds_and_takes_steps_at_paper_scale(workdir, name):
-    """The models and optimizers are whole. Only the batches and the evaluation set are small."""
+@pytest.mark.parametrize("scale", ["laptop", pytest.param("paper", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", EACH_STUDY)
+def test_each_point_builds_and_takes_steps(workdir, name, scale):
+    """At paper scale, one of each kind. Models and optimizers are whole; batches and the evaluation set are small."""
     small = ["--data.batch_size=8", "--data.eval_size=2", "--trainer.accelerator=cpu", "--trainer.max_steps=2"]
     small.append("--frequencies=null")  # they need the whole domain
     quiet = ["--trainer.enable_checkpointing=false", "--trainer.enable_progress_bar=false"]
-    for point in unlike(Study(STUDIES[name], "paper").points):
+    points = Study(STUDIES[name], scale).points
+    for point in points if scale == "laptop" else unlike(points):
         arguments = [*(as_option(*setting) for setting in point.settings), *small, *quiet]
         with quiet_frameworks():
             cli = GotuCLI(arguments)
@@ -57,7 +61,7 @@ def test_each_config_builds_and_takes_steps_at_paper_scale(workdir, name):
         assert not all(map(torch.equal, before, after)), point.labels
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", EACH_STUDY)
 def test_an_untrained_model_and_the_zero_function_pass_no_claim_about_the_unseen_set(report, name, monkeypatch):
     """Each stands in for every run of the study, with equal seeds, so that no interval leaves a claim undecided."""
     monkeypatch.setattr("gotu_pl.measure.predicted.Predicted.describe", lambda *_: ({}, {}))  # it lists many terms
