@@ -15,7 +15,7 @@ from tests.devices.shrunk import CONFIGS, SOLVED, failures, fit
         ("mps", ["curriculum_parity30", "roots_of_unity"]),
     ],
 )
-def test_each_config_trains_and_some_resume_and_are_measured_again(commands, flavour, further):
+def test_each_config_trains_and_some_resume_and_are_measured_again(commands, gotu, flavour, further):
     named = {name: fit(name, 1) for name in CONFIGS}
     named |= {f"{name} resume": fit(name, 2) for name in further}
     for name, command in zip(further * 2, ["validate", "inspect", "predict", "test"], strict=True):
@@ -26,7 +26,9 @@ def test_each_config_trains_and_some_resume_and_are_measured_again(commands, fla
     for name, result in results.items():
         falls_back = flavour == "mps" and name.split()[0] in SOLVED
         assert (bool(result["used"]), "has no float64" in result["text"]) == (not falls_back, falls_back), name
-    assert all(RunFolder(name).summary()["loss"]["full"] >= 0 for name in CONFIGS)
+    for name in CONFIGS:
+        on_a_cpu = json.loads(gotu("validate", name, "--json", "--trainer.accelerator=cpu").out)
+        assert RunFolder(name).summary()["loss"]["full"] == pytest.approx(on_a_cpu["loss"]["full"], rel=1e-4), name
 
 
 def test_two_devices_train_resume_and_measure_like_a_cpu(commands, gotu):
