@@ -86,7 +86,7 @@ def case_each_optimizer_and_its_options():
         partial(SGD, lr=0.01, momentum=0.9, nesterov=True, maximize=True),
         partial(Adam, lr=0.05, amsgrad=True, betas=(0.5, 0.6), weight_decay=0.1),
         partial(AdamW, lr=0.05, weight_decay=0.5, maximize=True, eps=0.01),
-        partial(SOAP, lr=0.05, weight_decay=0.1, basis_every=3, covariance_every=2),
+        partial(SOAP, lr=0.05, weight_decay=0.1, basis_every=3, covariance_every=2, base_fan_in=2),
         partial(SOAP, lr=0.05, weight_decay=0.5, basis_every=5, decoupled_weight_decay=True, amsgrad=True),
     ]:
         both(mlp(optimizer, **DECAYING))
@@ -221,10 +221,10 @@ def case_a_frozen_batch_or_frozen_pairs_are_caught_and_nothing_is_lost():
 def case_a_rebound_state_is_caught_and_nothing_is_lost():
     update_bases = soap._update_bases
 
-    def rebinding(state):
+    def rebinding(state, **options):
         state["bases"] = [None if each is None else each.clone() for each in state["bases"]]
         state["exp_avg"] = state["exp_avg"].clone()
-        update_bases(state)
+        update_bases(state, **options)
 
     for every in (2, 6):  # within a step that is compared, and within a replay
         with patch.object(soap, "_update_bases", rebinding):
