@@ -1,6 +1,6 @@
-"""The parity configs as a user runs them, once for each seed: results, wall time and peak memory.
+"""The configs that learn a parity from samples, as a user runs them: results, wall time and peak memory.
 
-python benchmarks/main_job.py [--bits 30 50 100] [--seeds 0 1 2 3 4]
+python benchmarks/main_job.py [--bits 30 50] [--seeds 0 1 2 3 4]
 """
 
 import argparse
@@ -19,8 +19,9 @@ from typing import Any
 import psutil
 
 MOST_BYTES, MOST_SHARE_OF_ADAM, MOST_SPREAD, MOST_LOSS = 1.5e9, 0.4, 1.5, 0.02
-LEAST_ACCURACY = {30: 0.995, 50: 0.99, 100: 0.99}
-ABOUT_SECONDS = {50: 120, 100: 240}
+LEAST_ACCURACY = {30: 0.995, 50: 0.99}
+ABOUT_SECONDS = {50: 120}
+CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 def memory_of_tree(process: psutil.Process) -> int:
@@ -31,11 +32,14 @@ def memory_of_tree(process: psutil.Process) -> int:
     return total
 
 
-def run(name: str, seed: int, *options: str, threads: int | None = None) -> dict[str, Any]:
+def config_of(name: int | str) -> Path:
+    return CONFIGS / f"curriculum_parity{name}.yaml"
+
+
+def run(config: Path, seed: int, *options: str, threads: int | None = None) -> dict[str, Any]:
     """The summary, with the command's `wall` time and its `peak` memory over all its processes."""
     environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
     with tempfile.TemporaryDirectory() as folder:
-        config = Path(__file__).parents[1] / f"configs/curriculum_parity{name}.yaml"
         command = [sys.executable, "-m", "gotu_pl", "fit", f"--config={config}", f"--seed_everything={seed}"]
         began, peak = time.perf_counter(), 0
         command += ["--wandb.mode=offline", f"--run_dir={folder}", *options]
@@ -45,10 +49,11 @@ def run(name: str, seed: int, *options: str, threads: int | None = None) -> dict
             time.sleep(0.2)
         summary = json.loads(Path(folder, "summary.json").read_text())
         summary.update(wall=time.perf_counter() - began, peak=peak)
+    worst = summary["worst_weight"]
     print(
-        f"{name}{' control' * bool(options)}, seed {seed}: {summary['status']} in {summary['steps']} steps, full loss "
-        f"{summary['loss']['full']:.4f}, accuracy {summary['accuracy']['full']:.2%}, {summary['wall']:.1f} s, "
-        f"{peak / 1e9:.2f} GB",
+        f"{config.stem}{' control' * bool(options)}, seed {seed}: {summary['status']} in {summary['steps']} steps, "
+        f"full loss {summary['loss']['full']:.4f}, accuracy {summary['accuracy']['full']:.2%}, at the worst weight "
+        f"({worst['weight']}) {worst['accuracy']:.2%}, {summary['wall']:.1f} s, {peak / 1e9:.2f} GB",
         flush=True,
     )
     return summary
@@ -57,12 +62,12 @@ def run(name: str, seed: int, *options: str, threads: int | None = None) -> dict
 def goals(bits: int, seeds: list[int]) -> dict[str, bool]:
     runs, adam = [], []
     for seed in seeds:  # in alternation, since a shared machine's speed drifts
-        runs.append(run(str(bits), seed))
-        adam += [run("30_adam", seed)] if bits == 30 else []
+        runs.append(run(config_of(bits), seed))
+        adam += [run(config_of("30_adam"), seed)] if bits == 30 else []
 
     def control(seed: int, learnt: dict[str, Any]) -> float:
         options = "--curriculum=null", f"--trainer.max_steps={learnt['steps']}", "--wandb.mode=disabled"
-        return run(str(bits), seed, *options, threads=1)["loss"]["full"]
+        return run(config_of(bits), seed, *options, threads=1)["loss"]["full"]
 
     with ThreadPoolExecutor(2) as pool:  # these are not timed
         chance = min(pool.map(control, seeds, runs))

@@ -1,34 +1,36 @@
-# The Degree-Curriculum learns the parity of 100 bits from queries
+# The Degree-Curriculum learns the parity of 100 bits from queries, at every Hamming weight
 #
-# Each epoch asks for the labels of fresh points from the stage's ball. Uniform samples could not stand in: only 6 in a
-# million lie in the first ball, so no sample of this size reaches it. With --curriculum null it stays at chance.
+# Each epoch asks for the labels of fresh points from the stage's ball. Half of them have a uniform weight, since the
+# others lie at the ball's rim. With --curriculum.leap 100 it has the same draws and no curriculum, and stays at chance.
 data:
   class_path: SeenDomainDataModule
   init_args:
     dimension: 100
     target: parity
-    train_size: 25600
+    train_size: 10240
     resample: true
-    batch_size: 512
+    batch_size: 256
+    weight_draws: 1024
 model:
   class_path: MLP
   init_args:
-    widths: [128, 128, 128, 64]
+    widths: [48, 64, 64, 64, 64, 32]
 optimizer:
   class_path: SOAP
   init_args:
     lr: 0.003
-    weight_decay: 0.0003
+    weight_decay: 0.00007
 curriculum:
-  # All but 2 in 100,000 points have a weight from 28 to 70. The whole cube is added as the last stage.
-  radii: [28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49,
-          50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70]
+  leap: 1
   access: query
-  threshold: 0.05
+  shell_share: 0.5
+  threshold: 0.1
+  patience: 100
   window: 20
-  cooldown: 2000
+  cooldown: 9000
+  measure_every: 5
 coefficients:
-  every_n_epochs: 200
+  every_n_epochs: 100
 trainer:
-  check_val_every_n_epoch: 200
-  max_steps: 30000
+  check_val_every_n_epoch: 100
+  max_steps: 40000

@@ -8,6 +8,18 @@ import torch
 from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+# With t as the distance from s, the output is (-1)^t from t = 0 to 5. Then it stays -1, right at t = 7, 9, 11.
+ZIGZAG = """
+import torch
+
+def initialize(network):
+    first, last = (layer for layer in network.modules() if isinstance(layer, torch.nn.Linear))
+    signs = torch.tensor([-1.0] * 4 + [1.0] * 8)
+    first.weight.copy_(-signs.expand(6, 12) / 2)
+    first.bias.copy_(6 - torch.arange(6.0))
+    last.weight.copy_(torch.tensor([[-2.0, 4, -4, 4, -4, 2]]))
+    last.bias.fill_(1)
+"""
 
 
 def test_the_lstm_takes_its_arguments_from_yaml_learns_and_reloads(gotu):
@@ -48,3 +60,21 @@ def test_trees_ignore_a_frozen_bit_and_a_kernel_machine_follows_its_kernel(capsy
     printed = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
     assert printed["trees on a frozen bit"].startswith("min_degree 0.0000, nearest 0.0000")
     assert all(printed[f"kernel machine on {task}"].startswith("rbf_kernel 0.00") for task in ("f1", "f2"))
+
+
+def test_the_mechanism_finds_the_signs_of_a_network_that_was_built_by_hand(gotu, capsys):
+    Path("zigzag.py").write_text(ZIGZAG)
+    outcome = gotu(
+        "fit",
+        "--data={class_path: SeenDomainDataModule, dimension: 12, target: parity}",
+        "--model={class_path: MLP, widths: [6], initializer: zigzag.initialize}",
+        "--optimizer={class_path: SGD, lr: 0}",
+        "--trainer.max_steps=1",
+        "--wandb.mode=disabled",
+    )
+    runpy.run_path(str(EXAMPLES / "parity_mechanism.py"))["main"]([str(outcome.folder), "--out=figure.png"])
+    printed = capsys.readouterr().out
+    assert "s has 4 negative entries of 12." in printed or "s has 8 negative entries of 12." in printed
+    assert f"lies 100.0% of the first layer; along all ones, {(4 / 12) ** 2:.1%}." in printed
+    assert "near the parity at 9 of the 13 distances" in printed
+    assert Path("figure.png").stat().st_size > 0

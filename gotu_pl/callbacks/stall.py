@@ -12,7 +12,7 @@ from gotu_pl.data.stage import Stage
 
 # A stage has stalled when its best loss has not fallen by this share in so many epochs and so many steps.
 _GAIN, _EPOCHS, _STEPS = 0.02, 30, 3000
-_ADVICE = "Try a higher threshold, less weight decay, another learning rate, a wider network or a smaller leap."
+_ADVICE = "Try a higher threshold, patience, less weight decay, another rate, a wider network or a smaller leap."
 
 
 class StallWarning(UserWarning):

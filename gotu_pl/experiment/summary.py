@@ -20,7 +20,6 @@ from gotu_pl.measure.measurement import Measurement
 from gotu_pl.measure.summary.measured import add_reading, add_shown, measured, unmeasured
 from gotu_pl.measure.summary.summary import Summary
 from gotu_pl.models.estimator import model_class
-from gotu_pl.models.module import GotuModule
 from gotu_pl.runs.endings import ENDINGS
 from gotu_pl.runs.folder import RunFolder
 from gotu_pl.runs.terminal import notes_on, print_measured
@@ -82,7 +81,7 @@ def _subject(model: LightningModule, data: GotuDataModule) -> dict[str, str]:
         "seen": str(task.seen),
     }
     loss = getattr(model, "loss_name", "own")
-    if loss == "square" and type(model).training_step is not GotuModule.training_step:
+    if loss == "square" and not type(model).training_step.__module__.startswith("gotu_pl."):
         loss = "own"
     return subject if loss == "square" else subject | {"loss": loss}
 

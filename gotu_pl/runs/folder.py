@@ -18,6 +18,7 @@ FIGURES = (
     "spectrum",
     "frequencies",
     "loss_by_weight",
+    "accuracy_by_weight",
     "front",
     "by_length",
     "rivals",

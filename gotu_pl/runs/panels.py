@@ -141,16 +141,25 @@ def _frequencies(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
 
 
 def _loss_by_weight(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
-    losses = np.array(summary["loss_by_weight"] or [], dtype=float)
-    if len(weights := np.flatnonzero(~np.isnan(losses))):
-        errors = 2 * np.array(summary["standard_errors"]["loss_by_weight"], dtype=float)
+    plot.axes.set_yscale("log")
+    _score_by_weight(plot, summary, "loss_by_weight", "mean squared error")
+
+
+def _accuracy_by_weight(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
+    plot.axes.set_ylim(-0.02, 1.02)
+    _score_by_weight(plot, summary, "accuracy_by_weight", "accuracy")
+
+
+def _score_by_weight(plot: Plot, summary: Summary, field: str, label: str) -> None:
+    scores = np.array(summary[field] or [], dtype=float)
+    if len(weights := np.flatnonzero(~np.isnan(scores))):
+        errors = 2 * np.array(summary["standard_errors"][field], dtype=float)
         colour = plot.legend.colour("")
-        plot.axes.set_yscale("log")
-        plot.curve(weights, losses[weights], colour, marker="." if len(weights) <= _MOST_DOTS else None)
+        plot.curve(weights, scores[weights], colour, marker="." if len(weights) <= _MOST_DOTS else None)
         if len(estimated := np.flatnonzero(errors > 0)):
-            plot.axes.vlines(estimated, (losses - errors)[estimated], (losses + errors)[estimated], [colour], lw=0.7)
+            plot.axes.vlines(estimated, (scores - errors)[estimated], (scores + errors)[estimated], [colour], lw=0.7)
         whole_ticks(plot.axes.xaxis)
-        plot.label("number of mutations" if summary.get("predictions") else "Hamming weight", "mean squared error")
+        plot.label("number of mutations" if summary.get("predictions") else "Hamming weight", label)
 
 
 def _score_by_length(plot: Plot, rows: Sequence[Row], summary: Summary) -> None:
@@ -259,6 +268,7 @@ PANELS: dict[str, list[DrawPanel]] = {
     "spectrum": [_spectrum],
     "frequencies": [_kinds_of_frequencies, _frequencies],
     "loss_by_weight": [_loss_by_weight],
+    "accuracy_by_weight": [_accuracy_by_weight],
     "front": [front],
     "by_length": [_score_by_length, _mass_by_length],
     "rivals": [_rivals],

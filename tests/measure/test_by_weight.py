@@ -7,8 +7,10 @@ import torch
 
 from gotu_pl import measure_model
 from gotu_pl.errors import InputError, LimitError
+from gotu_pl.experiment.wandb_summary import reference_rows, summary_tables
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import evaluate
+from gotu_pl.studies.spec.quantities import flatten
 from gotu_pl.theory import BooleanCube, Gaussian, Task
 
 
@@ -82,3 +84,17 @@ def test_fresh_draws_stay_within_the_queries_that_are_allowed():
     with pytest.raises(InputError, match="draws"):
         found.accuracy_by_weight(1)
     assert found.queries.count == asked
+
+
+@pytest.mark.figures
+def test_a_run_prints_draws_and_stores_it(fit):
+    outcome = fit("--data={dimension: 30, target: parity, train_size: 8, eval_size: 8, weight_draws: 50}")
+    accuracies, worst = outcome.summary["accuracy_by_weight"], outcome.summary["worst_weight"]
+    assert worst == {"accuracy": min(accuracies), "weight": accuracies.index(min(accuracies)), "draws": 50}
+    assert f"worst Hamming weight, {worst['weight']}: {worst['accuracy']:.2%}" in outcome.out
+    assert "the least of 31 estimates, from 50 draws each" in outcome.out
+    assert (outcome.folder / "accuracy_by_weight.png").exists()
+    assert reference_rows(outcome.summary)[-1][1]["accuracy/worst_weight"] == min(accuracies)
+    assert [row[1] for row in summary_tables(outcome.summary)["by_weight"]["data"]] == accuracies
+    quantities = flatten(outcome.summary)
+    assert (quantities["worst_weight.accuracy"], quantities["accuracy_by_weight.7"]) == (min(accuracies), accuracies[7])

@@ -15,7 +15,7 @@ from gotu_pl.studies.spec.study import Labels
 
 _WORST_FIRST: tuple[Verdict, ...] = ("needs paper scale", "fails", "not fitted", "undecided", "not run", "holds")
 _LOSSES = ("loss", "loss_by_weight")
-_SCORES = (*_LOSSES, "accuracy", "r2", "rank_correlation")
+_SCORES = (*_LOSSES, "accuracy", "accuracy_by_weight", "worst_weight", "r2", "rank_correlation")
 
 
 @dataclass(frozen=True)

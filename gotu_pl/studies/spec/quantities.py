@@ -22,10 +22,10 @@ _AT_A_LENGTH = re.compile(
 )
 _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theory.full_loss"}
 _NOT_NEGATIVE = re.compile(
-    r"^(loss|accuracy|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy|agreement)$|_norm\b"
+    r"^(loss|accuracy|worst_weight|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy|agreement)$|_norm\b"
 )
 _OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
-_SCORES_ON_ROWS = ("loss", "accuracy", "r2", "rank_correlation", "loss_by_weight")
+_SCORES_ON_ROWS = ("loss", "accuracy", "r2", "rank_correlation", "loss_by_weight", "accuracy_by_weight", "worst_weight")
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 
 
@@ -166,6 +166,10 @@ def heading(name: str, monomial: Callable[[str], str] = short_monomial) -> str:
         return f"mass at degree {member}"
     if family in ("loss", "accuracy", "r2", "rank_correlation"):
         return f"{member} {family.replace('r2', 'R²').replace('_', ' ')}"
+    if family in ("loss_by_weight", "accuracy_by_weight") and member:
+        return f"{family.removesuffix('_by_weight')} at weight {member}"
+    if family == "worst_weight":
+        return "worst weight" if member == "weight" else f"{member} at the worst weight"
     if family == "rivals" and "." in member:
         predictor, _, score = member.rpartition(".")
         link = {"distance": "to", "agreement": "with"}.get(score, "of")
