@@ -5,7 +5,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
 from functools import cache
 
@@ -91,7 +91,8 @@ class _Workers:
                     attempt = self._running.pop(future)
                     job, error = attempt.job, future.exception()
                     if error is not None:
-                        job.fail(_CRASHED if isinstance(error, RuntimeError) else f"{type(error).__name__}: {error}")
+                        has_died = isinstance(error, BrokenExecutor)
+                        job.fail(_CRASHED if has_died else f"{type(error).__name__}: {error}")
                     if job.folder.failure(job.name).exists():
                         attempt.worker.close()  # after some of CUDA's errors, every later call there fails too
                     ran_out_of_gpu_memory = error is None and future.result()

@@ -55,6 +55,9 @@ MODEL = """
 import os, pathlib, torch
 from gotu_pl import MLP
 
+def spoilt():
+    raise RuntimeError("CUDA error: device-side assert triggered")
+
 class Own(MLP):
     def __init__(self, failures: int = 0, **kwargs):
         super().__init__(**kwargs)
@@ -63,6 +66,9 @@ class Own(MLP):
     def on_train_start(self):
         with open("starts", "a") as file:
             print(os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"], self.device.type, self.failures, file=file)
+        if self.failures < 0:  # after such an error, each later call to CUDA raises it again
+            torch.cuda.empty_cache = spoilt
+            spoilt()
         starts = [line for line in open("starts") if line.split()[-1] == str(self.failures)]
         if len(starts) <= self.failures:
             raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 9.00 GiB")
@@ -118,6 +124,12 @@ def test_a_run_that_lacks_memory_fails_only_once_it_has_the_card_to_itself(sweep
     assert "CUDA out of memory" in results["reason"][2]
     assert "Workers on GPU 0: 3." in text
     assert "is tried again. Workers on GPU 0: 1." in text
+
+
+def test_an_error_that_spoils_the_card_is_reported_in_its_own_words(sweep_on):
+    code, text = sweep_on({"0": 7 * GB}, "seeds: 1\ngrid: {model.failures: [-1]}")
+    assert code == 1, text
+    assert "device-side assert" in pandas.read_csv("out/results.csv")["reason"][0]
 
 
 def test_where_no_card_opens_nothing_is_written(sweep_on):

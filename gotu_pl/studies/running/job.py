@@ -68,7 +68,9 @@ class Job:
                 self.fail(f"{type(error).__name__}: {error}")
                 ran_out = is_out_of_gpu_memory(error)
         gc.collect()  # a Trainer and its model refer to each other, and may hold a GPU's memory
-        torch.cuda.empty_cache()  # for the other workers on this GPU. It opens none
+        # After a failure the process ends, and CUDA might only raise the same error again.
+        if not self.folder.failure(self.name).exists():
+            torch.cuda.empty_cache()  # for the other workers on this GPU. It opens none
         return ran_out
 
     def fail(self, reason: str) -> None:
