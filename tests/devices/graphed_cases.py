@@ -248,6 +248,32 @@ def case_what_a_callback_changes_ends_the_replays_before_the_next_step():
     both(mlp(), callbacks=lambda: [GradientAccumulationScheduler({2: 2})], reason="accumulation has changed")
 
 
+def case_a_new_layer_a_changed_loss_or_a_global_hook_ends_the_replays_too():
+    def append(_, model):
+        model.network.append(nn.Tanh())
+
+    def narrow(_, model):
+        model._objective.loss.delta = 0.1
+
+    def hook_the_loss(_, model):
+        model._objective.loss.register_forward_hook(lambda *given: 2 * given[2])
+
+    huber = mlp(loss="torch.nn.HuberLoss")
+    assert both(Layers, callbacks=at_epoch(2, append), reason="layer network has changed").replayed > 0
+    assert both(huber, callbacks=at_epoch(2, narrow), reason="loss has changed").replayed > 0
+    both(huber, callbacks=at_epoch(0, hook_the_loss), reason="hooks on a layer", tolerance=0)
+
+    handles = []
+
+    def hook_all(*_):
+        handles.append(nn.modules.module.register_module_forward_hook(lambda *given: 2 * given[2]))
+
+    def callbacks():
+        return [*at_epoch(2, hook_all)(), LambdaCallback(on_train_end=lambda *_: handles.pop().remove())]
+
+    assert both(mlp(), callbacks=callbacks, reason="global hooks has changed").replayed > 0
+
+
 def case_a_failed_capture_loses_nothing_and_leaves_the_device_usable():
     forward = nn.Tanh.forward
     faults = {

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from gotu_pl.experiment.graphed.comparison import tensors_in
-from gotu_pl.experiment.graphed.obstacles import NotReplayableError
+from gotu_pl.experiment.graphed.obstacles import NotReplayableError, layers_in_step
 from gotu_pl.experiment.graphed.updates import fixed_options
-from gotu_pl.lightning_internals import has_hooks
+from gotu_pl.lightning_internals import has_global_hooks, has_hooks
 from gotu_pl.models.module import GotuModule
 
 _SETTINGS = (bool, int, float, str, tuple)
@@ -26,19 +26,20 @@ class Assumptions:
             "the gradient clipping": lambda: (trainer.gradient_clip_val, trainer.gradient_clip_algorithm),
             "the loss": lambda: (objective.loss, objective.regularizer, objective.symmetry_term),
             "the weight of the symmetry term": lambda: objective.symmetry_term and objective.symmetry_term.weight,
+            "the set of global hooks": has_global_hooks,
             "the optimizer": lambda: (trainer.optimizers[0], has_hooks(optimizer)),
             "an option of the optimizer": partial(_options, optimizer),
             "an address in the optimizer's state": partial(_state_addresses, optimizer),
         }
-        for path, layer in model.named_modules():
-            names = [name for name, _ in layer.named_children()]
-            names += ["training"] if layer is model else _setting_names(layer)
-            self._readers[f"the layer {path}" if path else "the model"] = partial(_settings, layer, names)
-            for name, _ in (*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)):
-                self._readers[f"the tensor {path}.{name}" if path else name] = partial(_placement, layer, name)
-        self._values = {name: read() for name, read in self._readers.items()}
         # While these live, no new tensor can get an address that the graph uses.
-        self._memory = [each.detach() for each in (*model.parameters(), *model.buffers(), *_state(optimizer))]
+        self._memory = [each.detach() for each in _state(optimizer)]
+        for path, layer in layers_in_step(model):
+            names = ["training"] if layer is model else _setting_names(layer)
+            self._readers[f"the layer {path}" if path else "the model"] = partial(_settings, layer, names)
+            for name, tensor in (*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)):
+                self._readers[f"the tensor {path}.{name}" if path else name] = partial(_placement, layer, name)
+                self._memory.append(tensor.detach())
+        self._values = {name: read() for name, read in self._readers.items()}
 
     def check(self) -> None:
         """Raise if anything has changed."""
@@ -53,7 +54,7 @@ def _setting_names(layer: nn.Module) -> list[str]:
 
 
 def _settings(layer: nn.Module, names: list[str]) -> list[Any]:
-    return [has_hooks(layer), *[getattr(layer, name, None) for name in names]]
+    return [has_hooks(layer), *layer.children(), *[getattr(layer, name, None) for name in names]]
 
 
 def _placement(layer: nn.Module, name: str) -> tuple[int, bool, bool]:

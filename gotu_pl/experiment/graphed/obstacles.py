@@ -7,6 +7,7 @@ import torch
 from lightning import Callback, LightningModule
 from lightning.pytorch.accelerators import CUDAAccelerator
 from lightning.pytorch.plugins import DoublePrecision, MixedPrecision, Precision
+from torch import nn
 
 from gotu_pl.callbacks.placement import callbacks_of
 from gotu_pl.callbacks.train_loss import TrainLoss
@@ -33,6 +34,12 @@ def check_replayable(model: LightningModule) -> None:
     """Raise if the model's steps in its Trainer cannot be replayed."""
     if reason := _in_trainer(model) or _in_model(model) or _in_callbacks(model) or _in_optimizer(model):
         raise NotReplayableError(reason)
+
+
+def layers_in_step(model: GotuModule) -> list[tuple[str, nn.Module]]:
+    """The model and its layers, with their paths. A loss that is a module counts, though it is no child."""
+    loss = model._objective.loss
+    return [*model.named_modules(), *(loss.named_modules(prefix="of the loss") if isinstance(loss, nn.Module) else ())]
 
 
 def _in_trainer(model: LightningModule) -> str | None:
@@ -63,11 +70,12 @@ def _in_model(model: LightningModule) -> str | None:
         return f"a replay would skip {type(regularizer).__name__}.penalty"
     if _is_users(model._objective.loss):
         return "a replay would skip the code of your loss"
-    if has_global_hooks() or any(map(has_hooks, (*model.modules(), *model.parameters()))):
+    layers = [layer for _, layer in layers_in_step(model)]
+    if has_global_hooks() or any(map(has_hooks, (*layers, *model.parameters()))):
         return "a replay would skip the hooks on a layer or a parameter"
     if any(each.dtype in (torch.float16, torch.bfloat16) for each in model.parameters()):
         return "some weights are in half precision"
-    for layer in list(model.modules())[1:]:
+    for layer in layers[1:]:
         functions = {"forward": layer.forward} | {key: value for key, value in vars(layer).items() if callable(value)}
         for key, function in functions.items():
             if _is_users(function):
