@@ -37,7 +37,7 @@ scales:
       - where: {training: no curriculum}
         set: {curriculum: null, stop_at_loss: 0.001}
 figure: {y: loss.full, x: data.train_size, columns: data.dimension, sharey: true, xlabel: training samples}
-table: [loss.full, accuracy.full, steps]
+table: [loss.full, accuracy.full, worst_weight.accuracy, steps]
 claims:
   - text: The curriculum lowers the loss on 16-parity from few samples
     quantity: loss.full

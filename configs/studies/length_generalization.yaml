@@ -52,7 +52,7 @@ scales:
 figure:
   - {kind: length, rows: task, columns: data.running, sharey: true, where: {network: [rnn, gru, lstm, linear, signed_linear]}}
   - {kind: length, rows: task, columns: data.running, sharey: true, where: {network: *transformers}}
-table: [accuracy.seen, by_length.64.accuracy.full, by_length.500.accuracy.full, steps]
+table: [accuracy.seen, worst_weight.accuracy, by_length.64.accuracy.full, by_length.500.accuracy.full, steps]
 claims:
   - text: The LSTM has parity right at length 500
     quantity: by_length.500.accuracy.full

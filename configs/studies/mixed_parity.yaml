@@ -17,7 +17,7 @@ scales:
     seeds: 10
     set: {model.widths: [512, 1024, 512, 64], data.eval_size: null}
 figure: {y: steps, x: data.biased_share}
-table: [steps, accuracy.full]
+table: [steps, accuracy.full, worst_weight.accuracy]
 claims:
   - text: The curriculum needs fewer steps
     quantity: steps

@@ -209,7 +209,8 @@ class GotuDataModule(LightningDataModule):
 
     def record_epoch(self, batches: int) -> None:
         """Record in `shown` whether an epoch that has ended after so many batches took every seen point."""
-        lists_the_seen_set = self.train_size is None and (self.stage is None or self.stage.is_last)
+        stage = self.stage
+        lists_the_seen_set = self.train_size is None and (stage is None or (stage.is_last and not stage.shell_draws))
         if lists_the_seen_set and self._on_device is not None:  # a subclass may make batches of its own instead
             self.shown.whole_seen_set |= batches >= (1 if self._full_batch else self.batches_in(self.stage))
 

@@ -29,7 +29,7 @@ class Shells:
     def weights(self) -> Tensor:
         """The weights at which the region has a point, in increasing order."""
         domain = self.region.domain
-        possible = torch.tensor([weight for weight, count in enumerate(domain.counts_by_weight()) if count])
+        possible = domain.occurring_weights()
         trials = domain.with_weights(possible.repeat_interleave(_TRIALS_AT_A_WEIGHT), stream(0, "trial", "shells"))
         was_hit = self.region.contains(trials).view(len(possible), -1).any(1).tolist()
         pairs = zip(possible.tolist(), was_hit, strict=True)

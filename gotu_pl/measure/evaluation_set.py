@@ -6,10 +6,9 @@ from contextlib import suppress
 from copy import copy
 from functools import cached_property
 
-import torch
 from torch import Tensor
 
-from gotu_pl.errors import InputError, require_at_least
+from gotu_pl.errors import InputError, LimitError, require_at_least
 from gotu_pl.measure.estimates import Estimate, mean
 from gotu_pl.measure.leakage import Line
 from gotu_pl.measure.predicted import Predicted
@@ -48,6 +47,8 @@ class EvaluationSet(EvaluationPoints):
 
     def __init__(self, task: Task, size: int | None = None, seed: int = 0, weight_draws: int | None = None) -> None:
         require_at_least(2, eval_size=size)
+        if (weight_draws or 0) > (most := limits.MAX_STORED_COORDINATES // task.domain.dimension):
+            raise LimitError(f"weight_draws is {weight_draws:,}, and the limit in this dimension is {most:,}.")
         super().__init__(**vars(task.evaluation_points(size, seed)))
         self.task, self.seed, self.weight_draws = task, seed, weight_draws
         self.unseen_is_exact = self.exact or self.holds_rows_out
@@ -117,7 +118,7 @@ class EvaluationSet(EvaluationPoints):
         domain, generator = self.task.domain, stream(self.seed, "evaluation", "fresh weights")
         limits.check_storable(count, domain.dimension)
         at_once = max(1, _COORDINATES_AT_ONCE // (count * domain.dimension))
-        for weights in torch.arange(domain.dimension + 1).split(at_once):
+        for weights in domain.all_weights().split(at_once):
             points = domain.with_weights(weights.repeat_interleave(count), generator)
             yield points.view(len(weights), count, -1), self.task.labels(points).view(-1, count)
 

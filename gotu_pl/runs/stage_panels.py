@@ -45,7 +45,7 @@ def mark_stages(plot: Plot, rows: Sequence[Row], summary: Mapping[str, Any]) -> 
 
 
 def front(plot: Plot, rows: Sequence[Row], summary: Mapping[str, Any]) -> None:
-    """A column for each stage, with the loss at each weight as it ended; and one for a cool-down, from the summary."""
+    """The loss at each weight: a column for the end of each measured stage, and one from the summary."""
     axes, ends = plot.axes, [row for row in rows if weight_column(0) in row]
     if not ends or not (final := summary["loss_by_weight"]):
         return
@@ -60,7 +60,9 @@ def front(plot: Plot, rows: Sequence[Row], summary: Mapping[str, Any]) -> None:
     axes.figure.colorbar(shades, axes.inset_axes((1.03, 0, 0.025, 0.85)), extend="both", format="{x:g}", label=label)
     if all("radius" in row for row in ends):
         style = plot.legend.key("radius of the ball", {"color": "C3", "linewidth": 1.5})
-        axes.stairs([row["radius"] + 0.5 for row in ends], steps[: len(ends) + 1], baseline=None, **style)
+        epochs = [row for row in rows if "radius" in row and row["step"] <= ends[-1]["step"]]
+        radii, epoch_ends = [row["radius"] + 0.5 for row in epochs], [row["step"] for row in epochs]
+        axes.stairs(radii, [0, *epoch_ends], baseline=None, **style)
     elif 0 < len(steps) - 2 <= _MOST_STAGE_LINES:
         style = plot.legend.key("a stage's end", {"color": "C3", "linewidth": 0.7})
         axes.vlines(steps[1:-1], edges[0], edges[-1], **style)

@@ -65,6 +65,8 @@ def _parts(summary: Summary, in_full: bool) -> Iterator[RenderableType]:
             yield from notes_on(summary, "loss")
     if summary["worst_weight"]:
         yield _worst_weight(summary)
+    elif summary["accuracy"]["seen"] is not None and summary["loss_by_weight"]:
+        yield f"No worst weight: {summary['notes']['worst_weight']}"
     if summary["fitted"] is False and holds_rows_out(summary):
         yield "The model does not interpolate the seen rows, and with noisy labels need not. Judge it on the others."
     elif summary["fitted"] is False:
@@ -136,7 +138,8 @@ def _worst_weight(summary: Summary) -> str:
     accuracy = _estimate(summary, "worst_weight", "accuracy", ".2%")
     place = "every Hamming weight" if worst["accuracy"] == 1 else f"the worst Hamming weight, {worst['weight']}"
     basis = f" (the least of {len(summary['accuracy_by_weight'])} estimates, from {worst['draws']} draws each)"
-    return f"Accuracy at {place}: {accuracy}{basis if worst['draws'] else ''}"
+    length = f" at length {len(summary['accuracy_by_weight']) - 1}," if summary.get("by_length") else ""
+    return f"Accuracy{length} at {place}: {accuracy}{basis if worst['draws'] else ''}"
 
 
 def _by_weight(summary: Summary) -> Table:

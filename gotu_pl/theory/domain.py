@@ -203,6 +203,16 @@ class Domain(ABC):
         others = len(self._letters) - 1
         return [math.comb(self.dimension, weight) * others**weight for weight in range(self.dimension + 1)]
 
+    def occurring_weights(self) -> Tensor:
+        """The Hamming weights that some point has, in increasing order."""
+        return torch.tensor([weight for weight, count in enumerate(self.counts_by_weight()) if count])
+
+    def all_weights(self) -> Tensor:
+        """The weights from 0 to d. Refuses a domain that lacks one, where it could not be drawn."""
+        if len(weights := self.occurring_weights()) <= self.dimension:
+            raise InputError(f"No point of {self} has the largest weights, since a site has only one letter.")
+        return weights
+
     def mass_of(self, cover: Cover) -> float:
         """The probability of a cover."""
         return cover.size / self.size
@@ -407,7 +417,7 @@ class Domain(ABC):
 
     def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
         """For each Hamming weight from 0 to d, independent uniform draws of that weight: shape (d + 1, count, d)."""
-        weights = torch.arange(self.dimension + 1)
+        weights = self.all_weights()
         return self.with_weights(weights.repeat_interleave(count), generator).view(len(weights), count, -1)
 
     def with_weights(self, weights: Tensor, generator: torch.Generator) -> Tensor:

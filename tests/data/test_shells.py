@@ -1,5 +1,6 @@
 """`curriculum.shell_share`: draws whose Hamming weight is uniform within a stage."""
 
+import math
 from collections import Counter
 
 import pytest
@@ -16,7 +17,7 @@ from gotu_pl import (
     TableDataModule,
 )
 from gotu_pl.errors import InputError
-from gotu_pl.theory import Alphabet, BooleanCube, Categorical, Gaussian, RootsOfUnity, Task
+from gotu_pl.theory import Alphabet, BooleanCube, Categorical, Domain, Gaussian, RootsOfUnity, Task
 
 
 def epoch_of(data, stage):
@@ -78,6 +79,21 @@ def test_the_share_is_exact_and_the_other_draws_keep_their_bias():
     # The bias puts its 700 draws at the rim, where the others lie with a chance of 1 in 101.
     assert 698 <= (weights == 100).sum() <= 712
     assert weights.min() < 5
+
+
+def test_the_cubes_own_draws_are_those_of_the_plain_definition():
+    cube, weights = BooleanCube(70), torch.arange(71).repeat(5)
+    own = cube.with_weights(weights, torch.Generator().manual_seed(0))
+    assert own.equal(Domain.with_weights(cube, weights, torch.Generator().manual_seed(0)))
+    assert Task(cube, "parity").labels(own).tolist() == [(-1) ** weight for weight in weights.tolist()]
+    assert Task(cube, "parity(3..68)").labels(own).tolist() == [math.prod(row[3:69]) for row in own.tolist()]
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_draws_by_weight_are_not_recorded_as_the_whole_seen_set(train, share):
+    data = SeenDomainDataModule(6, "parity", seed=0)
+    train(MLP([4]), data, DegreeCurriculum(radii=[], access="query", shell_share=share), max_epochs=1)
+    assert data.shown.whole_seen_set == (share == 0)
 
 
 def test_each_length_has_its_own_weights():

@@ -11,7 +11,7 @@ from gotu_pl.experiment.wandb_summary import reference_rows, summary_tables
 from gotu_pl.measure.evaluation_set import EvaluationSet
 from gotu_pl.measure.measurement import evaluate
 from gotu_pl.studies.spec.quantities import flatten
-from gotu_pl.theory import BooleanCube, Gaussian, Task
+from gotu_pl.theory import BooleanCube, Categorical, Gaussian, Task
 
 
 def without_the_first_bit(points):
@@ -76,6 +76,26 @@ def test_without_signs_or_weights_both_are_null_with_the_reason(task, reason):
     assert reason in summary["notes"]["worst_weight"]
 
 
+def test_a_sampled_hundred_percent_is_not_called_exact():
+    summary = measure_model(lambda points: points.prod(1), Task(BooleanCube(100), "parity"), eval_size=256).summary()
+    assert summary["worst_weight"]["accuracy"] == 1
+    assert summary["standard_errors"]["worst_weight"]["accuracy"] > 1 / 16
+
+
+def test_a_site_with_one_letter_adds_no_weight():
+    def measured(letters):
+        task = Task(Categorical(len(letters), letters), "2 * [x0 == 0] - 1")
+        return measure_model(lambda points: torch.ones(len(points)), task, eval_size=64)
+
+    assert measured(["ABC", "ABC", "A"]).summary()["worst_weight"] == {"accuracy": 0, "weight": 2, "draws": None}
+    with pytest.raises(InputError, match="only one letter"):
+        measured(["ABC"] * 28 + ["A"]).accuracy_by_weight(8)
+
+
+def test_too_many_draws_are_refused_before_training(fit):
+    assert "weight_draws is 1,000,000,000" in fit("--data.weight_draws=1e9").err
+
+
 def test_fresh_draws_stay_within_the_queries_that_are_allowed():
     found = measure_model(without_the_first_bit, Task(BooleanCube(40), "parity"), max_queries=3000)
     asked = found.queries.count
@@ -90,7 +110,7 @@ def test_fresh_draws_stay_within_the_queries_that_are_allowed():
 def test_a_run_prints_draws_and_stores_it(fit):
     outcome = fit("--data={dimension: 30, target: parity, train_size: 8, eval_size: 8, weight_draws: 50}")
     accuracies, worst = outcome.summary["accuracy_by_weight"], outcome.summary["worst_weight"]
-    assert worst == {"accuracy": min(accuracies), "weight": accuracies.index(min(accuracies)), "draws": 50}
+    assert (worst["accuracy"], accuracies[worst["weight"]], worst["draws"]) == (min(accuracies), min(accuracies), 50)
     assert f"worst Hamming weight, {worst['weight']}: {worst['accuracy']:.2%}" in outcome.out
     assert "the least of 31 estimates, from 50 draws each" in outcome.out
     assert (outcome.folder / "accuracy_by_weight.png").exists()

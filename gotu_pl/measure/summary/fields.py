@@ -80,7 +80,7 @@ MEASURED = (
     Field("loss_by_weight.*", "the mean squared error at each Hamming weight, seen or not", unseen=True),
     Field("accuracy_by_weight.*", "the share of right signs or classes at each Hamming weight", unseen=True),
     Field("worst_weight.accuracy", "the least of those shares", unseen=True),
-    Field("worst_weight.weight", "the first weight that has it", unseen=True),
+    Field("worst_weight.weight", "a weight that has it", unseen=True),
     Field(
         "worst_weight.draws",
         "the [draws at each weight](measurements.md#the-worst-weight), or null if all points count",

@@ -158,10 +158,11 @@ def _add_worst_weight(summary: Summary, evaluation: Evaluation) -> None:
     points = evaluation.points
     accuracies = _add_by_weight(summary, "accuracy_by_weight", evaluation.accuracy_by_weight, evaluation)
     known = [weight for weight, accuracy in enumerate(accuracies) if not math.isnan(accuracy.value)]
-    if not known or (len(known) < len(accuracies) and not points.holds_rows_out):
+    if not known or not (points.holds_rows_out or len(known) == len(points.task.domain.occurring_weights())):
         summary.set("worst_weight", None, summary.notes.get("accuracy_by_weight", NEEDS_EVERY_OUTPUT))
         return
-    worst = min(known, key=lambda weight: accuracies[weight].value)
+    # Of weights that tie, the least certain. Weight 0 is exact, and would make a sampled 100% look so.
+    worst = min(known, key=lambda weight: (accuracies[weight].value, -accuracies[weight].error))
     draws = None if points.unseen_is_exact else points.weight_draws or points.shells[1].shape[1]
     summary.estimate("worst_weight", {"accuracy": accuracies[worst]})
     summary.values["worst_weight"].update(weight=worst, draws=draws)

@@ -36,8 +36,9 @@ class SOAP(Optimizer):
         covariance_decay: That of the covariances' running means, at each of their updates.
         covariance_every: The steps from one update of the covariances to the next.
         basis_every: The steps from one QR step on the bases to the next.
-        base_fan_in: A matrix with k times as many columns moves k times as slowly, and its costly basis V is updated
-            k times as seldom. Each column adds noise to a neuron's input, so many need a lower rate, as in μP.
+        base_fan_in: A matrix with k times this many columns moves k times as slowly, and its costly basis V is updated
+            k times as seldom. Each column adds noise to a neuron's input, so many need a lower rate, as in μP. A
+            decoupled decay keeps its pace.
     """
 
     def __init__(

@@ -12,6 +12,7 @@ from gotu_pl.config.wandb_options import WandbOptions
 from gotu_pl.errors import InputError, RunError
 from gotu_pl.experiment.wandb_copy import SECONDS_FOR_AN_ANSWER, WandbCopy
 from gotu_pl.experiment.wandb_run import WandbRun
+from gotu_pl.experiment.wandb_summary import summary_tables
 from gotu_pl.experiment.wandb_sync import logged_in, reopened, replay_offline_runs, send_missing_rows
 from gotu_pl.runs.lock import locked
 from gotu_pl.studies.analysis.results import PointResult, Results
@@ -68,6 +69,8 @@ def _view(results: Results, name: str, groups: Sequence[Sequence[str]], entity: 
     sections = {
         "Losses": [lines(f"{each} loss", y=with_level(f"loss/{each}"), log_y=True) for each in ("train", *regions)],
         "Accuracy": [lines(f"{each} accuracy", y=[f"accuracy/{each}"]) for each in regions if has(f"accuracy.{each}")],
+        "Worst weight": [panels.BarPlot(title="accuracy at the worst weight", metrics=["accuracy/worst_weight"])]
+        * has("worst_weight.accuracy"),
         "Coefficients": [
             lines("coefficients", metric_regex="^(interpolator/)?coef/"),
             lines("leakage", y=["leakage", "interpolator/leakage"]),
@@ -80,8 +83,8 @@ def _view(results: Results, name: str, groups: Sequence[Sequence[str]], entity: 
         "Each run's figures": media(path for run in runs for path in run.folder.figures.values() if path.exists()),
         "Each run's tables": [
             panels.WeavePanelSummaryTable(table_name=f"tables/{name}")
-            for name in ("rivals", "by_length")
-            if any(run.summary.get(name) for run in runs)
+            for name in ("rivals", "by_length", "by_weight")
+            if any(name in summary_tables(run.summary) for run in runs)
         ],
         "Report": [
             *media(sorted(results.folder.path.glob("figure*.png"))),

@@ -24,7 +24,10 @@ _OF_THE_INTERPOLATOR = {"loss.unseen": "theory.unseen_loss", "loss.full": "theor
 _NOT_NEGATIVE = re.compile(
     r"^(loss|accuracy|worst_weight|epochs|steps|seconds|train_s|distance|symm)|[._](loss|distance|accuracy|agreement)$|_norm\b"
 )
-_OF_THE_TARGET = {"leakage": 1.0, "accuracy.unseen": 1.0, "accuracy.full": 1.0, "loss.unseen": 0.0, "loss.full": 0.0}
+_OF_THE_TARGET = {
+    **dict.fromkeys(("leakage", "accuracy.unseen", "accuracy.full", "worst_weight.accuracy"), 1.0),
+    **dict.fromkeys(("loss.unseen", "loss.full"), 0.0),
+}
 _SCORES_ON_ROWS = ("loss", "accuracy", "r2", "rank_correlation", "loss_by_weight", "accuracy_by_weight", "worst_weight")
 _ZERO_FOR_THE_INTERPOLATOR = ("leakage", "distance_to_interpolator")
 

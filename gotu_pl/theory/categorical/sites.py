@@ -192,17 +192,11 @@ class Sites(Domain):
         return counts_by_weight(tuple((1, count - 1) for count in self.letter_counts))
 
     @override
-    def sample_by_weight(self, count: int, generator: torch.Generator) -> Tensor:
-        if 1 in self.letter_counts:
-            raise InputError(f"No point of {self} has the largest weights, since a site has only one letter.")
-        return super().sample_by_weight(count, generator)
-
-    @override
     def with_weights(self, weights: Tensor, generator: torch.Generator) -> Tensor:
-        return self._all_weights.with_weights(weights, generator)
+        return self._whole_cover.with_weights(weights, generator)
 
     @cached_property
-    def _all_weights(self) -> WeightCover:
+    def _whole_cover(self) -> WeightCover:
         return WeightCover(self._places, self.reference_point.tolist(), range(self.dimension + 1))
 
     @override
