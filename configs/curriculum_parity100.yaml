@@ -14,20 +14,22 @@ data:
 model:
   class_path: MLP
   init_args:
-    widths: [48, 64, 64, 64, 64, 32]
+    widths: [24, 64, 64, 64, 64, 64, 32]
 optimizer:
   class_path: SOAP
   init_args:
-    lr: 0.003
-    weight_decay: 0.00007
+    lr: 0.004
+    weight_decay: 0.00004
+    covariance_every: 8
 curriculum:
   leap: 1
   access: query
   shell_share: 0.5
-  threshold: 0.1
+  threshold: 0.05
+  final_threshold: 0.2
   patience: 100
   window: 20
-  cooldown: 9000
+  cooldown: 8500
   measure_every: 5
 coefficients:
   every_n_epochs: 100
