@@ -1,7 +1,7 @@
 # The Degree-Curriculum learns the parity of 100 bits from queries, at every Hamming weight
 #
-# Each epoch asks for the labels of fresh points from the stage's ball. Half of them have a uniform weight, since the
-# others lie at the ball's rim. With --curriculum.leap 100 it has the same draws and no curriculum, and stays at chance.
+# Each epoch asks for the labels of fresh points from the stage's ball. Their weights are uniform up to the radius,
+# since uniform points would lie at the rim. With --curriculum.leap 100 it has no curriculum, and stays at chance.
 data:
   class_path: SeenDomainDataModule
   init_args:
@@ -18,18 +18,19 @@ model:
 optimizer:
   class_path: SOAP
   init_args:
-    lr: 0.004
-    weight_decay: 0.00004
+    lr: 0.003
+    weight_decay: 0.00003
+    base_fan_in: 64
     covariance_every: 8
 curriculum:
   leap: 1
   access: query
-  shell_share: 0.5
-  threshold: 0.05
-  final_threshold: 0.2
-  patience: 100
+  shell_share: 1
+  threshold: 0.1
+  final_threshold: 0.3
+  patience: 70
   window: 20
-  cooldown: 8500
+  cooldown: 9000
   measure_every: 5
 coefficients:
   every_n_epochs: 100

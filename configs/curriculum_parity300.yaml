@@ -1,7 +1,7 @@
 # The Degree-Curriculum learns the parity of 300 bits from queries, at every Hamming weight
 #
-# It differs from curriculum_parity100.yaml in a deeper network whose first layer moves more slowly, in drawing every
-# point by weight, and in a longer cool-down. With --curriculum.leap 300 it stays at chance.
+# It differs from curriculum_parity100.yaml in a wider first layer, less decay, more patience and a longer cool-down.
+# With --curriculum.leap 300 it stays at chance.
 data:
   class_path: SeenDomainDataModule
   init_args:
@@ -30,7 +30,7 @@ curriculum:
   final_threshold: 0.5
   patience: 100
   window: 20
-  cooldown: 22000
+  cooldown: 20000
   measure_every: 15
 coefficients:
   every_n_epochs: 200

@@ -57,19 +57,21 @@ def draw_alignment(axes: Axes, rows: Tensor, signs: Tensor) -> None:
     for name, direction in directions.items():
         cosines = torch.cosine_similarity(rows, direction[None]).abs()
         axes.plot(norms, cosines, "o", markersize=4, label=f"{name}: {share_along(rows, direction):.1%} of the layer")
-    axes.set(xlabel="the neuron's norm, in times out", ylabel="|cosine| with the direction", ylim=(-0.05, 1.05))
+    axes.set(xlabel="the neuron's norm, in times out", ylabel="|cosine| with the direction", ylim=(-0.35, 1.05))
+    axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
     axes.set_title("The first layer's neurons, against two directions")
-    axes.legend(frameon=False, loc="center right")
+    axes.legend(frameon=False, loc="lower center")
 
 
 def draw_accuracies(axes: Axes, runs: list[Run]) -> None:
     """A line for each run, named by its folder."""
     for run in runs:
         worst = run.summary["worst_weight"]["accuracy"]
-        axes.plot(run.summary["accuracy_by_weight"], linewidth=1, label=f"{run.folder.name}: at worst {worst:.1%}")
-    axes.set(xlabel="Hamming weight", ylabel="accuracy", title="The accuracy at each weight", ylim=(-0.25, 1.05))
+        label = f"{run.folder.name}: {run.summary['accuracy']['full']:.1%} of all points, {worst:.1%} at worst"
+        axes.plot(run.summary["accuracy_by_weight"], ".", label=label, zorder=2 + (run is runs[0]))
+    axes.set(xlabel="Hamming weight", ylabel="accuracy", title="The accuracy at each weight", ylim=(-0.35, 1.05))
     axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
-    axes.legend(frameon=False, loc="lower center", ncols=2)
+    axes.legend(frameon=False, loc="lower center")
 
 
 def main(arguments: list[str] | None = None) -> None:

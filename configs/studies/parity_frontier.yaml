@@ -6,8 +6,8 @@ about: >-
   and Kougang-Yombi, 2025). The last two targets are on 40 bits: the parity of the first 20, and the sum of the parities
   of bits 0 to 23 and 16 to 39. A run has at most 6,000 steps; without the window or SOAP 20,000, and the rival 30,000.
   `queries` draws 25,600 fresh points from the ball for each epoch, in place of the sample, and has 8,000 steps.
-  `by weight` is the recipe of curriculum_parity100.yaml, which draws half of its queries by Hamming weight. On 100 bits
-  that share is also set to 0 and to 1, and the half parity is that of the first 50 bits. `steps needed` is the same
+  `by weight` is the recipe of curriculum_parity100.yaml, which draws all its queries by Hamming weight. On 100 bits
+  that share is also set to 0 and to 0.5, and the half parity is that of the first 50 bits. `steps needed` is the same
   recipe up to its last threshold, with no cool-down; each of its d stages takes at least the 20 steps of its window.
 base: configs/curriculum_parity30.yaml
 set: {trainer.max_steps: 6000}
@@ -30,17 +30,17 @@ grid:
       trainer.max_steps: 30000
     queries: {curriculum.access: query, data.resample: true, trainer.max_steps: 8000}
     shell share 0: {config: configs/curriculum_parity100.yaml, curriculum.shell_share: 0}
+    shell share 0.5: {config: configs/curriculum_parity100.yaml, curriculum.shell_share: 0.5}
     by weight: {config: configs/curriculum_parity100.yaml}
-    shell share 1: {config: configs/curriculum_parity100.yaml, curriculum.shell_share: 1}
     steps needed: {config: configs/curriculum_parity100.yaml, curriculum.cooldown: 0, data.weight_draws: null}
   data.train_size: [10000, 100000, 500000]
   data.dimension: [20, 30, 40, 70, 100, 150]
 special_cases:
-  - {where: {method: &by_weight [shell share 0, by weight, shell share 1, steps needed]}, set: {trainer.max_steps: 30000}}
+  - {where: {method: &by_weight [shell share 0, shell share 0.5, by weight, steps needed]}, set: {trainer.max_steps: 30000}}
   - {where: {method: *by_weight, data.train_size: [100000, 500000]}, skip: true}
-  - {where: {method: &shares [shell share 0, by weight, shell share 1], data.dimension: [20, 30, 40, 70, 150]}, skip: true}
+  - {where: {method: &shares [shell share 0, shell share 0.5, by weight], data.dimension: [20, 30, 40, 70, 150]}, skip: true}
   - {where: {method: *by_weight, target: two parities}, skip: true}
-  - {where: {method: [shell share 0, shell share 1, steps needed], target: half parity}, skip: true}
+  - {where: {method: [shell share 0, shell share 0.5, steps needed], target: half parity}, skip: true}
   - {where: {method: by weight, target: half parity}, set: {data.target: parity(0..49)}}
   - where:
       method: &uniform [recipe, no window, no cool-down, no SOAP, no curriculum, rival, queries]
@@ -59,7 +59,7 @@ figure:
   - {y: loss.full, x: method, yscale: log, where: &ablation {target: full parity, method: *uniform, data.dimension: 30, data.train_size: 100000}}
   - {y: steps, x: method, where: *ablation}
   - {y: steps, x: data.dimension, fit: power, where: {method: steps needed}}
-  - {y: [accuracy.full, worst_weight.accuracy], x: method, where: &share_ablation {target: full parity, method: *shares}}
+  - {y: [accuracy.full, worst_weight.accuracy], x: method, where: {target: full parity, method: *shares}}
 table: [accuracy.full, worst_weight.accuracy, loss.full, loss.train, steps, train_seconds]
 claims:
   - text: The recipe learns the parity of 30 bits
@@ -110,7 +110,7 @@ claims:
     bound: ours
   - text: With draws by weight, it learns the parity of 100 bits at every weight
     quantity: worst_weight.accuracy
-    where: {target: full parity, method: [by weight, shell share 1]}
+    where: {target: full parity, method: by weight}
     at_least: 0.95
     bound: ours
   - text: Without them, some weight is no better than a coin
