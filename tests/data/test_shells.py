@@ -46,7 +46,6 @@ def first_is_one(points):
         (RootsOfUnity(4, 3), "x0 == 1 or x1 == 1"),
         (Categorical(4, ["AB", "ABC", "A", "ABCD"], reference="BAAC"), "x1 != 2"),
     ],
-    ids=str,
 )
 @pytest.mark.parametrize("share", [0.4, 1])
 @pytest.mark.parametrize("stages", [{"radii": [2]}, {"stages": ["weight <= 2"]}], ids=["ball", "condition"])
