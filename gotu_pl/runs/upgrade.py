@@ -26,7 +26,7 @@ def upgraded_file(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
     if fields["format"] == 1 and path.name == "summary.json":
         fields = _with_raw_readout(path.parent, _summary_from_1(fields))
     if path.name == "summary.json" and "worst_weight" not in fields:
-        notes = fields["notes"] | dict.fromkeys(_BY_WEIGHT, _NOT_RECORDED)
+        notes = fields.get("notes", {}) | dict.fromkeys(_BY_WEIGHT, _NOT_RECORDED)
         return fields | dict.fromkeys(_BY_WEIGHT) | {"notes": notes}
     if fields["format"] == 1 and path.name == "run.json":
         return _record_from_1(path.parent, fields)
