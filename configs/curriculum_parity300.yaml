@@ -1,6 +1,6 @@
 # The Degree-Curriculum learns the parity of 300 bits from queries, at every Hamming weight
 #
-# It differs from curriculum_parity100.yaml in a wider first layer, less decay, more patience and a longer cool-down.
+# It differs from curriculum_parity100.yaml in a slower first layer, less decay, more patience and a longer cool-down.
 # With --curriculum.leap 300 it stays at chance.
 data:
   class_path: SeenDomainDataModule
@@ -14,13 +14,13 @@ data:
 model:
   class_path: MLP
   init_args:
-    widths: [32, 64, 64, 64, 64, 64, 32]
+    widths: [24, 64, 64, 64, 64, 64, 32]
 optimizer:
   class_path: SOAP
   init_args:
     lr: 0.003
-    weight_decay: 0.00002
-    base_fan_in: 64
+    weight_decay: 0.00001
+    base_fan_in: 48
     covariance_every: 8
 curriculum:
   leap: 1
@@ -28,12 +28,12 @@ curriculum:
   shell_share: 1
   threshold: 0.1
   final_threshold: 0.5
-  patience: 100
+  patience: 200
   window: 20
-  cooldown: 20000
+  cooldown: 34000
   measure_every: 15
 coefficients:
   every_n_epochs: 200
 trainer:
   check_val_every_n_epoch: 200
-  max_steps: 80000
+  max_steps: 100000

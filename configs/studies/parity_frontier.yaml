@@ -8,7 +8,7 @@ about: >-
   `queries` draws 25,600 fresh points from the ball for each epoch, in place of the sample, and has 8,000 steps.
   `by weight` is the recipe of curriculum_parity100.yaml, which draws all its queries by Hamming weight. On 100 bits
   that share is also set to 0 and to 0.5, and the half parity is that of the first 50 bits. `steps needed` is the same
-  recipe up to its last threshold, with no cool-down; each of its d stages takes at least the 20 steps of its window.
+  recipe up to a loss of 0.1 on the last stage, with no cool-down; each of its d stages takes at least the 20 steps of its window.
 base: configs/curriculum_parity30.yaml
 set: {trainer.max_steps: 6000}
 grid:
@@ -32,7 +32,10 @@ grid:
     shell share 0: {config: configs/curriculum_parity100.yaml, curriculum.shell_share: 0}
     shell share 0.5: {config: configs/curriculum_parity100.yaml, curriculum.shell_share: 0.5}
     by weight: {config: configs/curriculum_parity100.yaml}
-    steps needed: {config: configs/curriculum_parity100.yaml, curriculum.cooldown: 0, data.weight_draws: null}
+    steps needed:
+      config: configs/curriculum_parity100.yaml
+      curriculum: {cooldown: 0, final_threshold: 0.1}
+      data: {weight_draws: null, eval_size: 4096}
   data.train_size: [10000, 100000, 500000]
   data.dimension: [20, 30, 40, 70, 100, 150]
 special_cases:
