@@ -22,7 +22,7 @@ class Goal(NamedTuple):
     seconds: float | None
 
 
-# The recipe for 1000 bits was tuned on the seeds 0 to 3.
+# The recipe for 1000 bits was tuned on the seeds 0 to 3. The others were tuned on seeds that include their own.
 GOALS = {
     100: Goal([0, 1, 2, 3, 4], 0.995, 0.97, None),
     300: Goal([0, 1, 2], 0.99, 0.9, 8 * 60),

@@ -1,7 +1,7 @@
 # The Degree-Curriculum learns the parity of 1000 bits, at every Hamming weight
 #
-# The network folds one signed count of the bits into a zigzag of about 100 teeth. Depth supplies the teeth. The first
-# layer must be precise to 1%, so it is narrow, moves slowly (base_fan_in), and gets a long cool-down.
+# The network folds one signed count of the bits into a zigzag, whose teeth the depth supplies. The first layer must
+# be precise, so it is narrow, moves slowly (base_fan_in), and gets a long cool-down.
 data:
   class_path: SeenDomainDataModule
   init_args:
