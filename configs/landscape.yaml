@@ -1,6 +1,6 @@
 # A measured fitness landscape: add --data.path FILE, and --data.split COLUMN or --data.radius R
 #
-# It scores an MLP and three ridge regressions on the held-out rows, and maps the MLP's interactions (docs/tables.md).
+# It scores an MLP and three ridge regressions on the held-out rows, and maps the MLP's interactions (docs/reference/tables.md).
 data:
   class_path: TableDataModule
   init_args:

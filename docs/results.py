@@ -16,12 +16,12 @@ OPENING = """\
 
 {overview}
 
-The verdicts of the {claims} claims: {verdicts}. [Studies](studies.md#claims) has the rules.
+The verdicts of the {claims} claims: {verdicts}. [Studies](reference/studies.md#claims) has the rules.
 
 `make results` writes this page from every shipped study at laptop scale. These are {runs} runs, on {machine}.
 Their own times add up to {hours:.1f} hours, two at a time. Measured values are means ± standard deviations over seeds;
 † marks one where no seed has fitted, and ‡ a leakage with a seed
-[whose own is not reliable](measurements.md#when-leakage-misleads).
+[whose own is not reliable](reference/measurements.md#when-leakage-misleads).
 In figures, bars are 95% intervals and bands one standard deviation. The paper scale has not been run.
 """
 CLAIMS = ["claim", "at", "quantity", "paper", "expected", "bound", "measured", "verdict", "reason"]

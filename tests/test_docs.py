@@ -10,7 +10,7 @@ import pytest
 from gotu_pl.config.sections import SECTIONS
 
 REPOSITORY = Path(__file__).parents[1]
-PAGES = sorted([*REPOSITORY.glob("README.md"), *REPOSITORY.glob("[a-z]*/*.md")])
+PAGES = sorted([*REPOSITORY.glob("README.md"), *REPOSITORY.glob("[a-z]*/*.md"), *REPOSITORY.glob("docs/reference/*.md")])
 SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(REPOSITORY.glob("gotu_pl/**/*.py"))}
 
 
@@ -82,4 +82,4 @@ def test_links_lead_somewhere():
 
 def test_the_page_on_the_summary_is_the_table_of_its_fields():
     page = runpy.run_path(str(REPOSITORY / "docs/summary.py"))["page"]()
-    assert (REPOSITORY / "docs/summary.md").read_text(encoding="utf-8") == page, "Run python docs/summary.py."
+    assert (REPOSITORY / "docs/reference/summary.md").read_text(encoding="utf-8") == page, "Run python docs/summary.py."

@@ -1,7 +1,7 @@
 """Config files and overrides, laid one over another from left to right.
 
 jsonargparse would merge every section key by key, which can silently make an experiment that nobody wrote. So the
-layers are merged here, by the rules of docs/config.md, and jsonargparse checks and builds the result.
+layers are merged here, by the rules of docs/reference/config.md, and jsonargparse checks and builds the result.
 """
 
 import json

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gotu_pl.cli.main import main
 
-PAGE = (Path(__file__).parents[2] / "docs" / "theory.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/theory.md").read_text(encoding="utf-8")
 
 
 def test_the_python_examples_print_what_their_comments_say(capsys):
