@@ -21,6 +21,8 @@ from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimize
 class_only_method = _restricted_classmethod
 # A checkpoint could otherwise ask for LightningCLI's instantiator, which imports the paths in its arguments.
 NO_INSTANTIATOR: dict[str, Any] = {"_instantiator": None}
+# The attribute in which a module notes the hook that is running. Lightning sets it some 40 times a step.
+CURRENT_HOOK = "_current_fx_name"
 # The multi-tensor kernels of torch's own optimizers: one launch for a list of tensors. They have no public names.
 _MULTI_TENSOR = ("add", "add_", "addcmul_", "div", "maximum_", "mul", "mul_", "neg", "sqrt")
 foreach = SimpleNamespace(**{name: getattr(torch, f"_foreach_{name}") for name in _MULTI_TENSOR})

@@ -15,7 +15,7 @@ from gotu_pl.callbacks.train_loss import samples_in_step
 from gotu_pl.data.loaders import points_and_labels
 from gotu_pl.data.module import GotuDataModule, data_in_use
 from gotu_pl.errors import InputError
-from gotu_pl.lightning_internals import NO_INSTANTIATOR, class_only_method, forks_or_spawns
+from gotu_pl.lightning_internals import CURRENT_HOOK, NO_INSTANTIATOR, class_only_method, forks_or_spawns
 from gotu_pl.measure.any_model import ModelFunction, measure_on
 from gotu_pl.measure.calling import at_precision, one_per_point
 from gotu_pl.measure.measurement import Measurement
@@ -255,6 +255,13 @@ class GotuModule(LightningModule):
         if isinstance(self._objective.loss, nn.Module):
             self._objective.loss._apply(fn)
         return super()._apply(fn, recurse)
+
+    @override
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == CURRENT_HOOK:  # it is never a parameter, and torch's checks for one would slow a small step by 5%
+            vars(self)[name] = value
+        else:
+            super().__setattr__(name, value)
 
     @override
     def __getstate__(self) -> dict[str, Any]:
