@@ -121,17 +121,19 @@ def with_shell_share(plan: Sequence[Stage], share: float, size: int) -> list[Sta
         seen.domain.check_weight()
     except InputError as error:
         raise InputError(f"curriculum.shell_share: {error}") from None
+    if not (count := round(share * size)):
+        raise InputError(f"curriculum.shell_share: {share:g} of {size:,} draws rounds to none. Raise either, or use 0.")
 
     def changed(stage: Stage) -> Stage:
         if stage.parts:
             parts = tuple(map(changed, stage.parts))
             return replace(stage, parts=parts, samples=sum(part.samples for part in parts))
         if stage.radius is None:
-            draws = ShellDraws(shells_of(stage.region), stage.region.domain.dimension, round(share * size))
+            draws = ShellDraws(shells_of(stage.region), stage.region.domain.dimension, count)
         else:  # balls share the shells of the last stage, which has all of the seen set
-            draws = ShellDraws(shells_of(seen), stage.radius, round(share * size))
+            draws = ShellDraws(shells_of(seen), stage.radius, count)
         draws.check()
-        return replace(stage, samples=size, shell_draws=draws if draws.count else None)
+        return replace(stage, samples=size, shell_draws=draws)
 
     return list(map(changed, plan))
 

@@ -118,6 +118,7 @@ def test_a_table_is_drawn_from_at_the_weights_of_its_seen_rows(workdir):
     ("domain", "options", "message"),
     [
         (BooleanCube(6), {"shell_share": 0.5}, "random access can only filter"),
+        (BooleanCube(6), {"shell_share": 1e-6, "access": "query"}, "rounds to none"),
         (BooleanCube(6), {"shell_share": 1.5}, "from 0 to 1"),
         (BooleanCube(6), {"shell_share": float("nan")}, "shell_share"),
         (Gaussian(3), {"shell_share": 0.5, "access": "query", "stages": ["x0 > 0"]}, "shell_share: Hamming weights"),
