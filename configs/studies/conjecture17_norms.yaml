@@ -19,6 +19,7 @@ grid:
 converged_only: true
 seeds: 6
 scales:
+  laptop: {first_look: 3}
   paper:
     seeds: 10
     set: {data: {train_size: null, batch_size: 256}, model.width: 256, optimizer.lr: 0.0001, trainer.max_epochs: 20000}

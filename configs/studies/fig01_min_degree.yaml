@@ -19,15 +19,14 @@ scales:
     special_cases:
       - where: {architecture: Transformer}
         set: {data.eval_size: 512}
-        seeds: 20
+      - {where: {architecture: Transformer, task: [f1, f2]}, seeds: 20, first_look: 10}
       - where: {architecture: random features}
         set: {trainer.check_val_every_n_epoch: 5, coefficients.every_n_epochs: 5}
-        seeds: 4
+      - {where: {architecture: random features, task: [f1, f2]}, seeds: 4, first_look: 3}
       - where: {task: f3}
         set: {data.dimension: 10, data.eval_size: null}
       - where: {architecture: random features, task: f3}
         set: {model.width: 4096, model.solver: min_norm}
-        seeds: 10
       - where: {architecture: Transformer, task: f3}
         set:
           data.batch_size: 128

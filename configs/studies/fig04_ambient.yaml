@@ -30,7 +30,7 @@ scales:
       - where: {architecture: random features}
         set: {model.width: 4096, model.solver: min_norm, data.train_size: null}
         seeds: 6
-      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 64], optimizer.lr: 0.01}}
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 64], optimizer.lr: 0.01}, first_look: 3}
       - {where: {architecture: mean-field}, set: {model.width: 1024, optimizer.lr: 62.5}, seeds: 3}
       - where: {architecture: Transformer, task: 2-parity}
         set:
@@ -47,8 +47,9 @@ scales:
           optimizer.lr: 0.00001
           coefficients.every_n_epochs: 100
           trainer: {max_epochs: 1000, check_val_every_n_epoch: 100}
-      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 4}, seeds: 12}
-      - {where: {architecture: random features, task: 4-parity}, seeds: 12}
+      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 4}, seeds: 12, first_look: 6}
+      - {where: {architecture: random features, task: 4-parity}, seeds: 16, first_look: 6}
+      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 10}, first_look: 3}
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}

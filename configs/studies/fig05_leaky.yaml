@@ -15,7 +15,7 @@ scales:
     set: {stop_at_loss: 0.003, trainer.max_epochs: 25}
     special_cases:
       - {where: {architecture: MLP, task: f3}, set: {stop_at_loss: 0.1}}
-      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 5}
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 5, first_look: 3}
       # The rate goes with the width, so that each neuron moves as in the paper's network.
       - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
       # It fits these within an epoch, so shorter ones show its path.

@@ -22,7 +22,8 @@ scales:
           coefficients.every_n_epochs: 3
           trainer: {max_epochs: 40, check_val_every_n_epoch: 3}
         seeds: 10
-      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 4}
+        first_look: 4
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 4, first_look: 3}
       - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5, trainer.limit_train_batches: 16}}
   paper:
     seeds: 10

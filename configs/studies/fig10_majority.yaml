@@ -23,7 +23,7 @@ scales:
           coefficients.every_n_epochs: 3
           trainer: {max_epochs: 40, check_val_every_n_epoch: 3}
         seeds: 4
-      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 4}
+      - {where: {architecture: MLP}, set: {model.widths: [256, 256, 256, 64]}, seeds: 4, first_look: 3}
       - {where: {architecture: mean-field}, set: {model.width: 4096, optimizer.lr: 62.5}}
   paper:
     seeds: 10

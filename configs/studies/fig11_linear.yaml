@@ -8,6 +8,8 @@ grid:
 scales:
   laptop:
     seeds: 4
+    special_cases:
+      - {where: {model.init_scale: [0.125, 0.25, 0.5, 1]}, first_look: 3}
     set: {optimizer.lr: 0.001, coefficients.every_n_epochs: 100, trainer.check_val_every_n_epoch: 100}
   paper:
     seeds: 10

@@ -39,8 +39,8 @@ scales:
           trainer.max_epochs: 30
           stop_at_loss: 0.005
       - {where: {task: parity, network: rnn}, set: {trainer.max_epochs: 60}}  # it is slow to leave chance
-      - {where: {task: count modulo 3, network: [linear, signed_linear]}, seeds: 6}
-      - {where: {task: parity, network: Transformer alibi}, seeds: 6}
+      - {where: {task: count modulo 3, network: [linear, signed_linear]}, seeds: 6, first_look: 3}
+      - {where: {task: parity, network: Transformer alibi}, seeds: 6, first_look: 3}
   paper:
     seeds: 10
     set: {stop_at_loss: 0.0001, trainer.max_epochs: 200, trainer.check_val_every_n_epoch: 10}

@@ -13,6 +13,7 @@ grid:
 seeds: 6
 converged_only: true
 scales:
+  laptop: {first_look: 3}
   paper:
     seeds: 10
     set: {model.widths: [512, 1024, 512, 64], data.eval_size: null}

@@ -44,7 +44,8 @@ special_cases:
   - {where: {method: &shares [shell share 0, shell share 0.5, by weight], data.dimension: [20, 30, 40, 70, 150]}, skip: true}
   - {where: {method: *by_weight, target: two parities}, skip: true}
   - {where: {method: [shell share 0, shell share 0.5, steps needed], target: half parity}, skip: true}
-  - {where: {method: by weight, target: half parity}, set: {data.target: parity(0..49)}}
+  - {where: {method: by weight, target: half parity}, set: {data.target: parity(0..49)}, seeds: 4}
+  - {where: {method: *by_weight}, first_look: 2}
   - where:
       method: &uniform [recipe, no window, no cool-down, no SOAP, no curriculum, rival, queries]
       data.dimension: [70, 100, 150]

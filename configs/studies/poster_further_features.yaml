@@ -31,6 +31,7 @@ special_cases:
   - {where: {experiment: "quadratic, small features"}, seeds: 12}
 seeds: 4
 scales:
+  laptop: {first_look: 4}
   paper:
     seeds: 5
     set: {data: {train_size: 65536, eval_size: null}}

@@ -15,6 +15,7 @@ grid:
 scales:
   laptop:
     seeds: 10
+    first_look: 3
     set: {model.width: 1024, data.eval_size: 16384}
   paper:
     seeds: 5

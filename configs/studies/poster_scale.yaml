@@ -17,6 +17,9 @@ seeds: 5
 scales:
   laptop:
     set: {data: {train_size: 8192, eval_size: 16384}}
+    first_look: 3
+    special_cases:
+      - {where: {model.activation: relu}, first_look: 5}
 figure: {y: coefficients.x0, x: model.feature_scale}
 table: [coefficients.x0, coefficients.1, loss.unseen]
 claims:

@@ -19,6 +19,7 @@ grid:
     5: {data.target: "pvr(0..2, 3..10, 5)"}
 seeds: 6
 scales:
+  laptop: {first_look: 3}
   paper:
     seeds: 10
     set: {model.widths: [512, 1024, 512, 64], optimizer.lr: 0.0001}

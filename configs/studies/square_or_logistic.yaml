@@ -27,6 +27,7 @@ figure:
   - {y: leakage, x: degree}
   - {kind: history, y: leakage, columns: degree}
 table: [leakage, accuracy.seen, accuracy.unseen, rivals.min_degree.agreement]
+differences: {quantity: leakage, along: model.loss}
 claims:
   - text: The logistic loss leaks more than the square loss
     quantity: leakage

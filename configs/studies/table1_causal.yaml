@@ -29,7 +29,7 @@ scales:
     special_cases:
       - where: {model.positions: true}
         set: {data.batch_size: 32, model.depth: 4, optimizer.lr: 0.0001, trainer.max_epochs: 60}
-      - {where: {placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}, seeds: 6}
+      - {where: {placement: ["x0*x1, x0 frozen", "x0*x1, x1 frozen"]}, seeds: 6, first_look: 3}
   paper:
     seeds: 10
     set:

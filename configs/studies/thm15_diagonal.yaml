@@ -23,6 +23,7 @@ scales:
     set: {optimizer.lr: 0.003, trainer.max_epochs: 300}
     special_cases:
       - {where: {model.depth: 3, model.init_scale: 0.01}, skip: true}
+      - {where: {model.init_scale: [0.000001, 0.01, 0.1, 0.5]}, first_look: 3}
   paper:
     seeds: 10
     grid:

@@ -30,6 +30,12 @@ _INCIDENTAL_TO_TRAINER = (
 )
 
 
+def can_change_results(key: str) -> bool:
+    """False for a dotted key that only chooses the devices, the display or W&B."""
+    section, _, name = key.partition(".")
+    return section != "wandb" and not (section == "trainer" and name in _INCIDENTAL_TO_TRAINER and name not in BUDGET)
+
+
 @dataclass(frozen=True)
 class Identity:
     """A config less its budgets, devices, display and W&B, plus the contents of the user's own code and table.

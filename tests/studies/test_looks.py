@@ -10,7 +10,8 @@ from scipy import stats
 from gotu_pl.studies.analysis.claims import judge_at
 from gotu_pl.studies.analysis.looks import Look
 from gotu_pl.studies.analysis.margins import Margin, decide
-from gotu_pl.studies.analysis.results import PointResult, SeedResult
+from gotu_pl.studies.analysis.results import PointResult, Results, SeedResult
+from gotu_pl.studies.folder import StudyFolder
 from gotu_pl.studies.spec.schema import Claim
 
 TRIALS = 1000
@@ -124,3 +125,39 @@ def test_a_study_remembers_each_set_of_seeds_that_it_has_judged(sweep, gotu, mon
     assert "It is undecided (2 seeds)." in gotu("report", "out").out
     assert reason(4).endswith("0.83%.")  # 5% · 2 / (4 · 3)
     assert "It holds (4 seeds). Seeds were added after a first look at 2" in gotu("report", "out").out
+
+
+DECLARED = """\
+seeds: 4
+first_look: 2
+set: {trainer.max_epochs: 1}
+grid: {optimizer.lr: [0.1, 0.2]}
+special_cases: [{where: {optimizer.lr: 0.2}, first_look: 3}]
+claims: [{text: So, quantity: epochs, at_least: 1}]
+"""
+
+
+def error_rates(folder="out"):
+    return [point.look.error_rate for point in Results(StudyFolder(folder)).points]
+
+
+def test_a_first_look_that_the_file_declares_widens_the_intervals_in_a_new_folder(sweep):
+    assert sweep(DECLARED, "--seeds=2").code == 0
+    assert error_rates() == [0.05, 0.05]
+    assert "first look at 2, so the interval is widened" in sweep(DECLARED).out
+    assert error_rates() == pytest.approx([0.05 * 2 / 12] * 2)  # this folder has looked at 2 seeds of both
+    assert sweep(DECLARED, "--out=new", "--wandb.mode", "disabled", "--trainer.accelerator=cpu").code == 0
+    assert error_rates("new") == pytest.approx([0.05 * 2 / 12, 0.05 * 3 / 12])
+
+
+@pytest.mark.parametrize("change", ["--trainer.max_steps=1", "--model=MLP", "--config=mine.yaml"])
+def test_a_declared_look_at_other_runs_does_not_count(sweep, change):
+    Path("mine.yaml").write_text("base: study.yaml\nclaims: [{text: Mine, quantity: epochs, at_least: 1}]")
+    assert sweep(DECLARED.replace("[0.1, 0.2]", "[0.2]"), change).code == 0
+    assert error_rates() == [0.05]
+
+
+@pytest.mark.parametrize(("first", "message"), [(5, "more than the 4 seeds"), (1, "first_look"), ("yes", "first_look")])
+def test_a_first_look_that_cannot_have_been_is_refused(sweep, first, message):
+    outcome = sweep(f"seeds: 4\nfirst_look: {first}")
+    assert (outcome.code, message in outcome.err) == (2, True)

@@ -130,17 +130,23 @@ class Statistic:
 
 @dataclass(frozen=True)
 class PointResult:
-    """The runs at one place on the grid, the theory for it, and the seeds on which it has been judged before."""
+    """The runs at one place on the grid, and the theory for it.
+
+    `earlier_seeds` are the sets of seeds on which this folder has judged it before. `first_look` is the number of
+    seeds on which the study's file says that its author first judged it.
+    """
 
     labels: Labels
     theory: Mapping[str, float]
     runs: Sequence[SeedResult]
     earlier_seeds: Sequence[Sequence[int]] = ()
+    first_look: int | None = None
 
     @property
     def look(self) -> Look:
         """Which look at the point this is."""
-        return Look(first=len(self.earlier_seeds[0] if self.earlier_seeds else self.runs), seeds=len(self.runs))
+        first_here = len(self.earlier_seeds[0] if self.earlier_seeds else self.runs)
+        return Look(first=min(first_here, self.first_look or first_here), seeds=len(self.runs))
 
     @property
     def dropped_seeds(self) -> list[int]:
@@ -209,9 +215,12 @@ class Results:
         self.runs = [run for point in self.points for run in point.runs]
         self.quantities = list(dict.fromkeys(name for run in self.runs for name in run.values))
 
-    def _point(self, labels: Labels, theory: Mapping[str, float], runs: Mapping[str, int]) -> PointResult:
+    def _point(
+        self, labels: Labels, theory: Mapping[str, float], runs: Mapping[str, int], first_look: int | None = None
+    ) -> PointResult:
         seeds = [self._run(name, seed, theory) for name, seed in runs.items()]
-        return PointResult(labels, theory, seeds, self.manifest["looks"].get(config_key(next(iter(runs))), ()))
+        earlier_seeds = self.manifest["looks"].get(config_key(next(iter(runs))), ())
+        return PointResult(labels, theory, seeds, earlier_seeds, first_look)
 
     def _run(self, name: str, seed: int, theory: Mapping[str, float]) -> SeedResult:
         status, summary, reason = self.folder.outcome(name)

@@ -17,6 +17,7 @@ from lightning import LightningModule
 from lightning.pytorch.accelerators import CUDAAccelerator
 
 from gotu_pl.callbacks.coefficients import WalshCoefficients
+from gotu_pl.config.identity import can_change_results
 from gotu_pl.config.merging import as_option
 from gotu_pl.config.parser import GotuCLI
 from gotu_pl.config.stored_table import stored_layouts
@@ -103,7 +104,9 @@ class Plan:
         """Make these the study's runs. Those of an earlier version stay on disk, and out of the report."""
         study, points = self.study, list(self._points.values())
         presentation = with_settings(study.presentation, [(each.point.labels, each.config) for each in points])
-        if self._overrides or not study.is_as_claimed:  # a cause was found for the runs that its own file describes
+        # A cause was found, and a first look taken, on the runs that the study's own file describes.
+        is_as_claimed = study.is_as_claimed and not _may_change_runs(self._overrides)
+        if not is_as_claimed:
             claims = [claim.model_copy(update={"cause": None}) for claim in presentation.claims]
             presentation = presentation.model_copy(update={"claims": claims})
         self.folder.write_manifest(
@@ -116,7 +119,12 @@ class Plan:
                 "wandb": points[0].config["wandb"],
                 "wandb_place": WandbOptions(**points[0].config["wandb"]).place(),
                 "points": [
-                    {"labels": each.point.labels, "theory": each.theory, "runs": {j.name: j.seed for j in each.jobs}}
+                    {
+                        "labels": each.point.labels,
+                        "theory": each.theory,
+                        "runs": {job.name: job.seed for job in each.jobs},
+                        "first_look": each.point.first_look if is_as_claimed else None,
+                    }
                     for each in points
                 ],
                 "looks": self.folder.looks(),
@@ -166,6 +174,12 @@ class Plan:
         }
         uses_gpu = isinstance(training.trainer.accelerator, CUDAAccelerator)
         return Job(self.folder, name, key, seed, training.identity.digest, study, Path.cwd(), tuple(sys.path), uses_gpu)
+
+
+def _may_change_runs(overrides: Sequence[str]) -> bool:
+    """Whether an option sets anything but the devices, the display and W&B."""
+    keys = (option[2:].partition("=")[0] for option in overrides if option.startswith("--"))
+    return any(map(can_change_results, keys))
 
 
 def _grouped_by_data(points: Sequence[Point]) -> list[Point]:

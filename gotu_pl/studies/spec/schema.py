@@ -77,6 +77,7 @@ Label = Annotated[str, BeforeValidator(label)]
 Names = Annotated[list[str], BeforeValidator(listed)]
 Where = dict[str, Annotated[list[Label], BeforeValidator(listed)]]
 Seeds = Annotated[list[int], BeforeValidator(_seeds)]
+FirstLook = Annotated[int, Field(ge=2, strict=True)]  # one seed gives no verdict
 Grid = dict[str, Annotated[list[Any] | dict[str, dict[str, Any]], BeforeValidator(_axis)]]
 Expected = Annotated[float | str | dict[str, float] | None, BeforeValidator(_expected)]
 Size = Annotated[tuple[float, float], BeforeValidator(_size)]
@@ -93,6 +94,7 @@ class SpecialCase(_Strict):
     where: Where
     set: dict[str, Any] = {}
     seeds: Seeds | None = None
+    first_look: FirstLook | None = None
     skip: bool = False
 
 
@@ -103,6 +105,7 @@ class Scale(_Strict):
     grid: Grid = {}
     special_cases: list[SpecialCase] = []
     seeds: Seeds | None = None
+    first_look: FirstLook | None = None
 
 
 class FigureSpec(_Strict):

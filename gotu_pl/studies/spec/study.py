@@ -54,11 +54,15 @@ def axis_name(axis: str) -> str:
 
 @dataclass(frozen=True)
 class Point:
-    """A place on the grid, with the options of `gotu fit` that make its runs, in order."""
+    """A place on the grid, with the options of `gotu fit` that make its runs, in order.
+
+    `first_look` is the number of its seeds on which the study's author first judged it, if the file gives one.
+    """
 
     labels: Labels
     settings: Sequence[Setting]
     seeds: Sequence[int]
+    first_look: int | None = None
 
 
 class Study:
@@ -82,6 +86,7 @@ class Study:
         self._special_cases = [*file.special_cases, *scaled.special_cases]
         self.seeds = list(range(seeds) if seeds else scaled.seeds or file.seeds or _DEFAULT_SEEDS)
         self._seeds_are_forced = bool(seeds)
+        self._own_parts = files[-1], _scale_of(files[-1], scale)
         self.is_as_claimed = not model and "claims" in files[-1].model_fields_set
         try:
             self._axes = {axis: _cases(axis, values) for axis, values in (file.grid | scaled.grid).items()}
@@ -103,7 +108,16 @@ class Study:
                 own = [setting for axis, text in labels.items() for setting in self._axes[axis][text].items()]
                 settings = self._ordered([*own, *(item for each in special for item in each.set.items())])
                 seeds = [self.seeds, *(each.seeds for each in special if each.seeds and not self._seeds_are_forced)]
-                yield Point(labels, settings, seeds[-1])
+                yield Point(labels, settings, seeds[-1], self._first_look(labels, len(seeds[-1])))
+
+    def _first_look(self, labels: Labels, seeds: int) -> int | None:
+        """A base's first look does not count, since it was a look at other runs."""
+        special = [each for part in self._own_parts for each in part.special_cases if matches(labels, each.where)]
+        given = [each.first_look for each in (*self._own_parts, *special) if each.first_look]
+        if given and given[-1] > seeds and not self._seeds_are_forced:
+            place = f" at {point_name(labels)}" if labels else ""
+            raise InputError(f"first_look is {given[-1]}{place}, which is more than the {seeds} seeds.")
+        return given[-1] if given else None
 
     def _ordered(self, own: Sequence[Setting]) -> list[Setting]:
         """Whole configs and task files go first, since they would undo the single keys before them."""
