@@ -5,6 +5,7 @@ of s times (-1)^distance. This finds the s that the first layer has chosen, and 
 """
 
 import argparse
+from itertools import groupby
 
 import torch
 from matplotlib.axes import Axes
@@ -102,7 +103,9 @@ def main(arguments: list[str] | None = None) -> None:
     is_right = (from_signs[0] * from_signs[1] > 0.5).float().mean(1) > 0.9
     print(f"s has {int((signs < 0).sum())} negative entries of {domain.dimension}.")
     print(f"Along s lies {along_signs:.1%} of the first layer; along all ones, {along_ones:.1%}.")
-    print(f"The output is near the parity at {int(is_right.sum())} of the {len(is_right)} distances from s.")
+    # A constant is right at every other distance, so only consecutive ones show a zigzag.
+    longest = max((len(list(run)) for right, run in groupby(is_right.tolist()) if right), default=0)
+    print(f"The output follows the parity over {longest} consecutive distances from s, of {len(is_right)}.")
 
 
 if __name__ == "__main__":

@@ -76,5 +76,5 @@ def test_the_mechanism_finds_the_signs_of_a_network_that_was_built_by_hand(gotu,
     printed = capsys.readouterr().out
     assert "s has 4 negative entries of 12." in printed or "s has 8 negative entries of 12." in printed
     assert f"lies 100.0% of the first layer; along all ones, {(4 / 12) ** 2:.1%}." in printed
-    assert "near the parity at 9 of the 13 distances" in printed
+    assert "over 6 consecutive distances from s, of 13" in printed
     assert Path("figure.png").stat().st_size > 0
