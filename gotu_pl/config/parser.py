@@ -47,6 +47,7 @@ class GotuCLI(LightningCLI):
         arguments: The command's arguments.
         layouts: The `stored_layouts` of a study's runs, whose reading of a table this run is to share.
         earlier: A command that has trained nothing. If it has the same data and seed, its DataModule serves again.
+            If it has the same model and Trainer too, so does its GotuModule, which may have built a large network.
 
     Attributes:
         name: The first config file's name.
@@ -136,11 +137,11 @@ class GotuCLI(LightningCLI):
     @override
     def instantiate_classes(self) -> None:
         earlier, self._earlier = self._earlier, None  # or a sweep's commands would all keep each other alive
-        data = earlier.datamodule if earlier is not None and earlier._data_text() == self._data_text() else None
-        config = self.config if data is None else Namespace(**vars(self.config) | {"data": None})
+        kept = self._shared_with(earlier) if earlier else {}
+        config = Namespace(**vars(self.config) | dict.fromkeys(kept))
         with as_input_error(also=(ValueError,)), WithinMemory():
             self.config_init = self.parser.instantiate(config)
-        self.datamodule, model = self.config_init.data if data is None else data, self.config_init.model
+        self.datamodule, model = kept.get("data", self.config_init.data), kept.get("model", self.config_init.model)
         self.model = Estimator(model) if is_learner(type(model)) else model
         check_readout(self.config.readout)
         if self.config.readout:
@@ -150,9 +151,17 @@ class GotuCLI(LightningCLI):
         if self.config.stop_at_loss is not None:
             self.callbacks.append(StopAtLoss(self.config.stop_at_loss))
 
-    def _data_text(self) -> str:
-        """What decides the DataModule and its draws. As text, since 1, 1.0 and True are equal."""
-        return repr((self.config.data, self.config.seed_everything))
+    def _shared_with(self, earlier: "GotuCLI") -> dict[str, Any]:
+        """The objects of an earlier command that this one would make alike, by their keys."""
+
+        def agree(*keys: str) -> bool:  # as text, since 1, 1.0 and True are equal
+            return all(repr(self.config[key]) == repr(earlier.config[key]) for key in keys)
+
+        if not agree("data", "seed_everything"):
+            return {}
+        if agree("model", "readout", "trainer") and isinstance(earlier.model, GotuModule):
+            return {"data": earlier.datamodule, "model": earlier.model}
+        return {"data": earlier.datamodule}
 
     def _give_optimizer(self, optimizer: Mapping[str, Any] | None, scheduler: Mapping[str, Any] | None) -> None:
         model, name = self.model, type(self.model).__name__

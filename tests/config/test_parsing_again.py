@@ -106,3 +106,12 @@ def test_data_serves_again_only_with_the_same_settings_and_seed(parse):
         points = parse(*options, earlier=earlier).datamodule.sample[0]
         assert torch.equal(points, parse(*options).datamodule.sample[0])
         assert not torch.equal(points, earlier.datamodule.sample[0])
+
+
+def test_a_model_serves_again_only_where_it_would_be_built_alike_and_gets_the_new_optimizer(parse):
+    earlier = parse()
+    model = parse("--optimizer.lr=1", earlier=earlier).model
+    assert model is earlier.model
+    assert model.build(earlier.datamodule.model_domain).configure_optimizers().defaults["lr"] == 1
+    for option in ("--model.widths=[3]", "--data.dimension=7", "--trainer.precision=64", "--readout=sign"):
+        assert parse(option, earlier=earlier).model.domain is None

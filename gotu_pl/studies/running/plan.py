@@ -82,7 +82,7 @@ class Plan:
         look_for_modules_in(*study.folders)
         cli = None
         with redirect_stderr(io.StringIO()) as printed, quiet_frameworks(), reading_entry_points_once():
-            for point in _grouped_by_data(study.points):
+            for point in _grouped(_grouped(study.points, "model"), "data"):
                 try:
                     cli = self._add(point, cli)
                 except InputError as error:
@@ -182,12 +182,12 @@ def _may_change_runs(overrides: Sequence[str]) -> bool:
     return any(map(can_change_results, keys))
 
 
-def _grouped_by_data(points: Sequence[Point]) -> list[Point]:
-    """The points, with those next to each other that are likely to share their data, which is then drawn once."""
+def _grouped(points: Sequence[Point], section: str) -> list[Point]:
+    """The points, with those next to each other that are likely to share their data or model, so it is made once."""
     groups: dict[str, list[Point]] = {}
     for point in points:
-        of_data = [each for each in point.settings if each[0].partition(".")[0] in ("config", "data")]
-        groups.setdefault(repr((of_data, point.seeds[0])), []).append(point)
+        settings = [each for each in point.settings if each[0].partition(".")[0] in ("config", section)]
+        groups.setdefault(repr((settings, point.seeds[0])), []).append(point)
     return [point for group in groups.values() for point in group]
 
 
