@@ -28,116 +28,281 @@ class Field(NamedTuple):
         return self.path.partition(".")[0]
 
 
-def _by_region(name: str, meaning: str) -> list[Field]:
+class Record(NamedTuple):
+    """The keys within a field that need no `Field` of their own. Only the manual reads them.
+
+    Args:
+        path: The keys that lead to the record, as for a `Field`.
+        about: What the manual says before it lists the keys.
+        keys: The meaning of each key.
+    """
+
+    path: str
+    about: str
+    keys: Mapping[str, str]
+
+
+def _by_region(name: str, score: str, remark: str = "") -> list[Field]:
     return [
-        Field(f"{name}.seen", f"{meaning}, on the seen set", column=f"{name}/seen"),
-        Field(f"{name}.unseen", "the same on the unseen set", unseen=True, column=f"{name}/unseen"),
-        Field(f"{name}.full", "the same on both", unseen=True, column=f"{name}/full"),
+        Field(f"{name}.seen", f"{score} on the seen set. {remark}".strip(), column=f"{name}/seen"),
+        Field(f"{name}.unseen", f"{score} on the unseen set.", unseen=True, column=f"{name}/unseen"),
+        Field(f"{name}.full", f"{score} on both sets together.", unseen=True, column=f"{name}/full"),
     ]
 
 
 OF_TRAINING = (
-    Field("status", "`converged`, `out_of_budget`, `diverged` or `interrupted`", number=False),
-    Field("cause", "[why training ended](runs.md#why-a-run-ends), from which the status follows", number=False),
-    Field(
-        "subject",
-        "the `model`, `target`, `domain` and `seen` set, as figures name them; and the `loss`, if it is not the square",
-        number=False,
-    ),
-    Field("epochs", "the epochs that were done"),
-    Field("steps", "the optimizer's steps"),
-    Field("seconds", "the time of the whole run"),
-    Field("train_seconds", "that time without start-up, evaluation, checkpoints and figures"),
-    Field("stages.*", "[a record](curriculum.md#what-a-stage-records) for each curriculum stage that ran"),
+    Field("status", "`converged`, `out_of_budget`, `diverged` or `interrupted`.", number=False),
+    Field("cause", "[Why training ended](runs.md#why-a-run-ends). The cause determines the status.", number=False),
+    Field("subject", "The [names of the model and the task](#subject) that figures show.", number=False),
+    Field("epochs", "The number of completed epochs."),
+    Field("steps", "The number of optimizer steps."),
+    Field("seconds", "The time of the whole run. A resumed run includes earlier attempts up to their last checkpoint."),
+    Field("train_seconds", "The time spent training, without start-up, evaluation, checkpoints and figures."),
+    Field("stages.*", "A [record of each curriculum stage](#stages) that ran."),
     Field(
         "symmetry.penalty",
-        "the [regularizer's](symmetry.md) last term, beside its `group` and `candidates`",
+        "The last value of the [symmetry regularizer](symmetry.md), without its weight. See [symmetry](#symmetry).",
         unseen=True,
     ),
-    Field("diagnostics.*", "the [model's own numbers](models.md)", unseen=True, column="*"),
     Field(
-        "loss.train", "the last epoch's mean squared error, or mean of your own `training_step`", column="loss/train"
+        "diagnostics.*",
+        "The numbers that the [model](models.md) reports about itself, such as `weight_norm`.",
+        unseen=True,
+        column="*",
+    ),
+    Field(
+        "loss.train",
+        "The mean squared error of the last epoch's batches, without any readout; for classes, the Brier score. "
+        "If you wrote the `training_step`, the mean of the loss that it returns.",
+        column="loss/train",
     ),
     Field(
         "loss.criterion",
-        "that mean of the [minimized loss](extending.md#a-loss), if it is not the square",
+        "The last epoch's mean of the [loss that is minimized](extending.md#a-loss). Absent under the square loss.",
         column="loss/criterion",
     ),
 )
 MEASURED = (
-    *_by_region("loss", "the mean squared error, with no factor 1/2 and no regularizer"),
-    *_by_region("accuracy", "where the labels are ±1 or classes, the share of right signs or classes"),
-    Field("fitted", "whether m [fits the seen set](measurements.md#whether-the-seen-set-is-fitted)", number=False),
+    *_by_region("loss", "The mean squared error", "No loss here has a factor of 1/2 or includes a regularizer."),
+    *_by_region("accuracy", "The fraction of correct signs or classes", "Accuracies need labels of ±1, or classes."),
+    Field("fitted", "Whether m [fits the seen set](measurements.md#whether-the-seen-set-is-fitted).", number=False),
     Field(
         "coefficients.*",
-        "m's coefficients, [in the domain's basis](domains.md#coefficients)",
+        "The coefficients of m [in the domain's basis](domains.md#coefficients), by monomial.",
         unseen=True,
         column="coef/*",
     ),
     Field(
-        "mass_by_degree.*", "m's sum of squared orthonormal coefficients at each degree", unseen=True, column="mass/*"
+        "mass_by_degree.*",
+        "The mass of m at each degree: the sum of its squared orthonormal coefficients of that degree.",
+        unseen=True,
+        column="mass/*",
     ),
-    Field("loss_by_weight.*", "the mean squared error at each Hamming weight, seen or not", unseen=True),
-    Field("accuracy_by_weight.*", "the share of right signs or classes at each Hamming weight", unseen=True),
-    Field("worst_weight.accuracy", "the least of those shares", unseen=True),
-    Field("worst_weight.weight", "a weight that has it", unseen=True),
+    Field("loss_by_weight.*", "The mean squared error at each Hamming weight, seen or unseen.", unseen=True),
+    Field("accuracy_by_weight.*", "The accuracy at each Hamming weight, seen or unseen.", unseen=True),
+    Field("worst_weight.accuracy", "The lowest value in `accuracy_by_weight`.", unseen=True),
+    Field("worst_weight.weight", "A Hamming weight at which the accuracy is lowest.", unseen=True),
     Field(
         "worst_weight.draws",
-        "the [draws at each weight](measurements.md#the-worst-weight), or null if all points count",
+        "The number of [points drawn at each weight](measurements.md#the-worst-weight), or null if all were measured.",
     ),
-    Field("interpolator", "all of g's terms, where they can be listed", number=False),
-    Field("theory.coefficients.*", "g's coefficients of the same monomials"),
-    Field("theory.mass_by_degree.*", "g's mass at each degree"),
-    Field("theory.unseen_loss", "g's mean squared error on the unseen set"),
-    Field("theory.full_loss", "the same on the whole domain"),
-    Field("theory.target_coefficients.*", "f's coefficients of the same monomials"),
-    Field("theory.target_mass_by_degree.*", "f's mass at each degree"),
-    Field("leakage", "⟨m − g, f − g⟩ / ‖f − g‖², which is 0 for g and 1 for f", unseen=True, column="leakage"),
+    Field("interpolator", "All coefficients of g by monomial, or null if they are too many to list.", number=False),
+    Field("theory.coefficients.*", "The coefficients of g, for the monomials in `coefficients`."),
+    Field("theory.mass_by_degree.*", "The mass of g at each degree."),
+    Field("theory.unseen_loss", "The mean squared error of g on the unseen set."),
+    Field("theory.full_loss", "The mean squared error of g on the whole domain."),
+    Field("theory.target_coefficients.*", "The coefficients of f, for the monomials in `coefficients`."),
+    Field("theory.target_mass_by_degree.*", "The mass of f at each degree."),
     Field(
-        "leakage_reliable", "whether that number [can be trusted](measurements.md#when-leakage-misleads)", number=False
+        "leakage",
+        "⟨m − g, f − g⟩ / ‖f − g‖² on the unseen set, which is 0 for m = g and 1 for m = f. It is null if f = g.",
+        unseen=True,
+        column="leakage",
     ),
-    Field("distance_to_interpolator", "‖m − g‖²", unseen=True, column="distance_to_interpolator"),
-    Field("on_unseen.mean", "m's mean on the unseen set", unseen=True),
-    Field("on_unseen.deviation", "its standard deviation there", unseen=True),
-    Field("on_unseen.constant", "whether that deviation is at most a tenth of the labels'", number=False),
-    Field("shown", "[what training showed the model](measurements.md#what-the-model-was-shown)", number=False),
+    Field(
+        "leakage_reliable", "Whether the leakage [can be trusted](measurements.md#when-leakage-misleads).", number=False
+    ),
+    Field(
+        "distance_to_interpolator",
+        "‖m − g‖², the mean squared distance between m and g on the whole domain.",
+        unseen=True,
+        column="distance_to_interpolator",
+    ),
+    Field("on_unseen.mean", "The mean of m on the unseen set.", unseen=True),
+    Field("on_unseen.deviation", "The standard deviation of m on the unseen set.", unseen=True),
+    Field(
+        "on_unseen.constant",
+        "Whether m is nearly constant there: its standard deviation is at most a tenth of the labels'.",
+        number=False,
+    ),
+    Field(
+        "shown", "The [record of the training data](#shown). It is null for a model trained elsewhere.", number=False
+    ),
 )
 # A summary has these only where they apply, or were asked for.
 OCCASIONAL = (
     Field(
         "readout",
-        "for a [classifier](classifiers.md), what m is: `margin`, `sign`, `tanh` or `probability`",
+        "How a [classifier's](classifiers.md) outputs become m: `margin`, `sign`, `tanh` or `probability`. "
+        "A run that is stored in format 1 may have `raw`.",
         number=False,
     ),
-    Field("classes", "the number of the task's [classes](classifiers.md#more-than-two-classes)", number=False),
+    Field("classes", "The number of [classes](classifiers.md#more-than-two-classes) of the task.", number=False),
     Field(
         "frequencies.*",
-        "where the letters are residues, the [shares of the logits' Fourier mass](grokking.md#frequencies)",
+        "For modular arithmetic, the [shares of the logits' Fourier mass](grokking.md#frequencies): `matched`, "
+        "`mixed`, `additive`, and one for each frequency from 1 to p // 2.",
         unseen=True,
         column="frequency/*",
     ),
-    Field("reading", "how a [table](tables.md) was read: its columns' roles, its letters and its rows", number=False),
-    *_by_region("r2", "where a [table](tables.md) holds rows out, R²"),
-    *_by_region("rank_correlation", "there, Spearman's ρ"),
-    Field("by_length.*", "the scores at [each length](lengths.md#what-is-measured)", unseen=True),
+    Field("reading", "How a [table](tables.md) was read, in words: its columns, letters and rows.", number=False),
+    *_by_region("r2", "R²", "It is given for a [table](tables.md) with held-out rows."),
+    *_by_region("rank_correlation", "Spearman's ρ", "It is given for a table with held-out rows."),
+    Field("by_length.*", "For inputs of several lengths, the [scores at each length](#by_length).", unseen=True),
     Field(
         "augmentation.unseen_share",
-        "the share of [augmented](symmetry.md#augmentation) training points that were unseen",
+        "The fraction of the augmented training points that fell in the unseen set. See [augmentation](#augmentation).",
     ),
     Field(
-        "rivals.*.distance", "m's mean squared distance from [a predictor](rivals.md) on the unseen set", unseen=True
+        "rivals.*.distance",
+        "The mean squared distance between m and a [predictor](rivals.md) on the unseen set.",
+        unseen=True,
     ),
-    Field("rivals.*.agreement", "the share of that set on which it gives a classifier's sign, or class", unseen=True),
-    Field("rivals.*", "that predictor's own scores, and its `ridge` if it has one"),
-    Field("predictions", "with [`landscape`](tables.md#the-figures), labels beside outputs", number=False),
-    Field("interactions", "with that too, m's epistasis between each two sites", number=False),
-    Field("largest", "m's [largest terms](terms.md), from `gotu inspect`", number=False),
-    Field("unexplained_mass", "the mass that those terms leave", number=False),
-    Field("influences", "each variable's influence", number=False),
-    Field("not_finite", "the `count` of outputs that were not finite, and the first ten such `points`", number=False),
-    Field("random", "true where the model gave other outputs when it was asked again", number=False),
+    Field(
+        "rivals.*.agreement",
+        "For a classifier, the fraction of the unseen set on which the predictor has the same sign or class as m.",
+        unseen=True,
+    ),
+    Field("rivals.*", "The [predictor's own scores](#rivals)."),
+    Field("predictions", "With `landscape: true`, [labels beside the outputs of m](#predictions).", number=False),
+    Field("interactions", "With `landscape: true`, the [epistasis of m between sites](#interactions).", number=False),
+    Field("largest", "From `gotu inspect`, the [largest coefficients](terms.md) of m, by monomial.", number=False),
+    Field("unexplained_mass", "The mean squared distance between m and the sum of the `largest` terms.", number=False),
+    Field("influences", "From `gotu inspect`, the [influence](terms.md) of each variable on m.", number=False),
+    Field("not_finite", "The [points at which the output was not finite](#not_finite), if any.", number=False),
+    Field("random", "True if the model gave different outputs when it was called again.", number=False),
 )
 FIELDS = (*OF_TRAINING, *MEASURED, *OCCASIONAL)
+
+RECORDS = (
+    Record(
+        "subject",
+        "These texts label a run's figures.",
+        {
+            "model": "The name of the model's class.",
+            "target": "The target.",
+            "domain": "The domain.",
+            "seen": "The seen set.",
+            "loss": "The name of the loss that is minimized, or `own` for yours. Absent under the square loss.",
+        },
+    ),
+    Record(
+        "stages.*",
+        "The stages of the [curriculum](curriculum.md) are numbered from 0, and a cool-down belongs to no stage. "
+        "`next_shell_loss` and `top_coefficient` are estimates on a sampled domain. They are null for a stage that "
+        "`measure_every` skips, and if `trainer.limit_val_batches` is 0.",
+        {
+            "radius": "The radius of the stage's Hamming ball, or a length. Null for a stage given as a condition.",
+            "samples": "The number of samples in each epoch of the stage.",
+            "converged": "Whether the stage met its threshold, which `patience` may have raised.",
+            "epochs": "The number of epochs that the stage took.",
+            "steps": "The number of optimizer steps that the stage took.",
+            "seconds": "The training time that the stage took.",
+            "loss": "The training loss of the stage's last window or epoch.",
+            "next_shell_loss": "At the end of the stage, the mean squared error at Hamming weight `radius` + 1, or at "
+            "the next training length. Null if there is no such weight or length.",
+            "top_coefficient": "At the end of the stage, the coefficient of m for the largest of the target's terms of "
+            "highest degree.",
+        },
+    ),
+    Record(
+        "symmetry",
+        "This record is null for a model without the [symmetry regularizer](symmetry.md). Beside `penalty`, it has:",
+        {
+            "group": "The group that the regularizer used. It is empty if `auto` found none.",
+            "candidates.*.verdict": "With `group: auto`, the [verdict](symmetry.md#finding-the-group) on each "
+            "candidate group: `holds`, `contradicted` or `undecided`.",
+            "candidates.*.pairs": "The number of pairs of distinct training points that the candidate group links.",
+        },
+    ),
+    Record(
+        "shown",
+        "This record says [what training showed the model](measurements.md#what-the-model-was-shown), so that you can "
+        "check that the unseen set was really unseen.",
+        {
+            "seen": "The seen sets from which training points came, in this fit and in earlier fits of the same model.",
+            "overlap": "The fraction of the measured unseen points that lie in those sets. Null if a set differs from "
+            "the task's and only its text is known, as for a checkpoint outside its folder.",
+            "selected_on": "The unseen scores, such as `loss/unseen`, that a callback or a scheduler monitored. A "
+            "`ModelCheckpoint` counts for the checkpoints that `gotu fit` lets it save.",
+            "whole_seen_set": "Whether some epoch used every seen point. It is false with `train_size`, if a "
+            "curriculum ended early, and if every epoch was cut short.",
+            "noisy_labels": "Whether the training labels had noise.",
+        },
+    ),
+    Record(
+        "by_length.*",
+        "The key is the [length](lengths.md#what-is-measured), as a string.",
+        {
+            "trained": "Whether training used a batch of this length. It is false for a training length that a "
+            "curriculum never reached.",
+            "loss.*": "The mean squared error for `seen`, `unseen` and `full`. At a length that was not trained on, "
+            "`seen` only means that the seen set's condition holds.",
+            "accuracy.*": "The accuracy for the same three sets.",
+            "coefficients.*": "The coefficients of m for the monomials of f and g. If f cannot be expanded, the "
+            "monomials are 1 and x0 to x6.",
+            "mass_by_degree.*": "The mass of m at each degree. A sample resolves only the lowest and the highest "
+            "degrees, and the others are null.",
+            "total_mass": "The mean squared output.",
+            "standard_errors": "The standard errors of this length's estimates.",
+            "notes": "The notes on this length's fields.",
+        },
+    ),
+    Record(
+        "augmentation",
+        "This record is null without [augmentation](symmetry.md#augmentation). Beside `unseen_share`, it has:",
+        {
+            "group": "The group that was applied. With `auto` on several lengths, the group of the longest length.",
+            "points": "The number of augmented training points, over all epochs that began.",
+        },
+    ),
+    Record(
+        "rivals.*",
+        "The key is the [predictor's](rivals.md) name, and the predictor nearest to m comes first. A predictor that "
+        "cannot be computed is null. Beside `distance` and `agreement`, each has:",
+        {
+            "unseen_loss": "The predictor's mean squared error on the unseen set.",
+            "leakage": "The predictor's leakage.",
+            "accuracy": "For a classifier, the predictor's accuracy on the unseen set.",
+            "r2": "The predictor's R² on a table's held-out rows.",
+            "rank_correlation": "The predictor's Spearman's ρ on a table's held-out rows.",
+            "ridge": "For a ridge regression, the weight of its penalty, whether chosen or fixed.",
+            "tied_with": "The predictors that equal this one at every measured unseen point.",
+        },
+    ),
+    Record(
+        "predictions.*",
+        "The key is `seen` or `unseen`. The record holds the data of [`predictions.png`](tables.md#the-figures).",
+        {
+            "count": "The number of measured points in the set.",
+            "measured": "The labels of up to 1000 of those points, chosen at random.",
+            "predicted": "The values of m at the same points.",
+        },
+    ),
+    Record(
+        "interactions",
+        "The record holds the data of [`interactions.png`](tables.md#the-figures).",
+        {
+            "sites": "The names of the sites in the map.",
+            "strengths": "A matrix with the root mean square epistasis of m between each two of those sites.",
+        },
+    ),
+    Record(
+        "not_finite",
+        "Losses, accuracies and distances to predictors leave these points out.",
+        {"count": "The number of outputs that were not finite.", "points": "The first ten of those points."},
+    ),
+)
 
 
 def field_of(path: str) -> Field | None:
