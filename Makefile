@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: run test test-slow lint benchmarks gpu-check results
+.PHONY: run test test-slow lint docs benchmarks gpu-check results
 
 run: $(VENV)/.installed
 	$(BIN)/gotu fit --config configs/curriculum_parity30.yaml
@@ -19,6 +19,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# From scratch each time, or Sphinx would not check the links of unchanged pages again.
+docs: $(VENV)/.installed-docs
+	rm -rf build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs --doctree-dir build/docs/.doctrees . build/docs
 
 benchmarks: $(VENV)/.installed-benchmarks
 	@status=0; for script in benchmarks/*.py; do echo "$$script"; $(BIN)/python $$script || status=1; done; exit $$status
