@@ -85,7 +85,7 @@ def test_three_classes_have_their_rivals_and_no_landscape(landscape):
     assert summary["rivals"]["ridge"]["agreement"] is not None
     for name in ("predictions", "interactions"):
         assert summary[name] is None
-        assert "three or more classes" in summary["notes"][name]
+        assert "an output for each class" in summary["notes"][name]
 
 
 def test_a_second_run_keeps_the_units_and_needs_the_reference_of_the_first(landscape):

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from lightning.pytorch.utilities import rank_zero_only
@@ -77,6 +77,23 @@ def as_option(key: str, value: Any) -> str:
     return f"--{key}={json.loads(text) if as_typed else text}"
 
 
+class _ClassChange(NamedTuple):
+    """A section's change of class, with the arguments that crossed it and the names of those that did not."""
+
+    key: str
+    old: type
+    new: type
+    kept: dict[str, Any]
+    dropped: list[str]
+
+    def report(self, final: Mapping[str, Any]) -> None:
+        """Say what was dropped, and what was kept and is still among the section's final arguments."""
+        kept = [f"{name}={value}" for name, value in self.kept.items() if name in final and final[name] == value]
+        remarks = [f"{verb} {', '.join(items)}" for verb, items in (("keeps", kept), ("drops", self.dropped)) if items]
+        if remarks:
+            tell(f"{self.key}: {self.new.__name__}, in place of {self.old.__name__}, {' and '.join(remarks)}.")
+
+
 class MergedConfig:
     """The config so far.
 
@@ -88,6 +105,7 @@ class MergedConfig:
         self._plain: dict[str, Any] = {}
         self._classes: dict[str, type] = {}
         self._sections: dict[str, dict[str, dict[str, Any]] | None] = {"coefficients": _empty()}
+        self._class_changes: list[_ClassChange] = []
         self._data_options: list[str] = []  # such as data.seen: those given since the last task file
         self.name = next((Path(text).stem for key, text in options if key == "config"), "run")
         for key, text in options:
@@ -104,6 +122,8 @@ class MergedConfig:
 
     def merged(self) -> dict[str, Any]:
         """The whole config, with each class under its import path and each of its arguments known to it."""
+        for change in self._class_changes:
+            change.report((self._sections.get(change.key) or _empty())["init_args"])
         model = self._classes.get("model")
         if model is Estimator:
             raise InputError("model: name the class that has fit and predict, as in --model sklearn.svm.SVR.")
@@ -188,7 +208,7 @@ class MergedConfig:
                 _set_plain(current[group], [name], value)
 
     def _carry_over(self, section: Section, kind: type, current: dict[str, Any], given: Mapping[str, Any]) -> None:
-        """On a change of class, keep the arguments that the new class takes, and say what was kept and dropped."""
+        """On a change of class, keep the arguments that the new class takes, and note what was kept and dropped."""
         accepted, old_defaults = section.defaults(kind), section.defaults(self._classes[section.key])
         if issubclass(kind, TableDataModule) and not issubclass(self._classes[section.key], TableDataModule):
             # Another task's seen set must not hold rows of a table out.
@@ -200,13 +220,7 @@ class MergedConfig:
         kept = {name: value for name, value in earlier.items() if name in accepted or name not in old_defaults}
         dropped = [name for name in [*earlier, *current["dict_kwargs"]] if name not in kept]
         current.update(init_args=kept, dict_kwargs={})
-        remarks = [
-            *([f"keeps {', '.join(f'{name}={value}' for name, value in kept.items())}"] if kept else []),
-            *([f"drops {', '.join(dropped)}"] if dropped else []),
-        ]
-        if remarks:
-            was = self._classes[section.key].__name__
-            tell(f"{section.key}: {kind.__name__}, in place of {was}, {' and '.join(remarks)}.")
+        self._class_changes.append(_ClassChange(section.key, self._classes[section.key], kind, dict(kept), dropped))
 
     def _checked(self, section: Section) -> dict[str, Any] | None:
         current = self._sections[section.key]

@@ -13,21 +13,25 @@ _LONGEST_PHRASE = 60
 _HINTING = 1.06  # text that is fitted to pixels can be so much wider than its outline
 # A negation of the whole condition: between its brackets, all others come in pairs.
 _NEGATED = re.compile(r"not \(((?:[^()]|\([^()]*\))*)\)")
+_LABELS_OF_TABLE = re.compile("the labels of (.+)")
 
 
 def subject_phrases(subject: Mapping[str, str]) -> list[str]:
     """The given ones of model, readout, target, seen set and domain, with the most important first."""
-    phrases = []
+    phrases, seen = [], subject.get("seen", "everything")
     if "model" in subject:
         phrases.append(subject["model"])
     if "readout" in subject:
         phrases.append(f"{subject['readout']} readout")
-    if "target" in subject:
+    if table := _LABELS_OF_TABLE.fullmatch(subject.get("target", "")):
+        phrases.append(table[1])
+        seen = seen.replace(f" of {table[1]}", "", 1)  # the table is named once
+    elif "target" in subject:
         phrases.append(f"target {mathematics.formula(subject['target'])}")
-    if negated := _NEGATED.fullmatch(subject.get("seen", "")):
+    if negated := _NEGATED.fullmatch(seen):
         phrases.append(f"unseen: {mathematics.formula(negated[1])}")
-    elif subject.get("seen", "everything") != "everything":
-        phrases.append(f"seen: {mathematics.formula(subject['seen'])}")
+    elif seen != "everything":
+        phrases.append(f"seen: {mathematics.formula(seen)}")
     if "domain" in subject:
         phrases.append(f"on {mathematics.domain(subject['domain'])}")
     return phrases

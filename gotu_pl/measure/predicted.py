@@ -17,7 +17,7 @@ from gotu_pl.theory.limits import within_reach
 from gotu_pl.theory.polynomial import as_json
 from gotu_pl.theory.predictors.min_degree import MIN_DEGREE
 
-OF_CLASSES = "Terms and the interpolator are those of one function, and three or more classes have one each."
+OF_CLASSES = "Terms and the interpolator need a model with one output, and this task has an output for each class."
 
 _MOST_TERMS = 32
 

@@ -45,6 +45,11 @@ def test_arguments_that_cross_a_change_of_class_are_printed(fit):
     assert yaml.safe_load(outcome.out)["optimizer"]["class_path"] == "torch.optim.SGD"
 
 
+def test_an_argument_that_a_later_option_replaces_is_not_said_to_be_kept(fit):
+    outcome = fit("--optimizer.amsgrad=true", "--optimizer=SGD", "--optimizer.lr=0.1", "--print_config")
+    assert outcome.err == "optimizer: SGD, in place of Adam, drops amsgrad.\n"
+
+
 def test_null_removes_a_section_and_the_model_supplies_the_missing_optimizer(printed):
     config = printed("--curriculum.leap=2", "--curriculum=None", "--optimizer=null", "--optimizer.momentum=0.9")
     optimizer = config["optimizer"]

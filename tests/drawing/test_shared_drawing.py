@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from gotu_pl.drawing.legend import BELOW, INTERPOLATOR, TARGET, Legend
 from gotu_pl.drawing.plot import Plot
 from gotu_pl.drawing.style import figure_style
+from gotu_pl.drawing.titles import subject_phrases
 
 
 @pytest.fixture
@@ -97,3 +98,8 @@ def test_a_targets_line_has_no_lines_colour_and_a_star_says_whose_it_is(plot):
     assert [line.get_ydata()[0] for line in lines] == [0, 1]
     assert {to_rgb(line.get_color()) for line in lines}.isdisjoint([to_rgb(first), to_rgb(second)])
     assert [(line.get_ydata()[0], line.get_color()) for line in plot.axes.lines if line not in lines] == [(1, second)]
+
+
+def test_a_title_names_a_table_once():
+    subject = {"target": "the labels of $a$.csv", "seen": "3 of the 8 rows of $a$.csv"}
+    assert subject_phrases(subject) == ["$a$.csv", "seen: 3 of the 8 rows"]

@@ -241,7 +241,7 @@ def test_classes_on_a_sampled_domain():
         assert abs(summary["mass_by_degree"][degree] - expected) < 3 * errors[degree] < 0.3
     assert summary["loss_by_weight"] == pytest.approx([0] * 25)
     assert summary["fitted"]
-    with pytest.raises(LimitError, match="one function"):
+    with pytest.raises(LimitError, match="an output for each class"):
         found.largest(3)
 
 

@@ -16,7 +16,7 @@ def add_landscape(summary: Summary, evaluation: Evaluation) -> None:
     """Add `predictions` and `interactions`. What is out of reach is null."""
     if evaluation.outputs.dim() > 1:
         for name in ("predictions", "interactions"):
-            summary.set(name, None, "This needs one output for each point, and three or more classes have one each.")
+            summary.set(name, None, "This needs a model with one output, and this task has an output for each class.")
         return
     _add_predictions(summary, evaluation)
     try:
