@@ -66,7 +66,7 @@ claims:
     tolerance: 0.15
     paper: close to 0
     bound: ours
-  - text: They do learn terms of degree 3, such as x1*x2*x3, as far as equation 15 predicts
+  - text: Random features do learn terms of degree 3, such as x1*x2*x3, as far as equation 15 predicts
     quantity: coefficients.x1*x2*x3
     where: {architecture: random features, task: f3}
     value: infinite_width.coefficients.x1*x2*x3
@@ -79,12 +79,12 @@ claims:
     paper: close to 0
     bound: ours
     cause: On f2 the mean is under the bound, but too near it for these seeds to tell.
-  - text: Counting every direction, it is at most half as far from the interpolator as the target is
+  - text: Over all coefficients, the Transformer is at most half as far from the interpolator as the target is
     quantity: distance_to_interpolator
     where: {architecture: Transformer, task: [f1, f2]}
     at_most: {f1: 2.406, f2: 1}
     bound: ours
-  - text: It hardly leaks
+  - text: The Transformer hardly leaks
     quantity: leakage
     where: {architecture: Transformer, task: [f1, f2]}
     at_most: 0.1
@@ -93,7 +93,7 @@ claims:
     cause: >-
       The bound is ours, and the model's size is not the cause. The paper's 12 layers, trained to the same loss with
       batches of 32 at the rate 0.00001, leak about as much on f2: 0.12, as the mean of 3 seeds.
-  - text: It hardly leaks on f3 either
+  - text: The Transformer hardly leaks on f3 either
     quantity: leakage
     where: {architecture: Transformer, task: f3}
     at_most: 0.1

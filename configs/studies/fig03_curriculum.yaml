@@ -44,13 +44,13 @@ claims:
     where: {data.dimension: 16, data.train_size: [3000, 5000]}
     decreasing_in: training
     bound: paper
-  - text: Without it, 30-parity stays at chance
+  - text: Without the curriculum, 30-parity stays at chance
     quantity: loss.full
     where: {data.dimension: 30, training: no curriculum}
     at_least: 0.9
     paper: not learnt
     bound: ours
-  - text: With it, 30-parity is learnt
+  - text: With the curriculum, 30-parity is learnt
     quantity: loss.full
     where: {data.dimension: 30, data.train_size: 100000, training: curriculum}
     at_most: 0.03

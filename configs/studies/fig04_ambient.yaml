@@ -64,7 +64,7 @@ claims:
     where: {task: 2-parity, architecture: random features}
     decreasing_in: data.dimension
     bound: paper
-  - text: They leak what equation 15 predicts
+  - text: Random features leak what equation 15 predicts
     quantity: leakage
     where: {architecture: random features}
     value: infinite_width.leakage
@@ -76,13 +76,13 @@ claims:
     at_most: 0.5
     paper: a strong bias
     bound: ours
-  - text: It nearly recovers 4-parity in 4 bits
+  - text: The Transformer nearly recovers 4-parity in 4 bits
     quantity: leakage
     where: {task: 4-parity, architecture: Transformer, data.dimension: 4}
     at_least: 0.7
     paper: almost 1
     bound: ours
-  - text: In 10 bits it learns the interpolator instead
+  - text: In 10 bits the Transformer learns the interpolator of 4-parity instead
     quantity: leakage
     where: {task: 4-parity, architecture: Transformer, data.dimension: 10}
     at_most: 0.2

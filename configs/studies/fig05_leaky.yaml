@@ -26,14 +26,14 @@ scales:
 figure: {kind: history, y: coefficients, rows: architecture, columns: task, sharey: true}
 table: [leakage, loss.seen, loss.full]
 claims:
-  - text: Both leak, and stay nearer the interpolator than the target
+  - text: Both networks leak, and stay nearer the interpolator than the target
     quantity: leakage
     where: {task: [f1, f2]}
     at_least: 0.1
     at_most: 0.5
     paper: leaky
     bound: ours
-  - text: Both keep a part of x0*x1*x2 in f3
+  - text: Both networks keep a part of x0*x1*x2 in f3
     quantity: coefficients.x0*x1*x2
     where: {task: f3}
     at_least: 0.1

@@ -41,7 +41,7 @@ claims:
     decreasing_in: regularizer
     paper: 8.14 to 0.95
     bound: paper
-  - text: The data's own symmetries lower it further
+  - text: The data's own symmetries lower the full loss further
     quantity: loss.full
     where: {regularizer: [permutations, auto]}
     decreasing_in: regularizer

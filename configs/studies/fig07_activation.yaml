@@ -26,7 +26,7 @@ claims:
     tolerance: 0.05
     paper: equal
     bound: paper
-  - text: The polynomial drops it
+  - text: The polynomial activation drops the term of degree 4
     quantity: coefficients.x0*x3*x4*x5
     where: {model.activation: (1+x)^6 / 1000}
     value: 0

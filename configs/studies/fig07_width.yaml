@@ -18,7 +18,7 @@ claims:
     where: {model.width: [160, 512]}
     at_least: infinite_width.coefficients.x3*x4*x5
     bound: ours
-  - text: Many put as much
+  - text: Many features put as much on the lower degree as equation 15 does
     quantity: coefficients.x3*x4*x5
     where: {model.width: 4096}
     value: infinite_width.coefficients.x3*x4*x5

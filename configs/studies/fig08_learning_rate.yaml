@@ -22,7 +22,7 @@ claims:
     increasing_in: optimizer.lr
     tolerance: 0.01
     bound: paper
-  - text: It stays below a half
+  - text: The leakage stays below a half
     quantity: leakage
     at_most: 0.5
     paper: below 0.5

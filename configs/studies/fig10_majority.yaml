@@ -45,7 +45,7 @@ claims:
     value: 0
     tolerance: 0.05
     bound: ours
-  - text: They leak what equation 15 predicts
+  - text: Random features leak what equation 15 predicts
     quantity: leakage
     where: {architecture: random features}
     value: infinite_width.leakage

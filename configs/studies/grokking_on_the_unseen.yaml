@@ -25,16 +25,16 @@ claims:
     quantity: accuracy.unseen
     where: {region: corner, optimizer.weight_decay: 1}
     at_least: 0.9
-  - text: On an unseen triangle it is right at about half of the points
+  - text: On an unseen triangle the network is right at about half of the points
     quantity: accuracy.unseen
     where: {region: triangle, optimizer.weight_decay: 1}
     value: 0.5
     tolerance: 0.25
-  - text: On an unseen row it is seldom right, since the weights of that letter get no gradient
+  - text: On an unseen row the network is seldom right, since the weights of that letter get no gradient
     quantity: accuracy.unseen
     where: {region: row, optimizer.weight_decay: 1}
     at_most: 0.1
-  - text: Without weight decay it is seldom right on any region
+  - text: Without weight decay the network is seldom right on any region
     quantity: accuracy.unseen
     where: {optimizer.weight_decay: 0}
     at_most: 0.1

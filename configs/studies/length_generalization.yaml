@@ -77,13 +77,13 @@ claims:
     at_least: 0.95
     bound: ours
     paper: 100% (Grazzi et al.)
-  - text: Without them it is near chance even at length 40, which it trains on
+  - text: Without negative eigenvalues, a linear recurrence is near chance even at length 40, which it trains on
     quantity: accuracy.seen
     where: {task: parity, network: linear}
     at_most: 0.6
     bound: ours
     paper: chance (Grazzi et al.)
-  - text: Neither counts modulo 3 at length 40, where a constant scores 2/3
+  - text: Neither linear recurrence counts modulo 3 at length 40, where a constant scores 2/3
     quantity: accuracy.seen
     where: {task: count modulo 3, network: [linear, signed_linear]}
     at_most: 0.8
@@ -95,7 +95,7 @@ claims:
     at_most: 0.6
     bound: ours
     paper: 52% (Delétang et al.)
-  - text: It has little mass at the parity's degree there, where the target has 1
+  - text: At length 64 that Transformer has little mass at the parity's degree, where the target has 1
     quantity: by_length.64.mass_by_degree.64
     where: {task: parity, network: *transformers}
     at_most: 0.1

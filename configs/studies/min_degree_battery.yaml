@@ -32,7 +32,7 @@ claims:
     bound: ours
     cause: >-
       The bound is ours, and a half would be no preference. The paper's MLP leaks considerably on majority too (Figure 10).
-  - text: Counting every direction, it is at most half as far from the interpolator as the target is
+  - text: Over all coefficients, the model is at most half as far from the interpolator as the target is
     quantity: distance_to_interpolator
     at_most:
       frozen bit, degree 1: 0.5

@@ -24,7 +24,7 @@ claims:
     quantity: steps
     decreasing_in: training
     bound: ours
-  - text: Without it, the steps grow as sparse inputs become rare
+  - text: Without the curriculum, the steps grow as sparse inputs become rare
     quantity: steps
     where: {training: no curriculum}
     decreasing_in: data.biased_share

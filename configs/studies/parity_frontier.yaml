@@ -89,12 +89,12 @@ claims:
     increasing_in: method
     paper: not in the paper
     bound: ours
-  - text: Without the curriculum it stays at chance
+  - text: Without the curriculum the network stays at chance
     quantity: loss.full
     where: {<<: *ablation, method: no curriculum}
     at_least: 0.9
     bound: ours
-  - text: The rival learns it too, with no curriculum
+  - text: The rival learns the parity of 30 bits too, with no curriculum
     quantity: accuracy.full
     where: {<<: *ablation, method: rival}
     at_least: 0.9
@@ -107,17 +107,17 @@ claims:
     cause: >-
       The limit is the sample, and the claim was ours. 100,000 uniform points of 40 bits have about 9 of weight 8 or
       less, so the early stages cannot show which bits matter; with queries the same recipe learns both targets.
-  - text: From queries it learns them
+  - text: From queries the recipe learns targets that are no full parity
     quantity: loss.full
     where: {target: *partial, method: queries}
     at_most: 0.1
     bound: ours
-  - text: With draws by weight, it learns the parity of 100 bits at every weight
+  - text: With draws by weight, the network learns the parity of 100 bits at every weight
     quantity: worst_weight.accuracy
     where: {target: full parity, method: by weight}
     at_least: 0.95
     bound: ours
-  - text: Without them, some weight is no better than a coin
+  - text: Without draws by weight, the network is no better than a coin at some weight
     quantity: worst_weight.accuracy
     where: {target: full parity, method: shell share 0}
     at_most: 0.5

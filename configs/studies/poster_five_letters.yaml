@@ -42,7 +42,7 @@ claims:
     where: {task: constant}
     at_most: 0.01
     bound: ours
-  - text: On x0*x1 it is nearer the interpolator than the target
+  - text: On x0*x1 the Transformer is nearer the interpolator than the target
     quantity: leakage
     where: {task: x0*x1}
     at_most: 0.5

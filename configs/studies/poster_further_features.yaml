@@ -52,7 +52,7 @@ claims:
     tolerance: 0.04
     paper: tends to 0
     bound: theorem
-  - text: For the quadratic they reach an interpolator of least degree, but not the one of least degree profile
+  - text: For the quadratic, small features reach an interpolator of least degree, but not the one of least degree profile
     quantity: coefficients.x0
     where: {experiment: "quadratic, small features"}
     value: -1.92

@@ -33,14 +33,14 @@ claims:
     tolerance: 0.02
     paper: tends to 0
     bound: theorem
-  - text: For the constant it vanishes too
+  - text: For the constant the leak vanishes too
     quantity: coefficients.x0
     where: {task: the constant on cube roots}
     value: {5: 0.33, 15: 0.18, 30: 0.11}
     tolerance: 0.02
     paper: tends to 0
     bound: theorem
-  - text: On Gaussian inputs it stays
+  - text: On Gaussian inputs the leak stays
     quantity: coefficients.x0
     where: {task: the constant on Gaussians}
     at_least: 0.3

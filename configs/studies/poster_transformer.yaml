@@ -18,7 +18,7 @@ scales:
 figure: {kind: history, y: coefficients}
 table: [coefficients.1, coefficients.x0, coefficients.x0*x1, coefficients.x0^2*x1^2, loss.seen]
 claims:
-  - text: It is nearer the interpolator than the target
+  - text: The Transformer is nearer the interpolator than the target
     quantity: leakage
     at_most: 0.5
     bound: ours

@@ -30,7 +30,7 @@ claims:
     quantity: loss.unseen
     increasing_in: window
     bound: ours
-  - text: It lies between the influence and 4 times the influence
+  - text: The unseen loss lies between the influence and 4 times the influence
     quantity: loss.unseen
     at_least: theory.influence
     at_most: theory.unseen_loss

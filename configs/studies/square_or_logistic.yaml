@@ -35,6 +35,6 @@ claims:
   - text: Under both losses the model goes less than a quarter of the way from the interpolator to the target
     quantity: leakage
     at_most: 0.25
-  - text: Under both losses it has the interpolator's sign on 99% of the unseen set
+  - text: Under both losses the model has the interpolator's sign on 99% of the unseen set
     quantity: rivals.min_degree.agreement
     at_least: 0.99

@@ -40,13 +40,13 @@ claims:
     value: 4
     tolerance: 0.2
     bound: theorem
-  - text: From the scale 1e-12, so have two fully connected layers
+  - text: From the scale 1e-12, two fully connected layers have that unseen loss too
     quantity: loss.unseen
     where: {network: fully connected, model.depth: 2, model.init_scale: 1e-12}
     value: 4
     tolerance: 0.2
     bound: theorem
-  - text: What they leave for the frozen bit is α^(1/6.45)
+  - text: Two fully connected layers give the frozen bit the coefficient α^(1/6.45)
     quantity: coefficients.x0
     where: {network: fully connected, model.depth: 2, model.init_scale: [1e-12, 0.000001, 0.01]}
     value: {1e-12: 0.0138, 0.000001: 0.117, 0.01: 0.49}

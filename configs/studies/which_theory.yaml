@@ -44,7 +44,7 @@ claims:
     where: {architecture: random features}
     at_most: 0.001
     bound: ours
-  - text: They are nearer equation 15 than the min-degree interpolator
+  - text: Random features are nearer equation 15 than the min-degree interpolator
     quantity: rivals.random_features.distance
     where: {architecture: random features}
     at_most: rivals.min_degree.distance
