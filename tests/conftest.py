@@ -5,7 +5,10 @@ import os
 import struct
 import sys
 import tempfile
+from contextlib import chdir
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from multiprocessing import forkserver
 from pathlib import Path
 
 import pytest
@@ -29,16 +32,44 @@ trainer: {max_epochs: 4, accelerator: cpu}
 
 def pytest_configure():
     gc.set_threshold(100_000)  # at Python's 700, the collector keeps walking the objects of torch and Lightning
+    os.fsync = lambda _: None  # a run waits for the disk many times, and only a power cut could tell
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem():
+    """Under `slow_except`, the cases whose ids match none of its patterns are slow."""
+    made = yield
+    cases = [each for each in made if isinstance(each, pytest.Function)] if isinstance(made, list) else []
+    if cases and (marker := cases[0].get_closest_marker("slow_except")):
+        for pattern in marker.args:
+            assert any(fnmatchcase(case.callspec.id, pattern) for case in cases), f"{cases[0].nodeid}: no {pattern}"
+        for case in cases:
+            if not any(fnmatchcase(case.callspec.id, pattern) for pattern in marker.args):
+                case.add_marker(pytest.mark.slow)
+    return made
 
 
 def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _short_collections():
+    """A sweep collects after each run, and would walk all that earlier tests have imported or left behind."""
+    yield
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def _wandb_homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("wandb")
+
+
 @pytest.fixture(autouse=True)
-def _no_real_wandb(monkeypatch, tmp_path_factory):
+def _no_real_wandb(monkeypatch, _wandb_homes):
     """Whatever the developer's login, W&B sees no credentials and no host but a closed local port."""
-    home = tmp_path_factory.mktemp("wandb")
+    home = Path(tempfile.mkdtemp(dir=_wandb_homes))  # `mktemp` would list all earlier folders to number this one
     for name in [name for name in os.environ if name.startswith("WANDB_")]:
         monkeypatch.delenv(name)
     for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
@@ -57,9 +88,10 @@ def workdir(tmp_path, monkeypatch):
     """An empty current folder. Modules that a test puts there are forgotten after it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    before = sys.modules.copy()
     yield tmp_path
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+    for name in [name for name, module in sys.modules.copy().items() if module is not before.get(name)]:
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]
 
 
@@ -113,11 +145,29 @@ def gotu(workdir, capsys, request, monkeypatch):
     return run
 
 
+@pytest.fixture
+def no_workers(monkeypatch):
+    """A sweep's runs take place in this process, since a worker spends seconds on its imports."""
+
+    def run_here(jobs, *_):
+        for job in jobs:
+            job()
+            yield job
+
+    monkeypatch.setattr("gotu_pl.studies.running.sweep.run_locally", run_here)
+
+
+@pytest.fixture(params=["here", pytest.param("in_workers", marks=pytest.mark.slow)])
+def any_workers(request):
+    """For a sweep that is not about its workers: it has none in the first tier, and real ones in the second."""
+    if request.param == "here":
+        request.getfixturevalue("no_workers")
+
+
 # What makes a forked process like one that was started with this environment, in this folder.
 PRELUDE = """\
-import gc, os, signal, sys
-gc.freeze()  # or each collection walks, and so copies, all that the server has imported
-gc.set_threshold(100_000)
+import os, signal, sys
+assert "tests.preload" in sys.modules, "The server has passed over an ImportError there."
 from lightning.pytorch.utilities import rank_zero_only
 os.environ.clear()
 os.environ.update(environment)
@@ -134,7 +184,9 @@ class Forked:
 
     def __init__(self, script, **environment):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["gotu_pl.studies.running.sweep", "gotu_pl.experiment.run", "wandb"])
+        context.set_forkserver_preload(["tests.preload"])
+        with chdir(Path(__file__).parents[1]):  # where the server looks for that module
+            forkserver.ensure_running()
         self._streams = [tempfile.NamedTemporaryFile("w+") for _ in range(2)]  # noqa: SIM115
         names = {"script": script, "streams": [each.name for each in self._streams]}
         names["environment"] = {**os.environ, **{name: str(value) for name, value in environment.items()}}

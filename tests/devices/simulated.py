@@ -18,8 +18,8 @@ import torch
 from lightning.fabric import accelerators as of_fabric
 from lightning.pytorch import accelerators
 from lightning.pytorch.strategies import ddp
+from simulated_graphs import tree_leaves, tree_map
 from torch.utils._python_dispatch import return_and_correct_aliasing
-from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _DummyBackendModule, _setup_privateuseone_for_python_backend
 
 aten = torch.ops.aten

@@ -10,12 +10,26 @@ stream's workspace with it, which the stream's other graphs still need.
 """
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
 
 aten = torch.ops.aten
 # These read a value on the host under CUDA, and not on a subclass of Tensor: `prod` does so for its gradient.
 WAITING = (aten.prod, aten._linalg_eigh, aten._linalg_svd, aten._linalg_check_errors)
 OUTSIDE_DEBUG_MODE = (aten._linalg_eigh, aten._linalg_svd)  # the mode does not see every library's waits
+
+
+def tree_leaves(value):
+    """Like torch's, for the containers that operations take. torch's would be a fifth of a simulated step."""
+    if isinstance(value, (tuple, list, dict)):
+        return [leaf for each in (value.values() if isinstance(value, dict) else value) for leaf in tree_leaves(each)]
+    return [value]
+
+
+def tree_map(function, value):
+    if isinstance(value, (tuple, list)):
+        return type(value)([tree_map(function, each) for each in value])
+    if isinstance(value, dict):
+        return {key: tree_map(function, each) for key, each in value.items()}
+    return function(value)
 
 
 class Cuda:

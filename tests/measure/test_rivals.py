@@ -133,8 +133,7 @@ def test_a_constant_is_reported_in_words(gotu, fit):
 
 
 @pytest.mark.figures
-def test_a_study_reports_it_too(gotu, tiny, monkeypatch):
-    monkeypatch.setattr("gotu_pl.studies.running.sweep.run_locally", lambda jobs, *_: (job() or job for job in jobs))
+def test_a_study_reports_it_too(gotu, tiny, monkeypatch, no_workers):
     monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])
     Path("mine.py").write_text(MINE)
     study = f"base: {tiny}\nseeds: 2\nfigure: {{kind: rivals}}\ntable: rivals.min_degree.distance\n"

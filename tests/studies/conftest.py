@@ -3,8 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from gotu_pl.studies.running import sweep as sweep_module
-
 PLAIN_SUMMARY = {
     "format": 2,
     "status": "converged",
@@ -15,16 +13,9 @@ PLAIN_SUMMARY = {
 }
 
 
-def run_here(jobs, *_):
-    for job in jobs:
-        job()
-        yield job
-
-
 @pytest.fixture
-def sweep(gotu, tiny, monkeypatch):
+def sweep(gotu, tiny, no_workers):
     """Sweeps a study on the tiny config, with the runs in this process."""
-    monkeypatch.setattr(sweep_module, "run_locally", run_here)
 
     def run(text, *options):
         Path("study.yaml").write_text(f"base: {tiny}\n{text}", encoding="utf-8")
