@@ -7,7 +7,7 @@ import yaml
 from gotu_pl import MLP
 
 
-def test_the_curriculum_learns_30_parity_and_as_many_plain_steps_do_not(gotu_process, gotu):
+def test_the_curriculum_learns_30_parity(gotu_process):
     outcome = gotu_process("fit", "--config", "configs/curriculum_parity30.yaml")
     summary = outcome.summary
     assert (outcome.code, outcome.err) == (0, "Using the packaged configs/curriculum_parity30.yaml.\n")
@@ -20,11 +20,15 @@ def test_the_curriculum_learns_30_parity_and_as_many_plain_steps_do_not(gotu_pro
     points = torch.randint(2, (50_000, 30), generator=torch.Generator().manual_seed(123)) * 2.0 - 1
     outputs = MLP.load_from_checkpoint(outcome.folder / "checkpoints/last.ckpt", map_location="cpu")(points)
     assert (outputs.sign() == points.prod(1)).float().mean() >= 0.99
-
-    control = "--config=configs/curriculum_parity30.yaml", "--curriculum=null", "--wandb.mode=disabled"
-    plain = gotu("fit", *control, "--trainer.max_steps", summary["steps"]).summary
-    assert (plain["steps"], plain["loss"]["full"] > 0.9) == (summary["steps"], True)
     assert (outcome.folder / "front.png").is_file()
+
+
+@pytest.mark.slow
+def test_as_many_plain_steps_as_the_curriculum_needs_do_not_learn_it(gotu):
+    job = "fit", "--config=configs/curriculum_parity30.yaml", "--wandb.mode=disabled"
+    summary = gotu(*job).summary
+    plain = gotu(*job, "--curriculum=null", "--trainer.max_steps", summary["steps"]).summary
+    assert (summary["status"], plain["steps"], plain["loss"]["full"] > 0.9) == ("converged", summary["steps"], True)
 
 
 @pytest.mark.parametrize(

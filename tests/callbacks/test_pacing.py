@@ -87,6 +87,7 @@ def test_a_budget_that_ends_within_the_cool_down_is_not_convergence(train):
 
 
 @pytest.mark.parametrize("more", [{}, {"access": "query", "shell_share": 0.5, "patience": 20}])
+@pytest.mark.slow_except("more1")
 def test_lightnings_own_checkpoints_resume_both_exactly(train, more):
     def fit(**options):
         curriculum = DegreeCurriculum(2, threshold=0.3 if more else 0.9, window=9, cooldown=30, **more)

@@ -137,6 +137,7 @@ def test_bad_input_exits_with_2_and_its_cause(capsys, arguments, cause):
 
 
 @pytest.mark.parametrize(("arguments", "unwanted"), [(["--help"], {"torch"}), (F2, {"lightning", "scipy", "sympy"})])
+@pytest.mark.slow_except("arguments0-*")
 def test_slow_imports_are_left_out(arguments, unwanted):
     script = "import sys; from gotu_pl.cli.main import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
     command = [sys.executable, "-c", script, "interpolate", *arguments]

@@ -110,6 +110,7 @@ class Twin(GotuModule):
 
 
 @pytest.mark.parametrize(("module", "has_hashes"), [("net", True), ("net", False), ("mine.net", True)])
+@pytest.mark.slow_except("net-*")
 def test_weights_never_go_through_edited_source(fit, gotu, tiny, module, has_hashes):
     (file := Path(*module.split(".")).with_suffix(".py")).parent.mkdir(exist_ok=True)
     file.write_text(NET)
@@ -168,6 +169,7 @@ class Squashed(MLP):
 
 
 @pytest.mark.parametrize("precision", ["32-true", "bf16-true"])
+@pytest.mark.slow_except("32-true")
 def test_nor_through_another_function_of_any_origin(fit, gotu, tiny, precision):
     Path("sub.py").write_text(SUBCLASSES)
     shutil.copy(fit(f"--trainer.precision={precision}", "--run_dir=run").folder / "checkpoints/last.ckpt", "copy.ckpt")

@@ -167,6 +167,9 @@ def test_bad_input_gives_a_short_message_exit_code_2_and_no_folder(fit, workdir,
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_files() if not name.startswith("configs/")])
+@pytest.mark.slow_except(
+    "*/f2.yaml", "*/gaussian_f2.yaml", "*/parity30.yaml", "*/roots_frozen.yaml", "*/ternary_f2.yaml", "callbacks/*"
+)
 def test_each_shipped_task_and_preset_trains(fit, name):
     option = "--data" if name.startswith("data/") else "--config"
     outcome = fit(option, name, "--trainer.max_steps=2", "--data.eval_size=256")
@@ -175,6 +178,7 @@ def test_each_shipped_task_and_preset_trains(fit, name):
 
 @pytest.mark.figures
 @pytest.mark.parametrize("name", ["curriculum_parity100", "real_sparse", "roots_of_unity", "ternary_transformer"])
+@pytest.mark.slow_except("real_sparse", "curriculum_parity100")
 def test_a_shipped_config_of_each_domain_trains_and_draws(gotu, name):  # tests/devices trains every one
     short = "--trainer.max_steps=1 --data.eval_size=64 --data.train_size=64 --wandb.mode=disabled"
     assert gotu("fit", f"--config=configs/{name}.yaml", *short.split()).summary["steps"] == 1

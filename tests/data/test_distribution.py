@@ -98,6 +98,7 @@ def test_a_resumed_run_equals_an_unbroken_one(fit):
     assert fit(*options, "--run_dir=broken").results == fit(*options).results
 
 
+@pytest.mark.slow
 def test_the_shipped_config_learns_the_parity_in_two_stages(gotu):
     options = ["--wandb.mode=disabled", "--trainer.max_epochs=11", "--data.eval_size=256"]
     summary = gotu("fit", "--config=configs/mixed_parity.yaml", *options).summary

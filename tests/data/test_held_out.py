@@ -153,6 +153,7 @@ def test_a_large_table_gives_back_a_quadratic_and_a_larger_one_is_refused():
 
 
 @pytest.mark.figures
+@pytest.mark.slow
 def test_the_worked_page(gotu, capsys):
     page = (Path(__file__).parents[2] / "docs/reference/tables.md").read_text(encoding="utf-8")
     code, study = (re.search(rf"```{language}\n(.*?)```", page, re.S)[1] for language in ("python", "yaml"))

@@ -67,6 +67,7 @@ def test_running_labels_each_prefix_that_may_be_seen():
 
 
 @pytest.mark.parametrize(("running", "tested", "dimension"), [(False, [3, 8], 8), (True, [3, 8], 8), (True, 8, 3)])
+@pytest.mark.slow_except("True-tested1-8")
 def test_no_test_length_reaches_the_training_loss(train, running, tested, dimension):
     """Other labels at the test lengths leave each weight as it was, and no step has a gradient at such a length."""
 

@@ -26,7 +26,7 @@ def test_the_summary_keeps_the_reading(fit):
     assert "Columns left out: 'note'" in fit(*TABLE).summary["reading"]
 
 
-def test_a_sweep_and_its_report_show_the_reading(gotu, fit):
+def test_a_sweep_and_its_report_show_the_reading(gotu, fit, any_workers):
     BITS.assign(plate=[7, 8, 9, 7] * 2).to_csv("t.csv", index=False)
     settings = {"data": {"class_path": "TableDataModule", "path": "t.csv", "label": "y"}, "model": "MLP"}
     settings |= {"optimizer": "Adam", "trainer.max_epochs": 1, "wandb.mode": "disabled"}

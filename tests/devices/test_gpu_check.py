@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 SCRIPT = """
 import math, pathlib, sys, pytest
 sys.path.insert(0, {folder!r})
@@ -25,6 +27,7 @@ print("done")
 """
 
 
+@pytest.mark.slow
 def test_its_graphed_rows_replay_and_fail_where_a_run_goes_on_eagerly(simulate):
     folder = str(Path(__file__).parents[2] / "benchmarks/gpu")
     assert simulate("cuda", SCRIPT.format(folder=folder))[0].endswith("done\n")

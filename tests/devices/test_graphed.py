@@ -13,7 +13,11 @@ from gotu_pl.experiment import trainers
 
 CASES = re.findall(r"^def case_(\w+)", Path(__file__).with_name("graphed_cases.py").read_text(), re.M)
 
+# Further networks, optimizers and changes of kinds that other cases have.
+FURTHER = ("schedulers", "other_shipped", "parameters", "each_stage", "a_graph_in_use", "a_rebound", "a_new_layer")
 
+
+@pytest.mark.slow_except(*(case for case in CASES if not case.startswith(FURTHER)))
 @pytest.mark.parametrize("case", CASES)
 def test_on_the_simulated_device(simulate, case):
     assert simulate("cuda", f"import graphed_cases; graphed_cases.case_{case}(); print('done')")[0].endswith("done\n")

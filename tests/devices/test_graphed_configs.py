@@ -3,6 +3,7 @@
 import re
 
 import pandas
+import pytest
 import torch
 
 from gotu_pl.runs.folder import RunFolder
@@ -10,8 +11,9 @@ from tests.devices.shrunk import CONFIGS, SOLVED, failures, fit
 
 # Shapes get their graphs at once, so that a few steps show it all.
 SOON = "from gotu_pl.experiment.graphed import cache; cache._EAGER_STEPS = 1"
+MAIN = "curriculum_parity30"
 FURTHER = {
-    "curriculum_parity30": ["--curriculum={leap: 4, window: 7}", "--optimizer.basis_every=3", "--data.batch_size=2"],
+    MAIN: ["--curriculum={leap: 4, window: 7}", "--optimizer.basis_every=3", "--data.batch_size=2"],
     "curriculum_parity30_adam": ["--curriculum={leap: 4, threshold: 9}", "--data.batch_size=2"],
     "curriculum_parity50": ["--curriculum={window: 6, cooldown: 20}"],
     "landscape": ["--rivals=[]", "--landscape=false", "--data.batch_size=3"],
@@ -33,10 +35,17 @@ def stored(folder):
     return tensors, optimizer["param_groups"], rows
 
 
-def test_each_config_ends_with_the_weights_of_an_eager_run_also_across_a_resume(commands):
-    names, named = sorted(CONFIGS.keys() - SOLVED), {}
+@pytest.mark.parametrize(
+    "names",
+    [
+        pytest.param([MAIN], id="main"),
+        pytest.param(sorted(CONFIGS.keys() - SOLVED - {MAIN}), id="others", marks=pytest.mark.slow),
+    ],
+)
+def test_each_config_ends_with_the_weights_of_an_eager_run_also_across_a_resume(commands, names):
+    named = {}
     for name in names:
-        half = 2 if name == "curriculum_parity30" else 1  # it is resumed as the cool-down begins
+        half = 2 if name == MAIN else 1  # it is resumed as the cool-down begins
         named[f"{name} eager"] = command(name, "auto", 2 * half)
         named[f"{name} begun"] = command(name, "graphed", half)
         named[f"{name} resumed"] = command(name, "graphed", 2 * half)

@@ -15,8 +15,10 @@ from tests.devices.shrunk import CONFIGS, SOLVED, failures, fit
         ("mps", ["curriculum_parity30", "roots_of_unity"]),
     ],
 )
-def test_each_config_trains_and_some_resume_and_are_measured_again(commands, gotu, flavour, further):
-    named = {name: fit(name, 1) for name in CONFIGS}
+@pytest.mark.parametrize("which", ["some", pytest.param("all", marks=pytest.mark.slow)])
+def test_each_config_trains_and_some_resume_and_are_measured_again(commands, gotu, flavour, further, which):
+    names = CONFIGS if which == "all" else further
+    named = {name: fit(name, 1) for name in names}
     named |= {f"{name} resume": fit(name, 2) for name in further}
     for name, command in zip(further * 2, ["validate", "inspect", "predict", "test"], strict=True):
         named[f"{name} {command}"] = [command, name]
@@ -26,13 +28,15 @@ def test_each_config_trains_and_some_resume_and_are_measured_again(commands, got
     for name, result in results.items():
         falls_back = flavour == "mps" and name.split()[0] in SOLVED
         assert (bool(result["used"]), "has no float64" in result["text"]) == (not falls_back, falls_back), name
-    for name in CONFIGS:
+    for name in names:
         on_a_cpu = json.loads(gotu("validate", name, "--json", "--trainer.accelerator=cpu").out)
         assert RunFolder(name).summary()["loss"]["full"] == pytest.approx(on_a_cpu["loss"]["full"], rel=1e-4), name
 
 
-def test_two_devices_train_resume_and_measure_like_a_cpu(commands, gotu):
-    names, two = ["curriculum_parity30_adam", "symmetry_f3", "random_features_line_search"], "--trainer.devices=2"
+@pytest.mark.slow_except("one")
+@pytest.mark.parametrize("further", [[], ["symmetry_f3", "random_features_line_search"]], ids=["one", "three"])
+def test_two_devices_train_resume_and_measure_like_a_cpu(commands, gotu, further):
+    names, two = ["curriculum_parity30_adam", *further], "--trainer.devices=2"
     named = {"begin": fit(names[0], 1, two), **{name: fit(name, 2, two) for name in names}}
     results = commands("cuda", {**named, "validate": ["validate", names[0], "--json", two]}, processes=2)
     assert not failures(results)

@@ -104,6 +104,7 @@ def test_a_card_gets_the_workers_that_it_admits_and_has_the_memory_for(sweep_on)
     assert "Workers on GPU 5: 1, since it admits one process. Workers on GPU 7: 2." in text
 
 
+@pytest.mark.slow
 def test_runs_for_the_cpu_fill_the_cores_and_see_no_gpu(sweep_on):
     code, text = sweep_on({"0": "exclusive"}, "seeds: 4\ngrid: {trainer.accelerator: [cpu]}")
     assert code == 0, text

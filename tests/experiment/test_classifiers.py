@@ -70,6 +70,7 @@ def test_a_readout_that_does_not_apply_is_refused_before_there_is_a_folder(fit, 
 
 
 @pytest.mark.parametrize(("target", "classes"), [("(2 + x1 + x2) / 2", 3), ("(1 + x1) / 2", 2)])
+@pytest.mark.slow_except("*-3")
 def test_a_run_on_classes_is_measured_inspected_and_predicted(fit, gotu, target, classes):
     task = f"--data.target={target}", f"--data.classes={classes}", "--model.loss=cross_entropy"
     outcome = fit(*FROZEN, *task, "--rivals=all", "--spectrum.every_n_epochs=10")

@@ -147,7 +147,7 @@ def test_the_first_length_counts_as_trained(fit, gotu):
     assert ("length" in notes[5], "length" in notes[6]) == (True, False)
 
 
-def test_a_study_fine_tunes_one_run(fit, gotu):
+def test_a_study_fine_tunes_one_run(fit, gotu, any_workers):
     first = fit(*FIRST).summary
     grid = {"data.seen": ["x1 == 1", "x0 == 1 or x1 == 1"], "init_from": ["first", None]}
     Path("study.yaml").write_text(json.dumps({"base": "tiny.yaml", "seeds": 1, "grid": grid}))

@@ -85,6 +85,7 @@ def identity(*arguments):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow_except("transitive", "package")
 def test_an_edit_makes_a_new_run_and_the_old_one_opens_from_its_copies(tiny, layout):
     module, files, edited = LAYOUTS[layout]
     options = {"model": {"class_path": f"{module}.Net"}, "trainer.max_epochs": 1}
@@ -212,6 +213,7 @@ def test_an_edit_between_building_and_recording_is_refused(tiny):
         Identity.of(cli.stored, cli.defaults)
 
 
+@pytest.mark.slow  # edits are covered above, without the seconds that a new interpreter needs
 def test_a_script_keeps_its_modules_and_its_run_until_a_file_is_edited(tiny):
     """The script was written before its process began, so nothing of it needs to be imported again."""
     body = """

@@ -131,6 +131,7 @@ def _own(workdir):
     ],
     ids=" ".join,
 )
+@pytest.mark.slow_except("*SparseAdam", "*own.Watch", "*own.InSetup", "*own.Manual*", "*LBFGS*", "*own.Skipping*")
 def test_it_trains_and_opens_again(fit, gotu, options):
     outcome = fit(*options)
     losses = outcome.metrics["loss/seen"]

@@ -135,11 +135,16 @@ def launched(launcher, rank, processes):
 
 
 @pytest.mark.parametrize(
-    ("launcher", "processes", "left_out"),
-    [("torchrun", 2, ["stranger"]), ("srun", 3, ["regularized", "complex", "small_features"])],
+    ("launcher", "processes", "names"),
+    [
+        pytest.param("srun", 2, {"stranger", "complex_solver", "sampled"}, id="srun-some"),
+        pytest.param("torchrun", 2, JOBS.keys() - {"stranger"}, id="torchrun-most"),
+        pytest.param("srun", 3, JOBS.keys() - {"regularized", "complex", "small_features"}, id="srun-most"),
+    ],
 )
-def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launcher, processes, left_out):
-    jobs = {name: job for name, job in JOBS.items() if name not in left_out}
+@pytest.mark.slow_except("srun-some")  # the simulated devices have processes as torchrun starts them
+def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launcher, processes, names):
+    jobs = {name: job for name, job in JOBS.items() if name in names}
     Path("own.py").write_text(OWN)
     devices = [f"--trainer.devices={processes}", "--trainer.strategy=ddp"]
     commands = [["fit", f"--config={tiny}", *job, f"--run_dir={name}", *devices] for name, job in jobs.items()]
@@ -159,15 +164,19 @@ def test_several_processes_train_and_measure_like_one(fit, tiny, forked, launche
         # Tiny features are ill-conditioned, and their coefficients are in the hundreds.
         assert_alike(RunFolder(name).summary(), one.summary, 1e-5 if name == "small_features" else None)
         assert len(RunFolder(name).metrics.read()) == len(one.metrics)
-    stages = RunFolder("curriculum").summary()["stages"]
-    assert [stage["samples"] for stage in stages[:3]] == [1, 7, 22]
+    if "curriculum" in names:
+        stages = RunFolder("curriculum").summary()["stages"]
+        assert [stage["samples"] for stage in stages[:3]] == [1, 7, 22]
     validated = json.loads(printed[printed.index('{\n  "status"') :])
     assert validated["loss"]["full"] == pytest.approx(RunFolder("sampled").summary()["loss"]["full"], abs=1e-12)
 
 
 @pytest.mark.parametrize(
     ("victim", "number", "code", "told"),
-    [(1, signal.SIGKILL, 1, "Another process of this run has died"), (0, signal.SIGTERM, 143, "Interrupted after")],
+    [
+        (1, signal.SIGKILL, 1, "Another process of this run has died"),
+        pytest.param(0, signal.SIGTERM, 143, "Interrupted after", marks=pytest.mark.slow),
+    ],
 )
 def test_a_process_that_is_lost_ends_the_run_clearly_and_one_process_can_finish_it(
     fit, tiny, forked, victim, number, code, told

@@ -54,7 +54,9 @@ BY_WEIGHT = [*PACED, "--curriculum={access: query, shell_share: 0.5, patience: 3
 @pytest.mark.parametrize(
     ("budget", "seconds_between_saves"),
     [([], 0), ([], 1000), (["--trainer.max_steps=70"], 0), (PACED, 0), (BY_WEIGHT, 0)],
+    ids=["plain", "rare_saves", "max_steps", "paced", "by_weight"],
 )
+@pytest.mark.slow_except("plain", "by_weight")
 def test_a_run_that_fails_again_and_again_ends_like_an_undisturbed_one(job, monkeypatch, budget, seconds_between_saves):
     undisturbed = job(*budget, "--run_dir=calm")
     assert len(undisturbed.summary["stages"]) > 1
@@ -120,15 +122,16 @@ def test_a_checkpoint_alone_names_its_run(fit, gotu):
     assert_same(continued, fit("--model.symmetry.group=cyclic", "--run_dir=at_once"))
 
 
-def test_sigkill_at_ten_random_moments_changes_nothing(job, tiny, forked):
-    undisturbed = job("--run_dir=calm", "--trainer.max_epochs=120", "--curriculum.threshold=0.01")
-    options = ["--run_dir=killed", "--trainer.max_epochs=120", "--curriculum.threshold=0.01"]
+@pytest.mark.parametrize(("moments", "epochs"), [(3, 50), pytest.param(10, 120, marks=pytest.mark.slow)])
+def test_sigkill_at_random_moments_changes_nothing(job, tiny, forked, moments, epochs):
+    undisturbed = job("--run_dir=calm", f"--trainer.max_epochs={epochs}", "--curriculum.threshold=0.01")
+    options = ["--run_dir=killed", f"--trainer.max_epochs={epochs}", "--curriculum.threshold=0.01"]
     script = (
         "from gotu_pl.experiment import checkpointing as c; c._SECONDS_BETWEEN, c._SHARE_OF_TIME = 0, 0.5\n"
         f"from gotu_pl.cli.main import main; main({['fit', '--config', tiny, '--config=job.yaml', *options]})"
     )
     rng, metrics, steps = random.Random(0), RunFolder("killed").metrics, set()
-    for goal in sorted(rng.sample(range(1, undisturbed.summary["epochs"] - 20), 10)):
+    for goal in sorted(rng.sample(range(1, undisturbed.summary["epochs"] - 20), moments)):
         before = RunFolder("killed").state()[0]
         attempt = forked(script).process
         while attempt.is_alive() and (RunFolder("killed").state()[0] == before or len(metrics.read()) < goal):
@@ -138,12 +141,13 @@ def test_sigkill_at_ten_random_moments_changes_nothing(job, tiny, forked):
         attempt.join()
         assert attempt.exitcode == -signal.SIGKILL
         steps.add(metrics.read()[-1]["step"])
-    assert len(steps) > 5
+    assert len(steps) > moments / 2
     assert_same(job(*options), undisturbed)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("draft", ["checkpoints/.draft.last.ckpt", ".draft.metrics.csv", ".draft.summary.json"])
+@pytest.mark.slow_except("checkpoints/*")
 def test_a_full_disk_is_reported_and_the_run_survives_it(fit, draft):
     (fit("--trainer.max_epochs=2").folder / draft).symlink_to("/dev/full")
     failed = fit()

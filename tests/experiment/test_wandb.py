@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from gotu_pl.experiment import wandb_run
 from gotu_pl.experiment.wandb_copy import WandbCopy
@@ -56,6 +55,7 @@ def test_a_continued_run_has_its_whole_history_under_one_id(fit, records, histor
     assert [row["epoch"] for row in history(second) if "epoch" in row] == list(range(7))
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_costs_neither_the_run_nor_its_copy(fit, monkeypatch, history):
     monkeypatch.setitem(wandb_run._SETTINGS, "init_timeout", 2)
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -83,6 +83,8 @@ def test_it_can_be_turned_off(fit, monkeypatch, mode, variable):
 
 
 def test_the_command_of_a_sweep_agent_runs_under_the_agents_id(gotu, monkeypatch, records):
+    from wandb.sdk.launch.sweeps.utils import create_sweep_command_args  # seconds, which collection is spared
+
     sweep = yaml.safe_load((Path(__file__).parents[2] / "examples/wandb_sweep.yaml").read_text())
     drawn = {key: {"value": law.get("min") or law["values"][0]} for key, law in sweep["parameters"].items()}
     monkeypatch.setenv("WANDB_SWEEP_ID", "sweep123")

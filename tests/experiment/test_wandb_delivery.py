@@ -37,6 +37,7 @@ def follow(gotu):
 
 
 @pytest.mark.parametrize(("room", "status"), [(0, 401), (6, 401), (3, 503)])
+@pytest.mark.slow_except("6-401")
 def test_rows_that_did_not_arrive_are_reported_and_brought(fit, server, follow, monkeypatch, room, status):
     """The stream is refused at once, or just before the last row; or the client retries midway until it times out."""
     server.room, server.status_when_full = room, status
@@ -60,6 +61,7 @@ def test_a_server_that_cannot_be_asked_is_not_taken_for_one_that_has_everything(
     assert "may lack rows" in closing_line(fit(*ONLINE))
 
 
+@pytest.mark.slow
 def test_stretches_offline_leave_no_gap_and_a_fresh_start_is_another_run(fit, server, follow):
     Path("own.py").write_text(OWN)
     for epochs, mode in enumerate([OFFLINE, ONLINE, OFFLINE, ONLINE], 1):

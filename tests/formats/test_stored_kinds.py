@@ -34,6 +34,7 @@ def test_a_finished_run_is_recognised_and_its_model_gives_its_summary(gotu, name
 
 @pytest.mark.parametrize("name", BUDGETS)
 @pytest.mark.figures
+@pytest.mark.slow_except("unfinished", "table")
 def test_a_run_goes_on_to_the_end_that_its_release_reached(gotu, counted, name):
     outcome = gotu("fit", f"--config={name}/config.yaml", f"--run_dir={name}", f"--trainer.max_epochs={BUDGETS[name]}")
     expected, rows = json.loads(Path(f"endings/{name}.json").read_text()), pandas.read_csv(f"endings/{name}.csv")

@@ -57,6 +57,7 @@ def test_a_larger_budget_does_not_overrule_the_callback_that_stopped_a_run(gotu)
 
 
 @pytest.mark.parametrize("name", [*UNFINISHED, "held_out", "importing"])
+@pytest.mark.slow_except("cooldown", "lengths", "held_out", "importing")
 def test_a_run_goes_on_to_the_end_that_its_release_reached(gotu, name):
     budget = ["--trainer.max_epochs=6"] if name in FINISHED else []
     outcome = gotu("fit", f"--config={name}/config.yaml", f"--run_dir={name}", *budget)

@@ -115,11 +115,13 @@ def assert_cover(cases, kinds):
 
 @pytest.mark.parametrize("model", [even, skewed])
 @pytest.mark.parametrize(("dimension", "seeds"), [(30, 60), (100, 25), (1000, 2)])
+@pytest.mark.slow_except("30-60-skewed")
 def test_every_kind_of_interval_covers(model, dimension, seeds):
     assert_cover(on_a_pattern(model, dimension, range(seeds), most=12 if dimension == 100 else 125), 7)
 
 
 @pytest.mark.parametrize(("dimension", "seeds"), [(30, 60), (100, 15), (1000, 1)])
+@pytest.mark.slow_except("100-15")
 def test_leakage_and_distance_cover_on_a_ball_whose_span_uniform_draws_miss(dimension, seeds):
     assert_cover(on_a_ball(skewed, dimension, range(seeds), most=166), 2)
 

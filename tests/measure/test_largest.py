@@ -47,6 +47,7 @@ SIZES = torch.linspace(1, 0.2, 25).tolist()
 
 
 @pytest.mark.parametrize("dimension", [100, 1000])
+@pytest.mark.slow_except("100")
 def test_planted_terms_of_any_degree_are_found_exactly(dimension):
     model = Planted(random_terms(dimension, SIZES))
     found = measured(model, dimension).largest(25)

@@ -115,6 +115,7 @@ def test_a_curriculum_runs_on_classes(run):
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.slow_except("MLP", "Recurrent")
 def test_each_network_learns_classes_and_loads_again(kind, tmp_path):
     torch.manual_seed(0)
     model = kind(loss="cross_entropy", optimizer=lambda weights: torch.optim.Adam(weights, 0.05), **NETWORKS[kind])

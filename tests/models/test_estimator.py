@@ -174,7 +174,7 @@ def test_in_a_plain_trainer_a_second_fit_replaces_the_first(train):
         Estimator(LinearRegression)
 
 
-def test_the_battery_takes_a_learner(gotu):
+def test_the_battery_takes_a_learner(gotu, any_workers):
     study = ["--config=configs/studies/min_degree_battery.yaml", "--out=out", "--seeds=1", "--jobs=1"]
     outcome = gotu("sweep", *study, LINEAR, "--data.dimension=4", "--wandb.mode=disabled")
     runs = load_study("out").set_index("task")

@@ -25,6 +25,7 @@ each_model = pytest.mark.parametrize(("name", "arguments"), MODELS.values(), ids
 
 @each_model
 @pytest.mark.parametrize("precision", ["32-true", "64-true", "bf16-mixed"])
+@pytest.mark.slow_except("32-true-*", "64-true-min_norm", "bf16-mixed-transformer")
 def test_a_model_from_python_learns_and_reloads(train, name, arguments, precision):
     torch.manual_seed(0)
     model = getattr(gotu_pl, name)(**arguments, optimizer={"class_path": "Adam", "init_args": {"lr": 0.01}})
@@ -36,6 +37,7 @@ def test_a_model_from_python_learns_and_reloads(train, name, arguments, precisio
 
 
 @each_model
+@pytest.mark.slow_except("line_search", "recurrent", "transformer")
 def test_a_run_in_float64_resumes_exactly_and_reloads(fit, name, arguments):
     model = json.dumps({"class_path": name, "init_args": {**arguments, "symmetry": {"group": "cyclic", "samples": 8}}})
     options = [
@@ -92,12 +94,15 @@ print(json.dumps([results(1, "auto"), results(2, "ddp_notebook")]))
 """
 
 
-def test_two_forked_processes_train_every_model_as_one_does_and_hand_it_back_with_its_task(forked):
-    done = forked(f"MODELS = {MODELS}{SCRIPT}").outcome()
+@pytest.mark.parametrize("keys", [["deep", "min_norm"], list(MODELS)], ids=["some", "all"])
+@pytest.mark.slow_except("some")
+def test_two_forked_processes_train_every_model_as_one_does_and_hand_it_back_with_its_task(forked, keys):
+    models = {key: MODELS[key] for key in keys}
+    done = forked(f"MODELS = {models}{SCRIPT}").outcome()
     assert done.code == 0, done.err
     alone, together = json.loads(done.out.splitlines()[-1])
     assert len(alone["deep"][2]) == 4 + 16 + 1
-    for key in MODELS:
+    for key in keys:
         (one, stages, numbers), (two, shared_stages, shared_numbers) = alone[key], together[key]
         assert (one, two, stages[1][1]) == (1, 2, 1)
         assert shared_stages == stages, key

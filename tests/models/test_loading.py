@@ -27,6 +27,7 @@ def load(kind=RandomFeatures, **arguments):
 @pytest.mark.parametrize(
     "activation", ["softplus", "(1+x)^2", "torch.tanh", torch.tanh, nn.functional.gelu, nn.SiLU, nn.PReLU(init=0.5)]
 )
+@pytest.mark.slow_except("softplus-optimizer", "(1+x)^2-min_norm", "torch.tanh-optimizer", "activation6-optimizer")
 def test_torchs_activations_load_by_themselves(saved, activation, solver):
     outputs = saved(RandomFeatures(16, activation, solver=solver))
     assert torch.equal(load()(POINTS), outputs)

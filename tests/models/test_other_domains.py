@@ -36,6 +36,7 @@ def features(model, points):
 
 
 @pytest.mark.parametrize(("solver", "epochs"), [("min_norm", 1), ("line_search", 30), ("optimizer", 400)])
+@pytest.mark.slow_except("min_norm-*", "line_search-*")
 def test_each_way_to_fit_complex_features_finds_the_interpolator_of_least_norm(train, solver, epochs):
     torch.manual_seed(0)
     optimizer = partial(torch.optim.SGD, lr=5e-4, momentum=0.9)
@@ -57,6 +58,7 @@ def test_the_complex_training_loss_is_the_mean_squared_modulus(train):
     assert rows[3]["loss/train"] == pytest.approx((errors.real**2 + errors.imag**2).mean().item(), rel=1e-12)
 
 
+@pytest.mark.slow
 def test_wide_complex_features_leak_one_over_d_plus_two(gotu):
     options = ["--data.dimension=5", "--data.train_size=null", "--wandb.mode=disabled"]
     summary = gotu("fit", "--config=configs/roots_of_unity.yaml", *options).summary
@@ -65,6 +67,7 @@ def test_wide_complex_features_leak_one_over_d_plus_two(gotu):
 
 
 @pytest.mark.parametrize(("config", "poster"), [("real_sparse", 0.374), ("real_small_features", 0.001)])
+@pytest.mark.slow_except("real_small_features-*")
 def test_only_small_features_keep_the_min_degree_bias_on_gaussian_inputs(gotu, config, poster):
     options = ["--data.train_size=4096", "--data.eval_size=16384", "--wandb.mode=disabled"]
     summary = gotu("fit", f"--config=configs/{config}.yaml", *options).summary
@@ -116,6 +119,7 @@ def test_features_have_the_variance_of_their_regime(scale, variance):
     "data", [partial(RootsOfUnityDataModule, order=3), partial(RealDataModule, alphabet=[0.1, 1, -1])]
 )
 @pytest.mark.parametrize("model", [partial(MLP, [32]), partial(Transformer, 16, 1, 2, 8, 16)])
+@pytest.mark.slow_except("model0-data1")
 def test_networks_follow_a_curriculum_on_finite_alphabets(train, data, model):
     torch.manual_seed(0)
     model = model(optimizer=partial(torch.optim.Adam, lr=0.01), symmetry={"group": "cyclic", "samples": 8})

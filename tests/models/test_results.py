@@ -11,11 +11,13 @@ def shipped(gotu):
     return lambda name, *options: gotu("fit", f"--config=configs/{name}.yaml", *QUIET, *RARELY, *options).summary
 
 
+@pytest.mark.slow
 def test_relu_features_leak_as_equation_15_says(shipped):
     summary = shipped("random_features", "--optimizer.lr=0.00004", "--trainer.max_epochs=10")
     assert summary["leakage"] == pytest.approx(0.076, abs=0.015)
 
 
+@pytest.mark.slow
 def test_the_mean_field_network_leaks_about_a_third(shipped):
     summary = shipped("mean_field", "--trainer.max_epochs=1", "--model.width=16384", "--optimizer.lr=250")
     assert summary["leakage"] == pytest.approx(0.36, abs=0.03)
@@ -27,6 +29,7 @@ def test_a_diagonal_network_meets_remark_21(shipped):
     assert summary["loss"]["unseen"] == pytest.approx(4 * 1**2, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_smaller_scale_moves_the_bias_to_the_last_layer(shipped):
     options = ["--optimizer.lr=0.001", "--data.train_size=1024"]
     large, small = (shipped("deep_linear", f"--model.init_scale={scale}", *options) for scale in (1, 0.25))

@@ -129,6 +129,7 @@ def test_auto_never_claims_what_a_pair_of_seen_points_contradicts():
     assert {"cyclic", "permutations", "sign_invariant", "sign_equivariant"} <= set(claims)
 
 
+@pytest.mark.slow
 def test_the_regularizer_recovers_the_unseen_and_is_logged_apart(train):
     def run(symmetry):
         torch.manual_seed(0)

@@ -72,6 +72,7 @@ def loss_of(model):
     return (model(CUBE)[:, 0] - PARITY).square().mean().item()
 
 
+@pytest.mark.slow
 def test_every_way_to_hand_over_the_loss_makes_the_same_curriculum(train, counted):
     histories = []
     for model, monitor in [(Plain(), None), (Manual(), None), (Penalized(), None), (Silent(), "mine")]:

@@ -124,6 +124,7 @@ def test_the_learning_rate_of_ones_own_schedule_is_in_every_row(fit):
         ["--curriculum={leap: 2, threshold: 9, monitor: loss/seen}", "--trainer.check_val_every_n_epoch=4"],
     ],
 )
+@pytest.mark.slow_except("options0", "options1")
 def test_they_resume_exactly(fit, monkeypatch, options):
     options = [*options, "--trainer.callbacks+=own.Cut", "--trainer.max_epochs=10"]
     calm = fit(*options, "--run_dir=calm")
@@ -149,6 +150,7 @@ def test_they_resume_exactly(fit, monkeypatch, options):
         ("a{step}", "astep=12"),
     ],
 )
+@pytest.mark.slow_except("{epoch}-{step}-*")
 def test_a_checkpoints_name_is_a_pattern(fit, pattern, name):
     folder = fit("--trainer.callbacks+=ModelCheckpoint", f"--trainer.callbacks.filename={pattern}").folder
     assert {path.stem for path in (folder / "checkpoints").iterdir()} == {name, "last"}

@@ -57,6 +57,7 @@ def weights(model):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow_except("mlp")
 def test_a_compiled_model_logs_what_the_plain_one_does(train, name):
     torch.compiler.reset()
     plain = train(made(name), data(8)).logger.rows

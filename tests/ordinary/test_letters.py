@@ -26,6 +26,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow_except("MLP", "Transformer")
 def test_every_network_learns_a_function_that_is_not_monotone_in_the_places(train, workdir, name):
     torch.manual_seed(0)
     data = CategoricalDataModule(3, LETTERS, "[x1 == 1] - [x1 == 2] + [x2 == 1]", unseen="x0 == 1 and x1 == 3")

@@ -107,6 +107,7 @@ class WithModule(GotuModule):
 
 @pytest.mark.parametrize("weights_only", [False, True])
 @pytest.mark.parametrize("ignore", [[], ["activation"]])
+@pytest.mark.slow_except("ignore0-False", "ignore1-True")
 def test_saved_hyperparameters_with_a_module_among_them_load_safely(train, ignore, weights_only):
     model = WithModule(nn.PReLU(), 5, ignore, optimizer=ADAM)
     trainer = train(model, data())

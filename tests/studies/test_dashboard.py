@@ -93,6 +93,7 @@ def test_a_point_that_wandb_would_average_in_part_has_no_line_and_is_named(gotu,
 
 
 @pytest.mark.parametrize("mode", ["offline", "online"])
+@pytest.mark.slow_except("online")
 def test_the_sweeps_closing_command_brings_every_row_once_and_refusals_are_errors(sweep, gotu, server, mode):
     study = f"seeds: 1\nset: {{wandb.mode: {mode}}}"
     server.room = 0

@@ -64,6 +64,7 @@ def test_a_figure_has_its_size_in_the_pdf_and_its_own_title_and_labels(draw):
 
 
 @pytest.mark.parametrize("size", [None, [4, 3.5]])
+@pytest.mark.slow_except("None")
 def test_titles_are_one_line_and_name_the_filter_and_no_text_is_cut_off_or_overlaps(draw, size):
     cases = [f"a rather long case {n}" for n in range(5)]
     points = grid(method=["mine", "yours"], width=["8", "16"], model=["a long name", "another name"], case=cases)
@@ -90,6 +91,7 @@ def test_a_figure_that_is_too_small_for_its_text_grows_and_says_so(report, gotu)
 
 
 @pytest.mark.parametrize(("sharey", "ranges"), [(False, 4), ("row", 2), (True, 1)])
+@pytest.mark.slow_except("row-2")
 def test_shared_ranges_cover_each_panels_values(draw, sharey, ranges):
     figure = draw(grid(a="12", b="12"), y="leakage", rows="a", columns="b", sharey=sharey)
     limits = [axes.get_ylim() for axes in figure.axes]

@@ -26,7 +26,7 @@ claims: {text: It is a share, quantity: by_length.5.accuracy.unseen, at_most: 1}
 """
 
 
-def test_a_study_names_and_draws_the_lengths_and_marks_augmented_runs(gotu):
+def test_a_study_names_and_draws_the_lengths_and_marks_augmented_runs(gotu, any_workers):
     Path("study.yaml").write_text(STUDY)
     outcome = gotu("sweep", "--config=study.yaml", "--out=out", "--jobs=1")
     assert outcome.code == 0, outcome.err

@@ -55,7 +55,8 @@ def summaries():
 
 
 @pytest.mark.figures
-def test_the_smallest_study_gives_the_runs_of_gotu_fit_with_a_table_and_a_figure(sweep, fit):
+def test_the_smallest_study_gives_the_runs_of_gotu_fit_with_a_table_and_a_figure(sweep, fit, monkeypatch):
+    monkeypatch.setattr("gotu_pl.experiment.training.draw_figures", lambda *_: [])  # those of each run
     outcome = sweep(RATES)
     assert (outcome.code, outcome.err) == (0, "")
     alone = fit("--optimizer.lr=0.1", "--seed_everything=1").summary
@@ -104,6 +105,7 @@ table: [theory.influence]
     assert results()[["optimizer.lr", "theory.influence"]].values.tolist() == [[0.1, 1], [0.1, 4], [0.2, 1], [0.2, 4]]
 
 
+@pytest.mark.slow
 def test_the_users_model_replaces_that_of_the_battery(sweep, gotu):
     Path("my_file.py").write_text(MODEL)
     options = "--model=my_file.Own", "--seeds=2", "--data.dimension=4", "--optimizer.lr=0.1", "--wandb.mode=disabled"
@@ -195,6 +197,17 @@ def test_options_that_would_mislabel_or_be_ignored_are_refused(sweep):
     assert "grid chooses the models" in sweep("grid: {net: {a: {config: configs/mlp.yaml}}}", "--model=MeanField").err
 
 
+def test_a_worker_that_starts_as_a_users_does_trains_and_its_crash_is_reported(gotu, tiny):
+    Path("my_file.py").write_text(MODEL)
+    Path("study.yaml").write_text(
+        f"{{base: {tiny}, seeds: 1, set: {{model: my_file.Own}}, grid: {{model.fault: [none, crash]}}}}"
+    )
+    assert gotu("sweep", "--config=study.yaml", "--out=out", "--jobs=1").code == 1
+    assert results()["status"].tolist() == ["out_of_budget", "failed"]
+    assert "process died" in results()["reason"][1]
+
+
+@pytest.mark.slow
 def test_runs_that_raise_or_crash_are_reported_and_stop_no_other(gotu, tiny):
     Path("my_file.py").write_text(MODEL)
     Path("study.yaml").write_text(
@@ -217,6 +230,7 @@ def test_a_process_that_an_error_has_spoilt_gets_no_further_run_and_none_is_a_ra
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+@pytest.mark.slow_except("9-*")
 def test_a_sweep_that_is_killed_halfway_redoes_no_finished_run(sweep, forked, number, code):
     text = "seeds: 4\nset: {trainer.max_epochs: 20}"
     sweep(text, "--dry-run")

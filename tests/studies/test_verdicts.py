@@ -145,6 +145,7 @@ def test_only_what_the_study_attributes_to_the_paper_is_shown_as_the_papers(repo
 
 
 @pytest.mark.parametrize("change", ["budget", "config", "seed"])
+@pytest.mark.slow_except("config")
 def test_a_run_that_another_command_has_changed_is_not_the_studys(sweep, gotu, change):
     text = "seeds: 2\nclaims: [{text: So, quantity: loss.seen, at_most: 1000}]"
     assert "It holds (2 seeds)." in sweep(text).out

@@ -89,6 +89,7 @@ def test_random_sets_and_targets(seed):
 
 
 @pytest.mark.parametrize("size", [220, 256, 290])
+@pytest.mark.slow_except("256")
 def test_large_random_sets_fall_back_on_floats_and_say_so(size):
     draw = random.Random(size)
     g = check(Task(BooleanCube(9), random_target(draw, 9, 20), random_set(draw, 9, size)))
