@@ -33,6 +33,7 @@ def blocks(language, chosen=lambda _: True):
     ]
 
 
+@pytest.mark.slow_except("python-1")
 @pytest.mark.parametrize("code", blocks("python", promised_output))
 def test_python_examples_print_what_their_comments_say(code, workdir):
     printed = []

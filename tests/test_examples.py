@@ -44,6 +44,7 @@ def test_the_plain_trainer_comes_near_the_infinite_width_limit(workdir, capsys):
     assert not list(workdir.iterdir())
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_ends_in_a_figure(workdir):
     notebook = nbformat.read(Path(__file__).parents[1] / "examples/question_to_figure.ipynb", 4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": str(workdir)}}).execute()
