@@ -54,11 +54,15 @@ def draw_outputs(axes: Axes, outputs: Tensor, parities: Tensor, xlabel: str, tit
 
 def draw_alignment(axes: Axes, rows: Tensor, signs: Tensor) -> None:
     """A dot for each neuron and each of the two directions."""
-    norms, directions = rows.norm(dim=1), {"all ones": torch.ones_like(signs), "the signs s": signs}
+    norms, directions = rows.norm(dim=1), {"all ones": torch.ones_like(signs), "the point s": signs}
     for name, direction in directions.items():
         cosines = torch.cosine_similarity(rows, direction[None]).abs()
         axes.plot(norms, cosines, "o", markersize=4, label=f"{name}: {share_along(rows, direction):.1%} of the layer")
-    axes.set(xlabel="the neuron's norm, in times out", ylabel="|cosine| with the direction", ylim=(-0.35, 1.05))
+    axes.set(
+        xlabel="norm of the neuron's incoming × outgoing weights",
+        ylabel="|cosine| with the direction",
+        ylim=(-0.35, 1.05),
+    )
     axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
     axes.set_title("The first layer's neurons, against two directions")
     axes.legend(frameon=False, loc="lower center")
@@ -68,11 +72,12 @@ def draw_accuracies(axes: Axes, runs: list[Run]) -> None:
     """A line for each run, named by its folder."""
     for run in runs:
         worst = run.summary["worst_weight"]["accuracy"]
-        label = f"{run.folder.name}: {run.summary['accuracy']['full']:.1%} of all points, {worst:.1%} at worst"
-        axes.plot(run.summary["accuracy_by_weight"], ".", label=label, zorder=2 + (run is runs[0]))
-    axes.set(xlabel="Hamming weight", ylabel="accuracy", title="The accuracy at each weight", ylim=(-0.35, 1.05))
-    axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
-    axes.legend(frameon=False, loc="lower center")
+        name, uniform = run.folder.name.replace("_", " "), run.summary["accuracy"]["full"]
+        label = f"{name}: {uniform:.2%} of random points, {worst:.1%} at the worst weight"
+        rings = {} if run is runs[0] else {"marker": "o", "fillstyle": "none", "markeredgewidth": 0.7}
+        axes.plot(run.summary["accuracy_by_weight"], **{"marker": ".", **rings}, linestyle="", label=label)
+    axes.set(xlabel="Hamming weight", ylabel="accuracy", title="The accuracy at each weight", ylim=(-0.05, 1.05))
+    axes.legend(frameon=False, loc="center", fontsize="small", handletextpad=0.2)
 
 
 def main(arguments: list[str] | None = None) -> None:

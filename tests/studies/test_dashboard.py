@@ -98,7 +98,7 @@ def test_the_sweeps_closing_command_brings_every_row_once_and_refusals_are_error
     study = f"seeds: 1\nset: {{wandb.mode: {mode}}}"
     server.room = 0
     said, _, command = sweep(study).out.splitlines()[-1].partition(" To upload: gotu ")
-    assert said == "W&B has not confirmed 2 of 2 runs and reports."
+    assert said == "Runs and reports that are not yet on a W&B server: 2 of 2."
     for server.room, server.refused, message in [(1, None, "not received every"), (99, "upsertView", "denied")]:
         outcome = gotu(*shlex.split(command))
         assert (outcome.code, message in outcome.err.partition("gotu: error")[2]) == (1, True)

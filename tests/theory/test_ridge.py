@@ -170,3 +170,13 @@ def test_a_kernel_must_be_positive_semidefinite():
 def test_all_keeps_the_names_that_stored_runs_have_in_their_identity():
     names = "min_degree target zero constant nearest min_l1 random_features ntk empirical_ntk"
     assert [each.name for each in read_predictors("all")] == names.split()
+
+
+@pytest.mark.parametrize(("radius", "warns"), [(1, True), (2, False)])
+def test_single_mutants_get_a_remark_and_a_small_penalty_recovers_their_additive_landscape(radius, warns):
+    points = LETTERS.points()
+    tokens = LETTERS.tokens(points)
+    labels = (tokens * torch.arange(1, 6)).sum(1).double()
+    task = TableTask(points, labels, "t", "", domain=LETTERS, held_out=(tokens > 0).sum(1) > radius)
+    assert ("ridge:0.01" in read_predictor("ridge").predict(task).remark) == warns
+    np.testing.assert_allclose(read_predictor("ridge:0.000001").predict(task)(points), labels, atol=0.01)

@@ -135,7 +135,7 @@ def closing_line(studies: Sequence[Results], out: Path) -> str | None:
     copies = [copy for results in studies for copy in _copies([*_ended_runs(results), results.folder.path])]
     command = f"gotu dashboard {shlex.quote(str(out))}"
     if pending := sum(copy.is_pending for copy in copies):
-        return f"W&B has not confirmed {pending} of {len(copies)} runs and reports. To upload: {command}"
+        return f"Runs and reports that are not yet on a W&B server: {pending} of {len(copies)}. To upload: {command}"
     return f"W&B has all {len(copies)} runs and reports. To create their dashboard: {command}" if copies else None
 
 

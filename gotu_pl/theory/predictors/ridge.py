@@ -79,9 +79,24 @@ def seen_samples(task: Task, most: int, whose_limit: str) -> tuple[Tensor, Tenso
 def fitted(task: Task, function: Function, ridge: float, *, is_chosen: bool) -> ByValues:
     """The prediction, which knows its ridge."""
     remark = f"Leave-one-out on the seen set chose the ridge {ridge:.3g}." if is_chosen else None
+    if remark and _most_points_have_a_letter_of_their_own(task):
+        remark += (
+            " Most seen points have a letter that no other has, whose effect leave-one-out cannot test and may shrink"
+            " too far. Compare a small fixed penalty, as in ridge:0.01."
+        )
     prediction = ByValues(task.domain, function, remark)
     prediction.ridge = ridge
     return prediction
+
+
+def _most_points_have_a_letter_of_their_own(task: Task) -> bool:
+    """As single mutants do. A point that is left out then takes all that is known of its letter with it."""
+    domain, count = task.domain, task.seen.size or 0
+    if domain.letters is None or count > 2 * sum(domain.letter_counts):
+        return False
+    sites = domain.tokens(task.seen.points()).T
+    is_alone = torch.stack([site.bincount()[site] == 1 for site in sites])
+    return 2 * int(is_alone.any(0).sum()) > count
 
 
 def dual_solution(gram: Tensor, labels: Tensor, ridge: float | None) -> Solution:
