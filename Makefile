@@ -32,7 +32,7 @@ gpu-check: $(VENV)/.installed
 	$(BIN)/python benchmarks/gpu/check.py $(OPTIONS)
 
 results: $(VENV)/.installed
-	$(BIN)/gotu sweep --config configs/studies --out runs/studies
+	$(BIN)/gotu sweep --config configs/studies --out runs/studies --wandb.mode disabled
 	$(BIN)/python docs/results.py runs/studies
 
 $(BIN)/pip:

@@ -157,6 +157,13 @@ def test_a_declared_look_at_other_runs_does_not_count(sweep, change):
     assert error_rates() == [0.05]
 
 
+@pytest.mark.parametrize(("scale", "rate"), [("laptop", 0.05 * 3 / 12), ("paper", 0.05)])
+def test_a_study_that_inherits_its_claims_has_its_own_first_look_at_the_scale_that_declares_it(sweep, scale, rate):
+    Path("mine.yaml").write_text("base: study.yaml\nscales: {laptop: {first_look: 3}}")
+    assert sweep(DECLARED.replace("[0.1, 0.2]", "[0.2]"), "--config=mine.yaml", f"--scale={scale}").code == 0
+    assert error_rates() == pytest.approx([rate])
+
+
 @pytest.mark.parametrize(("first", "message"), [(5, "more than the 4 seeds"), (1, "first_look"), ("yes", "first_look")])
 def test_a_first_look_that_cannot_have_been_is_refused(sweep, first, message):
     outcome = sweep(f"seeds: 4\nfirst_look: {first}")

@@ -105,8 +105,8 @@ class Plan:
         study, points = self.study, list(self._points.values())
         presentation = with_settings(study.presentation, [(each.point.labels, each.config) for each in points])
         # A cause was found, and a first look taken, on the runs that the study's own file describes.
-        is_as_claimed = study.is_as_claimed and not _may_change_runs(self._overrides)
-        if not is_as_claimed:
+        is_overridden = _may_change_runs(self._overrides)
+        if is_overridden or not study.is_as_claimed:
             claims = [claim.model_copy(update={"cause": None}) for claim in presentation.claims]
             presentation = presentation.model_copy(update={"claims": claims})
         self.folder.write_manifest(
@@ -123,7 +123,7 @@ class Plan:
                         "labels": each.point.labels,
                         "theory": each.theory,
                         "runs": {job.name: job.seed for job in each.jobs},
-                        "first_look": each.point.first_look if is_as_claimed else None,
+                        "first_look": None if is_overridden else each.point.first_look,
                     }
                     for each in points
                 ],

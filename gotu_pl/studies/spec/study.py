@@ -111,13 +111,13 @@ class Study:
                 yield Point(labels, settings, seeds[-1], self._first_look(labels, len(seeds[-1])))
 
     def _first_look(self, labels: Labels, seeds: int) -> int | None:
-        """A base's first look does not count, since it was a look at other runs."""
+        """A base's first look does not count, and none does under `--model`, since it was a look at other runs."""
         special = [each for part in self._own_parts for each in part.special_cases if matches(labels, each.where)]
         given = [each.first_look for each in (*self._own_parts, *special) if each.first_look]
         if given and given[-1] > seeds and not self._seeds_are_forced:
             place = f" at {point_name(labels)}" if labels else ""
             raise InputError(f"first_look is {given[-1]}{place}, which is more than the {seeds} seeds.")
-        return given[-1] if given else None
+        return given[-1] if given and not self._model else None
 
     def _ordered(self, own: Sequence[Setting]) -> list[Setting]:
         """Whole configs and task files go first, since they would undo the single keys before them."""
