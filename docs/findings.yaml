@@ -7,8 +7,8 @@ opening: |
   ## What reproduces
 
   - On f1, f2 and majority, random features and Transformers learn nearly the min-degree interpolator, and MLPs and
-    mean-field networks leak more (Figures 1, 5, 9 and 10). The leakage grows with the learning rate, and for random features it falls with the
-    dimension (Figures 8 and 4).
+    mean-field networks leak more (Figures 1, 5, 9 and 10). An MLP's leakage grows with the learning rate, and that of
+    random features on f2 falls with the dimension (Figures 8 and 4).
   - A parity that is seen on a Hamming ball is learnt with terms of lower degree, and the Degree-Curriculum learns the
     parity of 30 bits where plain training stays at chance (Figures 2 and 3).
   - The symmetry regularizer, the role of the activation, the results on linear networks and the effect of a causal mask
@@ -17,12 +17,13 @@ opening: |
 
   ## What does not, and why
 
-  - The Transformer's mean leakage on f2 is somewhat above our bound of 0.1 for the paper's “close to zero”. The smaller
-    model is not the cause: three runs with the paper's 12 layers leaked about as much.
+  - The Transformer's mean leakage on f2 is 0.14, against our bound of 0.1 for the paper's “close to zero”, and that claim
+    is undecided. The smaller model is not the cause: three runs with the paper's 12 layers leaked about as much.
   - The mean-field network keeps none of f3's term of degree 3, and on majority 4,096 random features leak more than the
     theory of infinitely many predicts. That gap shrinks as the width grows.
   - Three claims are not judged, because they need the papers' full Transformers, which take hours to days for a run
-    on a CPU; on f3 our small one ends nearer the target than the interpolator. Several others are undecided, mostly because a mean lies too near its bound for the number of seeds.
+    on a CPU; on f3 our small one ends nearer the target than the interpolator. Other claims are undecided, because a
+    mean lies too near its bound for the number of seeds, or because one seed lies far from the rest.
 
   ## What is new here
 
@@ -37,7 +38,7 @@ studies:
   fig01_min_degree: Random features leak what equation 15 predicts. The Transformer stays near the interpolator on f1 and f2. On f3 a small Transformer does not.
   fig02_length: A parity that is seen on a Hamming ball is learnt with lower degrees, and more of the true term appears as the ball grows.
   fig03_curriculum: The curriculum lowers the loss on 16 bits from few samples, and learns 30 bits where plain training stays at chance.
-  fig04_ambient: Random features leak less on 2-parity as the dimension grows. The Transformer recovers most of 4-parity in 4 bits, and little of it in 10.
+  fig04_ambient: Random features leak less on 2-parity as the dimension grows. On average the Transformer recovers three quarters of 4-parity in 4 bits, and a tenth in 10, but neither claim about it is decided.
   fig05_leaky: The MLP and the mean-field network leak on f1 and f2. On f3 only the MLP keeps a part of the true term.
   fig06_symmetry: Regularizing with all permutations lowers the loss on f3, and the symmetries found in the data lower it further.
   fig07_activation: ReLU features split a term evenly between degrees 3 and 4, and polynomial features prefer degree 3.
@@ -46,7 +47,7 @@ studies:
   fig09_dimension40: In 40 bits, random features leak less than in 15, and the other models leak about as much.
   fig10_majority: On majority, the MLP and the mean-field network leak considerably, and random features and the Transformer do not.
   fig11_linear: As the initial scale shrinks, a deep linear network moves its bias into the last layer.
-  table1_causal: With a causal mask and no positions, the bias depends on where the frozen bit lies. Most entries of the table are within 0.1 of the paper's.
+  table1_causal: With a causal mask and no positions, the bias depends on where the frozen bit lies. Every mean is within 0.1 of the paper's, though two of the 16 are too near that bound to be judged.
   thm15_diagonal: From a small initial scale, linear networks ignore a frozen bit. Fully connected layers need a far smaller scale than diagonal ones.
   conjecture17_norms: As the initial scale shrinks, the first layer's bias shrinks, and its weights tend to the balanced norm.
   poster_sparse: On Gaussian inputs, random features of the usual scale break the min-degree bias, except with the sigmoid.
@@ -58,10 +59,10 @@ studies:
   poster_five_letters: On five values the Transformer learns a constant, and stays nearer the interpolator than the target on a product.
   min_degree_battery: An MLP hardly leaks with a frozen bit, and leaks most on majority.
   which_theory: Random features follow their linearisation, and most models are nearer the interpolator than the target. The LSTM is the exception.
-  parity_frontier: The window and SOAP each save steps, and the cool-down lowers the loss. Only draws by weight make the parity right at every weight.
-  mixed_parity: With mixed inputs, the rarer the sparse inputs are, the more steps a two-step curriculum saves.
-  length_generalization: Recurrent networks get the parity of long inputs right, linear ones only with negative eigenvalues. Transformers stay at chance.
+  parity_frontier: The window and SOAP each save steps, and the cool-down lowers the loss. The curriculum gets the parity right at every weight only with draws by weight, and its steps then grow about linearly with the dimension. A rival with no curriculum reaches 98% on 30 bits, and 93% at the worst weight.
+  mixed_parity: Where sparse inputs are rare, a two-step curriculum is faster on every seed, though a few very slow plain runs leave the claims about the mean undecided. The curriculum can leave the model wrong at some weights.
+  length_generalization: Recurrent networks get the parity of long uniform inputs right, linear ones only with negative eigenvalues, but the GRU is near chance at its worst weight. Transformers stay at chance.
   augmentation: The symmetry regularizer and augmentation each recover the term that the bias drops, and auxiliary targets do not.
   square_or_logistic: The logistic loss leaks more than the square loss, but hardly changes a sign.
   grokking_on_the_unseen: With weight decay, a network finds modular addition on most of an unseen corner, on part of a triangle, and not on a row.
-  pvr_influence: The unseen loss grows with the frozen bit's influence, and with short windows it exceeds the interpolator's.
+  pvr_influence: The unseen loss grows with the frozen bit's influence, and with the shortest window it exceeds the interpolator's.

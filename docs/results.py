@@ -65,6 +65,13 @@ def markdown(table: tables.Table, columns: Sequence[str] | None = None) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def claims_markdown(claims: tables.Table) -> str:
+    """The table of claims. A claim that holds needs no reason, since the page says once where seeds were added."""
+    rows = [dict(zip(claims.columns, row, strict=True)) for row in claims.data]
+    rows = [row | {"reason": ""} if row["verdict"] == "holds" else row for row in rows]
+    return markdown(tables.Table(claims.columns, [list(row.values()) for row in rows]), CLAIM_COLUMNS)
+
+
 def added_seeds(results: Results) -> Iterator[str]:
     """A sentence for each group of points that had fewer seeds at a first look."""
     names_by_look = defaultdict(list)
@@ -93,7 +100,7 @@ def study_page(report: Report, finding: str, folder: Path) -> str:
         shutil.copy(path, folder / f"{results.name}_{path.name}")
         parts += [f"![{results.title}]({results.name}_{path.name})", escaped(report.captions[path.stem])]
     parts += ["## Claims", "\n".join(f"- {escaped(line)}" for line in report.verdicts + report.fits + report.caveats)]
-    parts += [markdown(report.claims, CLAIM_COLUMNS), "## Measurements", HOW_TO_READ]
+    parts += [claims_markdown(report.claims), "## Measurements", HOW_TO_READ]
     parts.append(markdown(tables.means_table(results)))
     if report.differences.data:
         parts += ["These differences are paired by seed.", markdown(report.differences)]

@@ -19,7 +19,10 @@ grid:
 converged_only: true
 seeds: 6
 scales:
-  laptop: {first_look: 3}
+  laptop:
+    first_look: 3
+    special_cases:
+      - {where: {model.depth: 2}, seeds: 12}
   paper:
     seeds: 10
     set: {data: {train_size: null, batch_size: 256}, model.width: 256, optimizer.lr: 0.0001, trainer.max_epochs: 20000}

@@ -15,6 +15,8 @@ grid:
   data.radius: [6, 7, 8, 9, 10, 15]
 scales:
   laptop:
+    seeds: 8
+    first_look: 3
     set:
       data.batch_size: 256
       model.widths: [128, 128, 128, 64]

@@ -49,7 +49,8 @@ scales:
           trainer: {max_epochs: 1000, check_val_every_n_epoch: 100}
       - {where: {architecture: Transformer, task: 4-parity, data.dimension: 4}, seeds: 12, first_look: 6}
       - {where: {architecture: random features, task: 4-parity}, seeds: 16, first_look: 6}
-      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 10}, first_look: 3}
+      - {where: {architecture: random features, task: 4-parity, data.dimension: 10}, seeds: 32}
+      - {where: {architecture: Transformer, task: 4-parity, data.dimension: 10}, seeds: 9, first_look: 3}
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}
@@ -82,9 +83,15 @@ claims:
     at_least: 0.7
     paper: almost 1
     bound: ours
+    cause: >-
+      The bound is ours. The mean of 0.74 is above it, but too near it for these seeds to tell, and short of the
+      paper's value.
   - text: In 10 bits the Transformer learns the interpolator of 4-parity instead
     quantity: leakage
     where: {task: 4-parity, architecture: Transformer, data.dimension: 10}
     at_most: 0.2
     paper: close to 0
     bound: ours
+    cause: >-
+      The bound is ours. Seven of the eight seeds that fit leak at most 0.16, but one leaks 0.42, which makes the
+      interval wide. A ninth stays at chance on the seen set.

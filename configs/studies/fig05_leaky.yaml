@@ -23,7 +23,7 @@ scales:
   paper:
     seeds: 10
     set: {stop_at_loss: null, trainer.max_epochs: 100}
-figure: {kind: history, y: coefficients, rows: architecture, columns: task, sharey: true}
+figure: {kind: history, y: coefficients, rows: architecture, columns: task, sharey: true, title: Leaky interpolators}
 table: [leakage, loss.seen, loss.full]
 claims:
   - text: Both networks leak, and stay nearer the interpolator than the target

@@ -25,6 +25,8 @@ scales:
           optimizer.lr: 0.002
           coefficients.every_n_epochs: 10
           trainer: {max_epochs: 150, check_val_every_n_epoch: 10}
+        seeds: 7
+        first_look: 3
       - where: {architecture: Transformer, regularizer: [permutations, auto]}
         set: {model.symmetry.samples: 16}
   paper:
@@ -32,7 +34,14 @@ scales:
     special_cases:
       - where: {architecture: Transformer}
         set: {optimizer.lr: 0.00002, trainer.max_epochs: 80}
-figure: {kind: history, y: coefficients, rows: architecture, columns: regularizer, sharey: true}
+figure:
+  kind: history
+  y: coefficients
+  rows: architecture
+  columns: regularizer
+  sharey: true
+  size: [8.5, 5.2]
+  rename: {none: no regularizer, auto: found symmetries}
 table: [loss.full, loss.seen, coefficients.x0*x1*x2]
 claims:
   - text: The permutations lower the full loss

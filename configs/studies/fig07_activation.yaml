@@ -17,6 +17,7 @@ scales:
     set: {model.solver: optimizer, data.batch_size: 256, optimizer.lr: 0.0003, trainer.max_epochs: 100}
 figure:
   y: [coefficients.x1*x2, coefficients.x0*x1*x2, coefficients.x3*x4*x5, coefficients.x0*x3*x4*x5]
+  rename: {relu: ReLU, (1+x)^6 / 1000: (1 + 𝑥)⁶ / 1000}
 table: [coefficients.x3*x4*x5, infinite_width.coefficients.x3*x4*x5, coefficients.x0*x3*x4*x5, loss.seen]
 claims:
   - text: ReLU splits the term of degree 4 evenly

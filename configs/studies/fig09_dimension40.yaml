@@ -58,4 +58,4 @@ claims:
     at_most: 0.1
     paper: as in 15 bits
     bound: ours
-    cause: The bound is ours. The mean is that of 15 bits, as the paper says, and there it misses the bound too (Figure 1).
+    cause: The bound is ours. The mean lies above it, as in 15 bits (Figure 1), and the seeds differ too much to decide.

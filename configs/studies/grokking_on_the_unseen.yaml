@@ -15,7 +15,12 @@ grid:
 seeds: 3
 figure:
   - {kind: history, y: accuracy.unseen, columns: region}
-  - {kind: history, y: [frequencies.matched, frequencies.additive], columns: region, rows: optimizer.weight_decay}
+  - kind: history
+    y: [frequencies.matched, frequencies.additive]
+    columns: region
+    rows: optimizer.weight_decay
+    ylabel: share of the mass
+    rename: {frequencies matched: matched frequencies, frequencies additive: additive frequencies}
 table: [accuracy.seen, accuracy.unseen, frequencies.matched, frequencies.additive]
 claims:
   - text: Every network fits its seen set
@@ -25,6 +30,9 @@ claims:
     quantity: accuracy.unseen
     where: {region: corner, optimizer.weight_decay: 1}
     at_least: 0.9
+    cause: >-
+      The accuracy is still rising when the 1,500 steps end. Its mean is 94% then, which is too near the bound for
+      three seeds to tell.
   - text: On an unseen triangle the network is right at about half of the points
     quantity: accuracy.unseen
     where: {region: triangle, optimizer.weight_decay: 1}

@@ -4,6 +4,7 @@ about: >-
   Each recurrent cell and each position encoding, with a label for the whole input or for every prefix (`running`).
   The paper scale trains on every length from 1 to 40, and tests up to 500. The laptop scale trains the cells on the
   lengths 1 to 10, 25 and 40. It trains the Transformer on 1 to 4 only, where it fits in seconds, and tests it up to 64.
+  The seen accuracy and the worst weight are measured at the longest training length.
 base: configs/length_parity.yaml
 set: {coefficients: null, stop_at_loss: 0.002}
 grid:
@@ -39,7 +40,9 @@ scales:
           trainer.max_epochs: 30
           stop_at_loss: 0.005
       - {where: {task: parity, network: rnn}, set: {trainer.max_epochs: 60}}  # it is slow to leave chance
+      - {where: {task: parity, network: Transformer none, data.running: true}, set: {trainer.max_epochs: 90}}  # slow too
       - {where: {task: count modulo 3, network: [linear, signed_linear]}, seeds: 6, first_look: 3}
+      - {where: {task: count modulo 3, network: linear, data.running: true}, seeds: 14}
       - {where: {task: parity, network: Transformer alibi}, seeds: 6, first_look: 3}
   paper:
     seeds: 10
@@ -50,8 +53,14 @@ scales:
       - where: {network: *transformers}
         set: {model: {width: 64, depth: 5, heads: 8, mlp_width: 256}, optimizer.lr: 0.0003}
 figure:
-  - {kind: length, rows: task, columns: data.running, sharey: true, where: {network: [rnn, gru, lstm, linear, signed_linear]}}
-  - {kind: length, rows: task, columns: data.running, sharey: true, where: {network: *transformers}}
+  - &panels
+    kind: length
+    rows: task
+    columns: data.running
+    sharey: true
+    rename: {running false: one label, running true: running labels}
+    where: {network: [rnn, gru, lstm, linear, signed_linear]}
+  - {<<: *panels, where: {network: *transformers}}
 table: [accuracy.seen, worst_weight.accuracy, by_length.64.accuracy.full, by_length.500.accuracy.full, steps]
 claims:
   - text: The LSTM has parity right at length 500

@@ -23,7 +23,7 @@ scales:
   paper:
     seeds: 10
     set: {data.dimension: 15}
-figure: {y: leakage}
+figure: {y: leakage, size: [8, 3.2]}
 table: [leakage, distance_to_interpolator, loss.seen]
 claims:
   - text: The model has the min-degree bias, perhaps with a leak

@@ -9,6 +9,7 @@ about: >-
   `by weight` is the recipe of curriculum_parity100.yaml, which draws all its queries by Hamming weight. On 100 bits
   that share is also set to 0 and to 0.5, and the half parity is that of the first 50 bits. `steps needed` is the same
   recipe up to a loss of 0.1 on the last stage, with no cool-down; each of its d stages takes at least the 20 steps of its window.
+  A method that draws queries has no fixed sample, so its label `train_size` is no sample size.
 base: configs/curriculum_parity30.yaml
 set: {trainer.max_steps: 6000}
 grid:
@@ -58,12 +59,32 @@ special_cases:
   - {where: {target: *partial, method: *uniform, data.train_size: [10000, 500000]}, skip: true}
   - {where: {target: *partial, method: [no window, no cool-down, no SOAP, no curriculum, rival]}, skip: true}
 figure:
-  - {y: [accuracy.full, worst_weight.accuracy], x: data.dimension, where: &scaling {target: full parity, method: recipe}}
-  - {y: steps, x: data.dimension, where: *scaling}
-  - {y: loss.full, x: method, yscale: log, where: &ablation {target: full parity, method: *uniform, data.dimension: 30, data.train_size: 100000}}
-  - {y: steps, x: method, where: *ablation}
-  - {y: steps, x: data.dimension, fit: power, where: {method: steps needed}}
-  - {y: [accuracy.full, worst_weight.accuracy], x: method, where: {target: full parity, method: *shares}}
+  - y: [accuracy.full, worst_weight.accuracy]
+    x: data.dimension
+    columns: data.train_size
+    where: &scaling {target: full parity, method: recipe}
+    title: The full parity from a uniform sample
+    ylabel: accuracy
+    sharey: true
+  - {y: steps, x: data.dimension, where: *scaling, title: The full parity from a uniform sample}
+  - y: loss.full
+    x: method
+    yscale: log
+    where: &ablation {target: full parity, method: *uniform, data.dimension: 30, data.train_size: 100000}
+    title: &ablation_title The parity of 30 bits from 100,000 uniform samples
+  - {y: steps, x: method, where: *ablation, title: *ablation_title}
+  - y: steps
+    x: data.dimension
+    fit: power
+    where: {method: steps needed}
+    title: Steps to a loss of 0.1 on the full parity, with queries by weight
+  - y: [accuracy.full, worst_weight.accuracy]
+    x: method
+    where: {target: full parity, method: *shares}
+    title: The parity of 100 bits from queries
+    xlabel: share of the queries that is drawn by weight
+    ylabel: accuracy
+    rename: {shell share 0: "0", shell share 0.5: "0.5", by weight: "1"}
 table: [accuracy.full, worst_weight.accuracy, loss.full, loss.train, steps, train_seconds]
 claims:
   - text: The recipe learns the parity of 30 bits

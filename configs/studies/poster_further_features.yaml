@@ -28,7 +28,7 @@ grid:
     x0*x1, softplus: {<<: *product, model.activation: softplus, trainer.max_steps: 5000}
     x0*x1, sigmoid: {<<: *product, model.activation: sigmoid, trainer.max_steps: 2000}
 special_cases:
-  - {where: {experiment: "quadratic, small features"}, seeds: 12}
+  - {where: {experiment: "quadratic, small features"}, seeds: 48}
 seeds: 4
 scales:
   laptop: {first_look: 4}

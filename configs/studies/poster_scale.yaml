@@ -13,6 +13,7 @@ grid:
 special_cases:
   - {where: {model.activation: relu}, set: {model.solver: line_search, trainer.max_steps: 1000}}
   - {where: {model.activation: relu}, seeds: 10}
+  - {where: {model.activation: (1+x)^3 / 8}, seeds: 12}
 seeds: 5
 scales:
   laptop:
@@ -20,7 +21,10 @@ scales:
     first_look: 3
     special_cases:
       - {where: {model.activation: relu}, first_look: 5}
-figure: {y: coefficients.x0, x: model.feature_scale}
+figure:
+  y: coefficients.x0
+  x: model.feature_scale
+  rename: {activation (1+x)^2 / 4: (1 + 𝑥)² / 4, activation (1+x)^3 / 8: (1 + 𝑥)³ / 8, relu: ReLU}
 table: [coefficients.x0, coefficients.1, loss.unseen]
 claims:
   - text: With a polynomial activation, the unseen loss vanishes with the scale

@@ -13,7 +13,7 @@ grid:
     sigmoid: {model.activation: sigmoid, trainer.max_steps: 1000}
     softplus: {model.activation: softplus, trainer.max_steps: 20000}
 seeds: 5
-figure: {y: [coefficients.1, coefficients.x0]}
+figure: {y: [coefficients.1, coefficients.x0], rename: {(1+x)^2: (1 + 𝑥)²}}
 claims:
   - text: The constant is the poster's
     quantity: coefficients.1

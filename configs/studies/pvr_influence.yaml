@@ -17,7 +17,7 @@ grid:
     3: {data.target: "pvr(0..2, 3..10, 3)"}
     4: {data.target: "pvr(0..2, 3..10, 4)"}
     5: {data.target: "pvr(0..2, 3..10, 5)"}
-seeds: 6
+seeds: 14
 scales:
   laptop: {first_look: 3}
   paper:

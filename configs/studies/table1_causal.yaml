@@ -90,3 +90,6 @@ claims:
       x7*x13, x13 frozen: 0.02
     tolerance: 0.1
     bound: paper
+    cause: >-
+      With x0 frozen, the mean of 0.10 is within the tolerance of the paper's 0.17, but the seeds differ too much to
+      decide. The other seven entries hold.

@@ -36,7 +36,7 @@ scales:
   paper:
     seeds: 10
     set: {data.dimension: 12}
-figure: {kind: rivals}
+figure: {kind: rivals, title: "Models against predictors, in {data.dimension} bits"}
 table: [leakage, loss.seen, rivals.min_degree.distance, rivals.empirical_ntk.distance]
 claims:
   - text: Random features are their own linearisation
@@ -49,10 +49,14 @@ claims:
     where: {architecture: random features}
     at_most: rivals.min_degree.distance
     bound: ours
+    cause: >-
+      On majority the features lie near both, at the distances 0.016 and 0.024, and that gap is smaller than its
+      spread over seeds. On the other five tasks the claim holds.
   - text: Every architecture is nearer the min-degree interpolator than the target
     quantity: rivals.min_degree.distance
     at_most: rivals.target.distance
     bound: ours
     cause: >-
       The claim is ours, and the LSTM is a true exception. It learns the target itself on majority, and on f2 the labels of
-      the nearest seen points, which lie half-way between the interpolator and the target.
+      the nearest seen points, which lie half-way between the interpolator and the target. With a frozen bit of degree 2 it ends
+      half-way too, and with degree 3 it seldom fits. The other undecided places have too few seeds.

@@ -102,7 +102,11 @@ def _panels(owner: Axes | Figure) -> Sequence[Axes]:
 
 
 def _is_in_view(line: Line2D, axes: Axes) -> bool:
-    """Whether one of its points lies in the panel."""
+    """Whether one of its points lies in the panel, and shows as a marker or as the end of a segment."""
     axes.get_ylim()  # this applies any pending change of the limits
     points = (line.get_transform() - axes.transAxes).transform(np.asarray(line.get_xydata()))
-    return bool((np.abs(points - 0.5) <= 0.5 + _ON_THE_EDGE).all(1).any())
+    inside = (np.abs(points - 0.5) <= 0.5 + _ON_THE_EDGE).all(1)
+    if line.get_marker() in ("None", ""):
+        finite = np.pad(np.isfinite(points).all(1), 1)
+        inside &= finite[:-2] | finite[2:]
+    return bool(inside.any())

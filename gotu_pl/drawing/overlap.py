@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 _PLACES = 60
 _NEAR = 0.012  # of the panel's height
-_HIDDEN_SHARE = 0.5
+_HIDDEN_SHARE = 0.8  # of its length. A curve that shows for longer can be told by the part that shows
 _RIM, _ALL_RIMS = 1.7, 5.0  # points by which a curve is wider than the one on top of it, and than the topmost
 
 
 def widen_hidden(curves: Sequence[Line2D]) -> None:
-    """Make each curve that a later one covers for half of its length wider than that one, so that it shows as a rim."""
+    """Make each curve that a later one covers for most of its length wider than that one, so that it shows as a rim."""
     paths = list(map(_in_the_panel, curves))
     is_joined = [curve.get_linestyle() != "None" for curve in curves]
     depths = [0] * len(curves)

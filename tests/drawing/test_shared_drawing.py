@@ -82,6 +82,19 @@ def test_each_of_three_equal_curves_shows_and_a_separate_one_keeps_its_width(plo
     assert plot.curves[0].get_linewidth() == plot.curves[-1].get_linewidth()
 
 
+def test_curves_that_are_apart_for_a_third_of_their_length_keep_their_width(plot):
+    plot.curve([0, 1, 2, 3], [1, 0, 0, 0], "r", linewidth=1)
+    plot.curve([0, 1, 2, 3], [2, 0, 0, 0], "b", linewidth=1)
+    plot.finish()
+    assert [curve.get_linewidth() for curve in plot.curves] == [1, 1]
+
+
+def test_a_legend_lists_a_lone_point_only_if_it_has_a_marker(plot):
+    plot.references(INTERPOLATOR, [([0, 1, 2], [None, 1, None], "k")])
+    plot.curve([0, 1, 2], [None, 1, None], plot.legend.colour("dot"), marker="o")
+    assert listed(plot) == ["dot"]
+
+
 def test_a_legend_lists_nothing_that_is_empty_or_out_of_view(plot):
     for name, ys in {"inside": [0, 1], "above": [7, 8], "empty": [None, None]}.items():
         plot.curve([0, 1], ys, plot.legend.colour(name))

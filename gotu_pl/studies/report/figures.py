@@ -123,17 +123,18 @@ def _label_axes(plots: Plots, spec: FigureSpec) -> None:
 
 
 def _add_legend(figure: Figure, legend: Legend, *, may_grow: bool) -> None:
-    """Put it below the panels, in as few rows as fit the width."""
-    columns = _MOST_LEGEND_COLUMNS
-    while drawn := legend.draw(figure, loc="outside lower center", ncols=columns, columnspacing=1.2):
-        box = drawn.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
-        if box.width <= figure.get_figwidth() - _MARGIN or columns == 1:
-            figure.set_figheight(figure.get_figheight() + box.height * may_grow)
+    """Put it below the panels, in as few rows as fit the width, and in no more columns than those rows need."""
+    for columns in range(_MOST_LEGEND_COLUMNS, 0, -1):
+        drawn = legend.draw(figure, loc="outside lower center", ncols=columns, columnspacing=1.2)
+        if drawn is None:
             return
-        drawn.remove()
         entries = len(drawn.get_texts())
-        rows = math.ceil(entries / (min(columns, entries) - 1 or 1))
-        columns = math.ceil(entries / rows)
+        if columns == math.ceil(entries / math.ceil(entries / columns)):
+            box = drawn.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
+            if box.width <= figure.get_figwidth() - _MARGIN or columns == 1:
+                figure.set_figheight(figure.get_figheight() + box.height * may_grow)
+                return
+        drawn.remove()
 
 
 def _arrange(figure: Figure, layout: Layout, plots: Plots) -> None:
