@@ -91,8 +91,8 @@ claims:
     paper: close to 0
     bound: ours
     cause: >-
-      The bound is ours, and the model's size is not the cause. The paper's 12 layers, trained to the same loss with
-      batches of 32 at the rate 0.00001, leak about as much on f2: 0.12, as the mean of 3 seeds.
+      The bound is ours, and the model's size does not seem to be the cause. The paper's 12 layers, trained to the same
+      loss with batches of 32 at the rate 0.00001, leak about as much on f2: 0.12, as the mean of 3 seeds.
   - text: The Transformer hardly leaks on f3 either
     quantity: leakage
     where: {architecture: Transformer, task: f3}

@@ -43,3 +43,4 @@ claims:
     cause: >-
       The bound is ours: the paper says only that this coefficient is possibly bounded away from 0. The mean-field
       network fits f3 and ends with none of the term, also at a quarter of the width, at 4 times the rate, and after 60 epochs.
+      So our claim was too strong. We have not found why this network leaks on f1 and f2, and not on f3.

@@ -33,7 +33,7 @@ claims:
     cause: >-
       The accuracy is still rising when the 1,500 steps end. Its mean is 94% then, which is too near the bound for
       three seeds to tell.
-  - text: On an unseen triangle the network is right at about half of the points
+  - text: On an unseen triangle the network is right at between a quarter and three quarters of the points
     quantity: accuracy.unseen
     where: {region: triangle, optimizer.weight_decay: 1}
     value: 0.5

@@ -3,6 +3,7 @@ title: Which theory predicts it?
 about: >-
   The battery's six tasks in {data.dimension} bits, where every predictor is exact. A cell is the mean squared distance between a model
   and a predictor on the unseen set. The linear networks cannot express a product, so they have the first task alone.
+  The Transformer is small and has a high learning rate, and it leaks more than that of Figure 1.
 set:
   data: {class_path: SeenDomainDataModule, dimension: 10, batch_size: 64}
   rivals: [all, "ntk:4"]

@@ -91,7 +91,8 @@ class Plot:
             self.axes.axvspan(max(unbroken[0] - 0.5, 0.8), unbroken[-1] + 0.5, color=_TRAINED, zorder=0, linewidth=0)
             self.legend.key("trained lengths", SQUARE | {"color": _TRAINED})
         if of_accuracy:
-            self.axes.axhline(0.5, **self.legend.mark("chance", {"color": "0.5", "linestyle": ":", "linewidth": 0.9}))
+            style = self.legend.mark("coin flip", {"color": "0.5", "linestyle": ":", "linewidth": 0.9})
+            self.axes.axhline(0.5, **style)
             self.axes.set_ylim(min(0.4, self.axes.get_ylim()[0]), 1.02)
         self.axes.set_xscale(scale_for(lengths))
         whole_ticks(self.axes.xaxis)
