@@ -54,22 +54,29 @@ def escaped(text: str) -> str:
     return re.sub(r"([*|<\\])", r"\\\1", text)
 
 
-def markdown(table: tables.Table, columns: Sequence[str] | None = None) -> str:
-    """Those of these columns that have any text. A claim's words stand once."""
-    rows = [dict(zip(table.columns, row, strict=True)) for row in table.data]
-    columns = [name for name in columns or table.columns if any(row[name] for row in rows)]
-    lines, above = [list(map(escaped, columns)), ["---"] * len(columns)], None
-    for row in rows:
-        lines.append([escaped(row[name]) if name != "claim" or row[name] != above else "" for name in columns])
-        above = row.get("claim")
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def markdown(table: tables.Table) -> str:
+    """The table, without the columns that have no text."""
+    shown = [place for place in range(len(table.columns)) if any(row[place] for row in table.data)]
+    lines = [table.columns, ["---"] * len(table.columns), *table.data]
+    return "\n".join(f"| {' | '.join(escaped(line[place]) for place in shown)} |" for line in lines)
 
 
-def claims_markdown(claims: tables.Table) -> str:
-    """The table of claims. A claim that holds needs no reason, since the page says once where seeds were added."""
-    rows = [dict(zip(claims.columns, row, strict=True)) for row in claims.data]
-    rows = [row | {"reason": ""} if row["verdict"] == "holds" else row for row in rows]
-    return markdown(tables.Table(claims.columns, [list(row.values()) for row in rows]), CLAIM_COLUMNS)
+def short_claims(claims: tables.Table) -> tables.Table:
+    """The table of claims, with each claim's words in its first row only.
+
+    A row that holds loses its reason, since the page says once where seeds were added.
+    """
+    rows, claim_above = [], None
+    for cells in claims.data:
+        row = dict(zip(claims.columns, cells, strict=True))
+        claim = row["claim"]
+        if claim == claim_above:
+            row["claim"] = ""
+        if row["verdict"] == "holds":
+            row["reason"] = ""
+        rows.append([row[name] for name in CLAIM_COLUMNS])
+        claim_above = claim
+    return tables.Table(CLAIM_COLUMNS, rows)
 
 
 def added_seeds(results: Results) -> Iterator[str]:
@@ -100,7 +107,7 @@ def study_page(report: Report, finding: str, folder: Path) -> str:
         shutil.copy(path, folder / f"{results.name}_{path.name}")
         parts += [f"![{results.title}]({results.name}_{path.name})", escaped(report.captions[path.stem])]
     parts += ["## Claims", "\n".join(f"- {escaped(line)}" for line in report.verdicts + report.fits + report.caveats)]
-    parts += [claims_markdown(report.claims), "## Measurements", HOW_TO_READ]
+    parts += [markdown(short_claims(report.claims)), "## Measurements", HOW_TO_READ]
     parts.append(markdown(tables.means_table(results)))
     if report.differences.data:
         parts += ["These differences are paired by seed.", markdown(report.differences)]

@@ -40,7 +40,8 @@ scales:
           trainer.max_epochs: 30
           stop_at_loss: 0.005
       - {where: {task: parity, network: rnn}, set: {trainer.max_epochs: 60}}  # it is slow to leave chance
-      - {where: {task: parity, network: Transformer none, data.running: true}, set: {trainer.max_epochs: 90}}  # slow too
+      - where: {task: parity, network: Transformer none, data.running: true}
+        set: {trainer.max_epochs: 90}  # most seeds have not fitted after 30
       - {where: {task: count modulo 3, network: [linear, signed_linear]}, seeds: 6, first_look: 3}
       - {where: {task: count modulo 3, network: linear, data.running: true}, seeds: 14}
       - {where: {task: parity, network: Transformer alibi}, seeds: 6, first_look: 3}

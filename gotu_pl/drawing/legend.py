@@ -107,6 +107,7 @@ def _is_in_view(line: Line2D, axes: Axes) -> bool:
     points = (line.get_transform() - axes.transAxes).transform(np.asarray(line.get_xydata()))
     inside = (np.abs(points - 0.5) <= 0.5 + _ON_THE_EDGE).all(1)
     if line.get_marker() in ("None", ""):
-        finite = np.pad(np.isfinite(points).all(1), 1)
-        inside &= finite[:-2] | finite[2:]
+        finite = np.pad(np.isfinite(points).all(1), 1)  # with a gap before the first point and after the last
+        has_neighbour = finite[:-2] | finite[2:]
+        inside &= has_neighbour
     return bool(inside.any())

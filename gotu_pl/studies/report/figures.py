@@ -129,7 +129,9 @@ def _add_legend(figure: Figure, legend: Legend, *, may_grow: bool) -> None:
         if drawn is None:
             return
         entries = len(drawn.get_texts())
-        if columns == math.ceil(entries / math.ceil(entries / columns)):
+        rows = math.ceil(entries / columns)
+        columns_needed = math.ceil(entries / rows)
+        if columns == columns_needed:
             box = drawn.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
             if box.width <= figure.get_figwidth() - _MARGIN or columns == 1:
                 figure.set_figheight(figure.get_figheight() + box.height * may_grow)
