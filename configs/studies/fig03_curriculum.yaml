@@ -57,5 +57,5 @@ claims:
     paper: learnt
     bound: ours
     cause: >-
-      The bound is ours. Every seed is right on over 99.6% of the cube, but their losses range from 0.009 to 0.032,
-      and three seeds are too few for that spread. A further seed costs over a minute.
+      The bound is ours. Every seed is right on over 99.6% of the cube, though on 0% at its worst weight. Their losses
+      range from 0.009 to 0.032, and three seeds are too few for that spread. A further seed costs over a minute.
